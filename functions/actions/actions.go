@@ -18,19 +18,27 @@ import (
 func New(s stack.Stack) http.Handler {
 	routes, g := rest.New(s.Store), gate.New(s.Store, s.Wake)
 
-	rest.ProposeAction.Serve(routes, func(ctx context.Context, by *auth.Caller, in *rest.Proposal) (api.Action, error) {
+	rest.Serve(routes, api.ProposeAction, func(
+		ctx context.Context, by *auth.Caller, in *api.Proposal,
+	) (api.Action, error) {
 		return g.Propose(ctx, by.Credential, in.Body, in.IdempotencyKey)
 	})
 
-	rest.ClaimAction.Serve(routes, func(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Action, error) {
+	rest.Serve(routes, api.ClaimAction, func(
+		ctx context.Context, by *auth.Caller, in *api.ByID,
+	) (api.Action, error) {
 		return g.ClaimAction(ctx, by, in.ID)
 	})
 
-	rest.ReportOutcome.Serve(routes, func(ctx context.Context, by *auth.Caller, in *rest.Report) (api.Action, error) {
+	rest.Serve(routes, api.ReportOutcome, func(
+		ctx context.Context, by *auth.Caller, in *api.Change[api.OutcomeReport],
+	) (api.Action, error) {
 		return g.Report(ctx, by, in.ID, gate.Status(in.Body.Status))
 	})
 
-	rest.GetAction.Serve(routes, func(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Action, error) {
+	rest.Serve(routes, api.GetAction, func(
+		ctx context.Context, by *auth.Caller, in *api.ByID,
+	) (api.Action, error) {
 		action, err := gate.Load(ctx, s.Store, by.Org.ID, in.ID)
 		if err == nil && action.Principal != by.Principal() && !by.Has(api.EvidenceRead) {
 			return api.Action{}, api.NotFound("action", in.ID)
@@ -38,7 +46,9 @@ func New(s stack.Stack) http.Handler {
 		return action, err
 	})
 
-	rest.ListActions.Serve(routes, func(ctx context.Context, by *auth.Caller, in *rest.ActionQuery) (api.List[api.Action], error) {
+	rest.Serve(routes, api.ListActions, func(
+		ctx context.Context, by *auth.Caller, in *api.ActionQuery,
+	) (api.List[api.Action], error) {
 		return rest.List(&in.Page, func(a api.Action) string { return a.ID }, func(before string, limit int) ([]api.Action, string, error) {
 			if before != "" && !strings.HasPrefix(before, "act_") {
 				return nil, "", api.Invalid("cursor", "cursor belongs to another list.")

@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -17,26 +16,17 @@ import (
 	"toolgate/shared/rest"
 )
 
-type agentQuery struct {
-	ItemQuery
-	Status string `query:"status" enum:"active,suspended"`
-}
-
-type agentChange struct {
-	rest.ByID
-	Body api.AgentPatch
-}
-
 func (s *service) agentRoutes() {
-	const all, one = "/agents", "/agents/{id}"
-	handle(s, route{"register-agent", http.MethodPost, all, api.InventoryWrite, "Register an agent", http.StatusCreated}, s.registerAgent)
-	handle(s, route{"list-agents", http.MethodGet, all, api.InventoryRead, "List agents", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *agentQuery) (api.List[api.Agent], error) {
-			return rest.Walk(ctx, s.Store, registry.Agents.Query(by.Org.ID), &in.Page, func(a *api.Agent) bool { return in.admits(a.Item, a.Name) && rest.Is(in.Status, a.Status) })
+	rest.Serve(s.api, api.RegisterAgent, s.registerAgent)
+	rest.Serve(s.api, api.ListAgents,
+		func(ctx context.Context, by *auth.Caller, in *api.AgentQuery) (api.List[api.Agent], error) {
+			return rest.Walk(ctx, s.Store, registry.Agents.Query(by.Org.ID), &in.Page, func(a *api.Agent) bool {
+				return matches(in.ItemQuery, a.Item, a.Name) && rest.Is(in.Status, a.Status)
+			})
 		})
-	handle(s, route{"get-agent", http.MethodGet, one, api.InventoryRead, "Describe an agent", http.StatusOK}, getter(s, registry.Agents))
-	handle(s, route{"update-agent", http.MethodPatch, one, api.InventoryControl, "Suspend an agent, or set its owner or tools", http.StatusOK}, s.updateAgent)
-	handle(s, route{"delete-agent", http.MethodDelete, one, api.InventoryControl, "Remove an agent", http.StatusOK}, s.deleteAgent)
+	rest.Serve(s.api, api.GetAgent, getter(s, registry.Agents))
+	rest.Serve(s.api, api.UpdateAgent, s.updateAgent)
+	rest.Serve(s.api, api.DeleteAgent, s.deleteAgent)
 }
 
 // readAround reads what an agent's permissions and findings follow from, for a manifest with these keys.
@@ -62,7 +52,9 @@ func tidy(texts ...*string) {
 	}
 }
 
-func (s *service) registerAgent(ctx context.Context, by *auth.Caller, in *rest.Creation[api.AgentSpec]) (agent api.Agent, err error) {
+func (s *service) registerAgent(
+	ctx context.Context, by *auth.Caller, in *api.Creation[api.AgentSpec],
+) (agent api.Agent, err error) {
 	agent = api.Agent{Item: api.Item{ID: ids.New("agent"), Present: true, FirstSeenAt: s.Store.Now()}, AgentSpec: in.Body, Status: api.AgentActive}
 	if tidy(&agent.Name, &agent.Description, &agent.Purpose, &agent.Framework, &agent.Environment, &agent.Owner.Name, &agent.Owner.Email); agent.Name == "" {
 		return agent, api.Invalid("name", "name must not be blank.")
@@ -100,7 +92,7 @@ func (s *service) editAgent(ctx context.Context, by *auth.Caller, id string, new
 	return agent, err
 }
 
-func (s *service) updateAgent(ctx context.Context, by *auth.Caller, in *agentChange) (api.Agent, error) {
+func (s *service) updateAgent(ctx context.Context, by *auth.Caller, in *api.Change[api.AgentPatch]) (api.Agent, error) {
 	change := in.Body
 	if change.Status == nil && change.Owner == nil && change.Tools == nil {
 		return api.Agent{}, api.Invalid("", "Send status, owner or tools.")
@@ -127,7 +119,7 @@ func (s *service) updateAgent(ctx context.Context, by *auth.Caller, in *agentCha
 	})
 }
 
-func (s *service) deleteAgent(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.Agent, error) {
+func (s *service) deleteAgent(ctx context.Context, by *auth.Caller, in *api.Removal) (api.Agent, error) {
 	return s.editAgent(ctx, by, in.ID, nil, func(c *registry.Changes, agent *api.Agent) error {
 		agent.Deleted = true
 		remove(c, registry.Agents, c.Agents, agent.ID, *agent, in.Reason)

@@ -62,8 +62,8 @@ func one[T any](ctx context.Context, s *service, collection registry.Collection[
 }
 
 // getter is the handler that describes one member of a collection.
-func getter[T any](s *service, collection registry.Collection[T]) func(context.Context, *auth.Caller, *rest.ByID) (T, error) {
-	return func(ctx context.Context, by *auth.Caller, in *rest.ByID) (T, error) {
+func getter[T any](s *service, collection registry.Collection[T]) rest.Handler[api.ByID, T] {
+	return func(ctx context.Context, by *auth.Caller, in *api.ByID) (T, error) {
 		row, err := collection.Load(ctx, s.Store, by.Org.ID, in.ID)
 		return row.Value, err
 	}

@@ -8,17 +8,17 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
+	"toolgate/shared/rest"
 )
 
-// Whoever can name a server may need to let the gateway through that server's firewall.
 func (s *service) egressRoutes() {
-	handle(s, route{"get-egress-addresses", http.MethodGet, "/egress-addresses", api.InventoryRead, "List the addresses that the gateway connects from", http.StatusOK},
-		func(context.Context, *auth.Caller, *struct{}) (shown api.EgressAddresses, _ error) {
+	rest.Serve(s.api, api.GetEgressAddresses,
+		func(context.Context, *auth.Caller, *api.NoInput) (shown api.EgressAddresses, _ error) {
 			for _, addr := range s.Egress.Addresses() {
 				shown.Fixed, shown.Addresses = true, append(shown.Addresses, addr.String())
 			}
 			return shown, nil
-		}, api.InventoryWrite, api.SettingsWrite, api.ChatInvoke)
+		})
 }
 
 // checkURL refuses a URL that an administrator may not send the gateway to.

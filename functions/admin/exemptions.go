@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	"toolgate/shared/api"
@@ -15,26 +14,25 @@ import (
 )
 
 func (s *service) exemptionRoutes() {
-	const all, one = "/exemptions", "/exemptions/{id}"
-	handle(s, route{"create-exemption", http.MethodPost, all, api.PoliciesWrite, "Exempt a tool from a baseline rule", http.StatusCreated}, s.createExemption)
+	rest.Serve(s.api, api.CreateExemption, s.createExemption)
 
-	handle(s, route{"list-exemptions", http.MethodGet, all, api.PoliciesWrite, "List exemptions", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Page) (api.List[api.Exemption], error) {
+	rest.Serve(s.api, api.ListExemptions,
+		func(ctx context.Context, by *auth.Caller, in *api.Page) (api.List[api.Exemption], error) {
 			current, err := registry.CurrentPolicies(ctx, s.Store, by.Org.ID)
 			return pageOf(in, current.Exemptions, func(e api.Exemption) string { return e.ID }, err)
-		}, api.EvidenceRead)
+		})
 
-	handle(s, route{"get-exemption", http.MethodGet, one, api.PoliciesWrite, "Describe an exemption", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Exemption, error) {
+	rest.Serve(s.api, api.GetExemption,
+		func(ctx context.Context, by *auth.Caller, in *api.ByID) (api.Exemption, error) {
 			current, err := registry.CurrentPolicies(ctx, s.Store, by.Org.ID)
 			if i := slices.IndexFunc(current.Exemptions, func(e api.Exemption) bool { return e.ID == in.ID }); i >= 0 {
 				return current.Exemptions[i], nil
 			}
 			return api.Exemption{}, cmp.Or(err, error(api.NotFound("exemption", in.ID)))
-		}, api.EvidenceRead)
+		})
 
-	handle(s, route{"delete-exemption", http.MethodDelete, one, api.PoliciesWrite, "End an exemption", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.Exemption, error) {
+	rest.Serve(s.api, api.DeleteExemption,
+		func(ctx context.Context, by *auth.Caller, in *api.Removal) (api.Exemption, error) {
 			return registry.ChangePolicies(ctx, s.Store, by.Actor(ctx), evidence.ExemptionDeleted, in.Reason, func(next *api.PolicyVersion) (_ string, ended api.Exemption, err error) {
 				i := slices.IndexFunc(next.Exemptions, func(e api.Exemption) bool { return e.ID == in.ID })
 				if i < 0 {
@@ -47,7 +45,9 @@ func (s *service) exemptionRoutes() {
 		})
 }
 
-func (s *service) createExemption(ctx context.Context, by *auth.Caller, in *struct{ Body api.ExemptionSpec }) (api.Exemption, error) {
+func (s *service) createExemption(
+	ctx context.Context, by *auth.Caller, in *api.Submission[api.ExemptionSpec],
+) (api.Exemption, error) {
 	spec, now := in.Body, s.Store.Now()
 	added := api.Exemption{ID: ids.Ordered("exm", now), ExemptionSpec: spec, CreatedAt: now, CreatedBy: by.Principal()}
 	toolID := registry.ToolID(by.Org.ID, spec.Tool)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"slices"
 
 	"toolgate/shared/api"
@@ -20,29 +19,18 @@ import (
 
 const defaultScheduleMinutes = 60
 
-type integrationChange struct {
-	rest.ByID
-	Body api.IntegrationPatch
-}
-
-type credentialRevocation struct {
-	rest.ByID
-	Body *api.Reason
-}
-
 func (s *service) integrationRoutes() {
-	const all, one = "/integrations", "/integrations/{id}"
-	handle(s, route{"list-connectors", http.MethodGet, "/connectors", api.InventoryRead, "List the kinds of integration", http.StatusOK}, listConnectors, api.InventoryWrite)
-	handle(s, route{"create-integration", http.MethodPost, all, api.InventoryWrite, "Add a source to discover", http.StatusCreated}, s.createIntegration)
-	handle(s, route{"list-integrations", http.MethodGet, all, api.InventoryRead, "List integrations", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Page) (api.List[api.Integration], error) {
+	rest.Serve(s.api, api.ListConnectors, listConnectors)
+	rest.Serve(s.api, api.CreateIntegration, s.createIntegration)
+	rest.Serve(s.api, api.ListIntegrations,
+		func(ctx context.Context, by *auth.Caller, in *api.Page) (api.List[api.Integration], error) {
 			return rest.Walk(ctx, s.Store, registry.Integrations.Query(by.Org.ID), in, func(*api.Integration) bool { return true })
-		}, api.InventoryWrite)
-	handle(s, route{"get-integration", http.MethodGet, one, api.InventoryRead, "Describe an integration", http.StatusOK}, getter(s, registry.Integrations), api.InventoryWrite)
-	handle(s, route{"update-integration", http.MethodPatch, one, api.InventoryWrite, "Change an integration, or rotate its credential", http.StatusOK}, s.updateIntegration)
-	handle(s, route{"revoke-integration", http.MethodPost, one + "/revoke", api.InventoryControl, "Revoke an integration's credential", http.StatusOK}, s.revokeIntegration)
-	handle(s, route{"delete-integration", http.MethodDelete, one, api.InventoryWrite, "Delete an integration", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.Integration, error) {
+		})
+	rest.Serve(s.api, api.GetIntegration, getter(s, registry.Integrations))
+	rest.Serve(s.api, api.UpdateIntegration, s.updateIntegration)
+	rest.Serve(s.api, api.RevokeIntegration, s.revokeIntegration)
+	rest.Serve(s.api, api.DeleteIntegration,
+		func(ctx context.Context, by *auth.Caller, in *api.Removal) (api.Integration, error) {
 			integration, err := registry.DeleteIntegration(ctx, s.Store, by.Actor(ctx), in.ID, in.Reason)
 			if err == nil {
 				s.Wake(ctx, jobs.Job{Kind: jobs.Recalculate, Org: by.Org.ID})
@@ -51,14 +39,16 @@ func (s *service) integrationRoutes() {
 		})
 }
 
-func listConnectors(_ context.Context, _ *auth.Caller, in *rest.Page) (api.List[api.Connector], error) {
+func listConnectors(_ context.Context, _ *auth.Caller, in *api.Page) (api.List[api.Connector], error) {
 	return rest.List(in, func(c api.Connector) string { return c.Key }, func(after string, _ int) ([]api.Connector, string, error) {
 		catalogue := registry.Connectors()
 		return catalogue[1+slices.IndexFunc(catalogue, func(c api.Connector) bool { return c.Key == after }):], "", nil
 	})
 }
 
-func (s *service) createIntegration(ctx context.Context, by *auth.Caller, in *rest.Creation[api.IntegrationSpec]) (api.Integration, error) {
+func (s *service) createIntegration(
+	ctx context.Context, by *auth.Caller, in *api.Creation[api.IntegrationSpec],
+) (api.Integration, error) {
 	now := s.Store.Now()
 	added := api.Integration{ID: ids.Ordered("int", now), IntegrationSpec: in.Body, CreatedAt: now}
 	added.Mode, added.ScheduleMinutes = cmp.Or(added.Mode, api.ModeLive), cmp.Or(added.ScheduleMinutes, new(defaultScheduleMinutes))
@@ -83,7 +73,9 @@ func (s *service) editIntegration(ctx context.Context, by *auth.Caller, id strin
 	return integration, err
 }
 
-func (s *service) updateIntegration(ctx context.Context, by *auth.Caller, in *integrationChange) (api.Integration, error) {
+func (s *service) updateIntegration(
+	ctx context.Context, by *auth.Caller, in *api.Change[api.IntegrationPatch],
+) (api.Integration, error) {
 	change := in.Body
 	if change.Name == nil && change.CredentialRef == nil && change.Config == nil && change.ScheduleMinutes == nil {
 		return api.Integration{}, api.Invalid("", "Send name, credential_ref, config or schedule_minutes.")
@@ -110,7 +102,9 @@ func (s *service) updateIntegration(ctx context.Context, by *auth.Caller, in *in
 	})
 }
 
-func (s *service) revokeIntegration(ctx context.Context, by *auth.Caller, in *credentialRevocation) (api.Integration, error) {
+func (s *service) revokeIntegration(
+	ctx context.Context, by *auth.Caller, in *api.Change[*api.Reason],
+) (api.Integration, error) {
 	return s.editIntegration(ctx, by, in.ID, evidence.IntegrationRevoked, cmp.Or(in.Body, &api.Reason{}).Reason, func(i *api.Integration) error {
 		if i.CredentialRef == nil {
 			return api.Invalid("id", "This integration has no credential_ref to revoke.")

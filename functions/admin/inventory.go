@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -13,42 +12,36 @@ import (
 	"toolgate/shared/rest"
 )
 
-// ItemQuery is what every list of the inventory can be filtered by.
-type ItemQuery struct {
-	rest.Page
-	Search        string `query:"q" maxLength:"200" doc:"Part of the name, in any letter case."`
-	IntegrationID string `query:"integration_id"`
-	Present       string `query:"present" enum:"true,false" doc:"Whether its source still reports it."`
-	Deleted       bool   `query:"deleted" doc:"List the deleted ones instead."`
-}
-
-func (q *ItemQuery) admits(item api.Item, name string) bool {
-	return item.Deleted == q.Deleted && rest.Is(q.IntegrationID, item.IntegrationID) && rest.Is(q.Present, strconv.FormatBool(item.Present)) &&
+// matches reports whether an item passes the filters that every list of the inventory has.
+func matches(q api.ItemQuery, item api.Item, name string) bool {
+	return item.Deleted == q.Deleted && rest.Is(q.IntegrationID, item.IntegrationID) &&
+		rest.Is(q.Present, strconv.FormatBool(item.Present)) &&
 		strings.Contains(strings.ToLower(name), strings.ToLower(q.Search))
 }
 
 func (s *service) inventoryRoutes() {
-	s.assetRoutes("models", registry.Models)
-	s.assetRoutes("resources", registry.Resources)
-	s.assetRoutes("identities", registry.Identities)
+	s.assetRoutes(api.ModelAssets, registry.Models)
+	s.assetRoutes(api.ResourceAssets, registry.Resources)
+	s.assetRoutes(api.IdentityAssets, registry.Identities)
 
-	handle(s, route{"get-graph", http.MethodGet, "/graph", api.InventoryRead, "Read the Agent Security Graph", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, _ *struct{}) (api.Graph, error) {
+	rest.Serve(s.api, api.GetGraph,
+		func(ctx context.Context, by *auth.Caller, _ *api.NoInput) (api.Graph, error) {
 			return registry.LoadGraph(ctx, s.Store, by.Org.ID)
 		})
 }
 
-func (s *service) assetRoutes(plural string, collection registry.Collection[api.Asset]) {
-	noun, all := collection.Noun, "/"+plural
-	handle(s, route{"list-" + plural, http.MethodGet, all, api.InventoryRead, "List " + plural, http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *ItemQuery) (api.List[api.Asset], error) {
-			return rest.Walk(ctx, s.Store, collection.Query(by.Org.ID), &in.Page, func(a *api.Asset) bool { return in.admits(a.Item, a.Name) })
+func (s *service) assetRoutes(routes api.AssetRoutes, collection registry.Collection[api.Asset]) {
+	rest.Serve(s.api, routes.List,
+		func(ctx context.Context, by *auth.Caller, in *api.ItemQuery) (api.List[api.Asset], error) {
+			return rest.Walk(ctx, s.Store, collection.Query(by.Org.ID), &in.Page, func(a *api.Asset) bool {
+				return matches(*in, a.Item, a.Name)
+			})
 		})
 
-	handle(s, route{"get-" + noun, http.MethodGet, all + "/{id}", api.InventoryRead, "Describe one " + noun, http.StatusOK}, getter(s, collection))
+	rest.Serve(s.api, routes.Get, getter(s, collection))
 
-	handle(s, route{"delete-" + noun, http.MethodDelete, all + "/{id}", api.InventoryControl, "Remove one " + noun, http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Removal) (asset api.Asset, err error) {
+	rest.Serve(s.api, routes.Delete,
+		func(ctx context.Context, by *auth.Caller, in *api.Removal) (asset api.Asset, err error) {
 			set := registry.Set[api.Asset]{}
 			err = s.edit(ctx, by, func(*registry.Inventory) (err error) {
 				asset, err = one(ctx, s, collection, set, by.Org.ID, in.ID)

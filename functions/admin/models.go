@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
 	"toolgate/shared/api"
@@ -15,22 +14,17 @@ import (
 	"toolgate/shared/rest"
 )
 
-type routeChange struct {
-	rest.ByID
-	rest.Why
-	Body api.ModelRoutePatch
-}
-
 func (s *service) modelRoutes() {
-	const all, one = "/model-routes", "/model-routes/{id}"
-	handle(s, route{"create-model-route", http.MethodPost, all, api.SettingsWrite, "Route a model name to a provider", http.StatusCreated}, s.createRoute)
-	handle(s, route{"list-model-routes", http.MethodGet, all, api.SettingsWrite, "List model routes", http.StatusOK}, s.listRoutes)
-	handle(s, route{"get-model-route", http.MethodGet, one, api.SettingsWrite, "Describe a model route", http.StatusOK}, s.getRoute)
-	handle(s, route{"update-model-route", http.MethodPatch, one, api.SettingsWrite, "Change a model route", http.StatusOK}, s.updateRoute)
-	handle(s, route{"delete-model-route", http.MethodDelete, one, api.SettingsWrite, "Delete a model route", http.StatusOK}, s.deleteRoute)
+	rest.Serve(s.api, api.CreateModelRoute, s.createRoute)
+	rest.Serve(s.api, api.ListModelRoutes, s.listRoutes)
+	rest.Serve(s.api, api.GetModelRoute, s.getRoute)
+	rest.Serve(s.api, api.UpdateModelRoute, s.updateRoute)
+	rest.Serve(s.api, api.DeleteModelRoute, s.deleteRoute)
 }
 
-func (s *service) createRoute(ctx context.Context, by *auth.Caller, in *rest.Creation[api.ModelRouteSpec]) (api.ModelRoute, error) {
+func (s *service) createRoute(
+	ctx context.Context, by *auth.Caller, in *api.Creation[api.ModelRouteSpec],
+) (api.ModelRoute, error) {
 	spec, err := s.checkRoute(ctx, by.Org.ID, in.Body)
 	if err != nil {
 		return api.ModelRoute{}, err
@@ -42,12 +36,12 @@ func (s *service) createRoute(ctx context.Context, by *auth.Caller, in *rest.Cre
 	})
 }
 
-func (s *service) listRoutes(ctx context.Context, by *auth.Caller, in *rest.Page) (api.List[api.ModelRoute], error) {
+func (s *service) listRoutes(ctx context.Context, by *auth.Caller, in *api.Page) (api.List[api.ModelRoute], error) {
 	routes, err := registry.LoadRoutes(ctx, s.Store, by.Org.ID)
 	return pageOf(in, routes.List, func(r api.ModelRoute) string { return r.Name }, err)
 }
 
-func (s *service) getRoute(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.ModelRoute, error) {
+func (s *service) getRoute(ctx context.Context, by *auth.Caller, in *api.ByID) (api.ModelRoute, error) {
 	routes, err := registry.LoadRoutes(ctx, s.Store, by.Org.ID)
 	if err != nil {
 		return api.ModelRoute{}, err
@@ -55,7 +49,9 @@ func (s *service) getRoute(ctx context.Context, by *auth.Caller, in *rest.ByID) 
 	return routes.Get(in.ID)
 }
 
-func (s *service) updateRoute(ctx context.Context, by *auth.Caller, in *routeChange) (api.ModelRoute, error) {
+func (s *service) updateRoute(
+	ctx context.Context, by *auth.Caller, in *api.ExplainedChange[api.ModelRoutePatch],
+) (api.ModelRoute, error) {
 	return registry.ChangeRoutes(ctx, s.Store, by.Actor(ctx), evidence.RouteChanged, in.Reason, func(routes *registry.Routes) (api.ModelRoute, error) {
 		changed, err := routes.Take(in.ID)
 		if err == nil {
@@ -66,7 +62,7 @@ func (s *service) updateRoute(ctx context.Context, by *auth.Caller, in *routeCha
 	})
 }
 
-func (s *service) deleteRoute(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.ModelRoute, error) {
+func (s *service) deleteRoute(ctx context.Context, by *auth.Caller, in *api.Removal) (api.ModelRoute, error) {
 	return registry.ChangeRoutes(ctx, s.Store, by.Actor(ctx), evidence.RouteDeleted, in.Reason, func(routes *registry.Routes) (api.ModelRoute, error) {
 		return routes.Take(in.ID)
 	})

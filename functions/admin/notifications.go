@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"regexp"
 	"slices"
 
@@ -21,22 +20,9 @@ import (
 
 const maxNotifications = 50
 
-// notificationWrite is a notification's settings, and the URL at which its author reached the gateway.
-type notificationWrite struct {
-	Gateway string `header:"X-Toolgate-Base-Url" hidden:"true"`
-	Body    api.NotificationWrite
-}
-
-type notificationChange struct {
-	rest.ByID
-	Gateway string `header:"X-Toolgate-Base-Url" hidden:"true"`
-	Body    api.NotificationWrite
-}
-
 func (s *service) notificationRoutes() {
-	const all, one = "/notifications", "/notifications/{id}"
-	handle(s, route{"create-notification", http.MethodPost, all, api.SettingsWrite, "Send events to a webhook or to Slack", http.StatusCreated},
-		func(ctx context.Context, by *auth.Caller, in *notificationWrite) (shown api.Notification, err error) {
+	rest.Serve(s.api, api.CreateNotification,
+		func(ctx context.Context, by *auth.Caller, in *api.NotificationCreation) (shown api.Notification, err error) {
 			err = table.Retry(ctx, func() error {
 				shown, err = s.createNotification(ctx, by, *in)
 				return err
@@ -44,20 +30,21 @@ func (s *service) notificationRoutes() {
 			return shown, err
 		})
 
-	handle(s, route{"replace-notification", http.MethodPut, one, api.SettingsWrite, "Replace a notification's settings", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *notificationChange) (shown api.Notification, err error) {
+	rest.Serve(s.api, api.ReplaceNotification,
+		func(ctx context.Context, by *auth.Caller, in *api.NotificationChange) (shown api.Notification, err error) {
 			err = table.Retry(ctx, func() error {
 				row, err := registry.Notifications.Load(ctx, s.Store, by.Org.ID, in.ID)
 				if err == nil {
-					shown, err = s.putNotification(ctx, by, row, evidence.NotificationChanged, notificationWrite{in.Gateway, in.Body})
+					write := api.NotificationCreation{Gateway: in.Gateway, Body: in.Body}
+					shown, err = s.putNotification(ctx, by, row, evidence.NotificationChanged, write)
 				}
 				return err
 			})
 			return shown, err
 		})
 
-	handle(s, route{"list-notifications", http.MethodGet, all, api.SettingsWrite, "List notifications", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Page) (api.List[api.Notification], error) {
+	rest.Serve(s.api, api.ListNotifications,
+		func(ctx context.Context, by *auth.Caller, in *api.Page) (api.List[api.Notification], error) {
 			found, err := rest.Walk(ctx, s.Store, registry.Notifications.Query(by.Org.ID), in, func(*registry.Notification) bool { return true })
 			if err != nil {
 				return api.List[api.Notification]{}, err
@@ -66,10 +53,10 @@ func (s *service) notificationRoutes() {
 			return api.List[api.Notification]{Data: shown, NextCursor: found.NextCursor}, err
 		})
 
-	handle(s, route{"get-notification", http.MethodGet, one, api.SettingsWrite, "Describe a notification, and what has yet to reach it", http.StatusOK}, s.getNotification)
+	rest.Serve(s.api, api.GetNotification, s.getNotification)
 
-	handle(s, route{"delete-notification", http.MethodDelete, one, api.SettingsWrite, "Delete a notification, which ends its callbacks", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Removal) (shown api.Notification, err error) {
+	rest.Serve(s.api, api.DeleteNotification,
+		func(ctx context.Context, by *auth.Caller, in *api.Removal) (shown api.Notification, err error) {
 			err = table.Retry(ctx, func() error {
 				row, err := registry.Notifications.Load(ctx, s.Store, by.Org.ID, in.ID)
 				if err != nil {
@@ -83,7 +70,9 @@ func (s *service) notificationRoutes() {
 }
 
 // createNotification rewrites a row that names the latest, so that of two that have counted the same others, one must count again.
-func (s *service) createNotification(ctx context.Context, by *auth.Caller, in notificationWrite) (api.Notification, error) {
+func (s *service) createNotification(
+	ctx context.Context, by *auth.Caller, in api.NotificationCreation,
+) (api.Notification, error) {
 	org := by.Org.ID
 	latest, err := table.Load[string](ctx, s.Store, table.Key{Table: table.Registry, Partition: table.Partition("notifications", org), Sort: "latest"})
 	if err != nil {
@@ -101,7 +90,7 @@ func (s *service) createNotification(ctx context.Context, by *auth.Caller, in no
 	return s.putNotification(ctx, by, row, evidence.NotificationCreated, in, latest.Replace(id))
 }
 
-func (s *service) getNotification(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Notification, error) {
+func (s *service) getNotification(ctx context.Context, by *auth.Caller, in *api.ByID) (api.Notification, error) {
 	row, err := registry.Notifications.Load(ctx, s.Store, by.Org.ID, in.ID)
 	if err != nil {
 		return api.Notification{}, err
@@ -133,7 +122,10 @@ func checkReviewers(by *auth.Caller, spec api.NotificationSpec) error {
 }
 
 // putNotification gives a notification the authority of whoever wrote it last, and no more.
-func (s *service) putNotification(ctx context.Context, by *auth.Caller, row *table.Row[registry.Notification], kind evidence.Kind, in notificationWrite, also ...table.Op) (api.Notification, error) {
+func (s *service) putNotification(
+	ctx context.Context, by *auth.Caller, row *table.Row[registry.Notification], kind evidence.Kind,
+	in api.NotificationCreation, also ...table.Op,
+) (api.Notification, error) {
 	spec := in.Body.NotificationSpec
 	if row.Found() && spec.Kind == row.Value.Kind && spec.URL == s.showNotification(row.Value).URL {
 		spec.URL = row.Value.URL
@@ -184,8 +176,10 @@ func (s *service) showNotifications(ctx context.Context, org string, all ...regi
 func (s *service) showNotification(n registry.Notification) api.Notification {
 	shown := n.Notification
 	if u, err := egress.Parse(n.URL); err == nil {
-		if shown.URL = egress.Display(u); n.Kind == api.NotifySlack {
-			shown.URL, shown.CallbackURL = u.Scheme+"://"+u.Host, cmp.Or(s.URL, n.Gateway)+"/api/v1/callbacks/slack/"+n.ID
+		shown.URL = egress.Display(u)
+		if n.Kind == api.NotifySlack {
+			shown.URL = u.Scheme + "://" + u.Host
+			shown.CallbackURL = cmp.Or(s.URL, n.Gateway) + api.SlackCallback.Target(api.SlackClick{ID: n.ID})
 		}
 	}
 	return shown

@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
 	"toolgate/shared/api"
@@ -12,22 +11,14 @@ import (
 	"toolgate/shared/rest"
 )
 
-type grantQuery struct {
-	rest.Page
-	AgentID    string `query:"agent_id"`
-	IdentityID string `query:"identity_id"`
-	Status     string `query:"status" enum:"active,removed,revoked,all" default:"active"`
-}
-
 func (s *service) permissionRoutes() {
-	const all, one = "/permissions", "/permissions/{id}"
-	handle(s, route{"grant-permission", http.MethodPost, all, api.InventoryControl, "Let an agent call tools", http.StatusCreated}, s.grant)
-	handle(s, route{"list-permissions", http.MethodGet, all, api.InventoryRead, "List permissions", http.StatusOK}, s.listGrants)
-	handle(s, route{"get-permission", http.MethodGet, one, api.InventoryRead, "Describe a permission", http.StatusOK}, getter(s, registry.Grants))
-	handle(s, route{"revoke-permission", http.MethodDelete, one, api.InventoryControl, "Revoke an agent's permission", http.StatusOK}, s.revokeGrant)
+	rest.Serve(s.api, api.GrantPermission, s.grant)
+	rest.Serve(s.api, api.ListPermissions, s.listGrants)
+	rest.Serve(s.api, api.GetPermission, getter(s, registry.Grants))
+	rest.Serve(s.api, api.RevokePermission, s.revokeGrant)
 }
 
-func (s *service) listGrants(ctx context.Context, by *auth.Caller, in *grantQuery) (api.List[api.Grant], error) {
+func (s *service) listGrants(ctx context.Context, by *auth.Caller, in *api.GrantQuery) (api.List[api.Grant], error) {
 	q := registry.Grants.Query(by.Org.ID)
 	if subject := cmp.Or(in.AgentID, in.IdentityID); subject != "" {
 		q.Prefix = registry.GrantPrefix(subject)
@@ -37,7 +28,9 @@ func (s *service) listGrants(ctx context.Context, by *auth.Caller, in *grantQuer
 	})
 }
 
-func (s *service) grant(ctx context.Context, by *auth.Caller, in *struct{ Body api.GrantSpec }) (grant api.Grant, err error) {
+func (s *service) grant(
+	ctx context.Context, by *auth.Caller, in *api.Submission[api.GrantSpec],
+) (grant api.Grant, err error) {
 	spec := in.Body
 	prefix, wild := strings.CutSuffix(spec.Tool, ".*")
 	if prefix == "" || strings.Contains(prefix, "*") {
@@ -64,7 +57,7 @@ func (s *service) grant(ctx context.Context, by *auth.Caller, in *struct{ Body a
 	return grant, err
 }
 
-func (s *service) revokeGrant(ctx context.Context, by *auth.Caller, in *rest.Removal) (grant api.Grant, err error) {
+func (s *service) revokeGrant(ctx context.Context, by *auth.Caller, in *api.Removal) (grant api.Grant, err error) {
 	row, err := registry.Grants.Load(ctx, s.Store, by.Org.ID, in.ID)
 	if err != nil {
 		return grant, err

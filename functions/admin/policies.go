@@ -24,43 +24,33 @@ const simulatedDays = 7
 
 var policyID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
-type policyWrite struct {
-	rest.ByID
-	Body api.PolicySpec
-}
-
-type byVersion struct {
-	Version string `path:"version" pattern:"^([0-9]{1,9}|current)$" patternDescription:"a version's number, or current"`
-}
-
 func (s *service) policyRoutes() {
-	const one = "/policies/{id}"
-	handle(s, route{"put-policy", http.MethodPut, one, api.PoliciesWrite, "Check a policy, and put it in force", http.StatusOK}, s.putPolicy)
-	handle(s, route{"delete-policy", http.MethodDelete, one, api.PoliciesWrite, "Delete a policy", http.StatusOK}, s.deletePolicy)
-	handle(s, route{"simulate-policy", http.MethodPost, "/policies/simulate", api.PoliciesWrite, "List the recent decisions that a draft would change", http.StatusOK}, s.simulate)
+	rest.Serve(s.api, api.PutPolicy, s.putPolicy)
+	rest.Serve(s.api, api.DeletePolicy, s.deletePolicy)
+	rest.Serve(s.api, api.SimulatePolicy, s.simulate)
 
-	handle(s, route{"list-policies", http.MethodGet, "/policies", api.PoliciesWrite, "List the baseline and the organisation's policies", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.Page) (api.List[api.Policy], error) {
+	rest.Serve(s.api, api.ListPolicies,
+		func(ctx context.Context, by *auth.Caller, in *api.Page) (api.List[api.Policy], error) {
 			all, err := s.policies(ctx, by.Org.ID)
 			return pageOf(in, all, func(p api.Policy) string { return p.ID }, err)
-		}, api.EvidenceRead)
+		})
 
-	handle(s, route{"get-policy", http.MethodGet, one, api.PoliciesWrite, "Read a policy", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Policy, error) {
+	rest.Serve(s.api, api.GetPolicy,
+		func(ctx context.Context, by *auth.Caller, in *api.ByID) (api.Policy, error) {
 			all, err := s.policies(ctx, by.Org.ID)
 			if i := indexOf(all, in.ID); i >= 0 {
 				return all[i], err
 			}
 			return api.Policy{}, cmp.Or(err, error(api.NotFound("policy", in.ID)))
-		}, api.EvidenceRead)
+		})
 
-	handle(s, route{"get-policy-version", http.MethodGet, "/policy-versions/{version}", api.PoliciesWrite, "Read the policies and exemptions that a decision names", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *byVersion) (api.PolicyVersion, error) {
+	rest.Serve(s.api, api.GetPolicyVersion,
+		func(ctx context.Context, by *auth.Caller, in *api.ByVersion) (api.PolicyVersion, error) {
 			if version, err := strconv.Atoi(in.Version); err == nil {
 				return registry.PolicyVersion(ctx, s.Store, by.Org.ID, version)
 			}
 			return registry.CurrentPolicies(ctx, s.Store, by.Org.ID)
-		}, api.EvidenceRead)
+		})
 
 }
 
@@ -108,7 +98,7 @@ func withDraft(policies []api.Policy, draft api.Policy) ([]api.Policy, *policy.S
 // withoutBOM drops the mark that some editors put before a file's text. Alone it stays, since no text would mean a deletion.
 func withoutBOM(cedar string) string { return cmp.Or(strings.TrimPrefix(cedar, "\ufeff"), cedar) }
 
-func (s *service) putPolicy(ctx context.Context, by *auth.Caller, in *policyWrite) (api.Policy, error) {
+func (s *service) putPolicy(ctx context.Context, by *auth.Caller, in *api.Change[api.PolicySpec]) (api.Policy, error) {
 	in.Body.Cedar = withoutBOM(in.Body.Cedar)
 	return registry.ChangePolicies(ctx, s.Store, by.Actor(ctx), evidence.PolicyStored, in.Body.Reason.Reason, func(next *api.PolicyVersion) (_ string, stored api.Policy, err error) {
 		if i := indexOf(next.Policies, in.ID); i >= 0 {
@@ -126,7 +116,7 @@ func (s *service) putPolicy(ctx context.Context, by *auth.Caller, in *policyWrit
 	})
 }
 
-func (s *service) deletePolicy(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.Policy, error) {
+func (s *service) deletePolicy(ctx context.Context, by *auth.Caller, in *api.Removal) (api.Policy, error) {
 	return registry.ChangePolicies(ctx, s.Store, by.Actor(ctx), evidence.PolicyDeleted, in.Reason, func(next *api.PolicyVersion) (_ string, deleted api.Policy, err error) {
 		i := indexOf(next.Policies, in.ID)
 		if i < 0 {
@@ -137,7 +127,9 @@ func (s *service) deletePolicy(ctx context.Context, by *auth.Caller, in *rest.Re
 	})
 }
 
-func (s *service) simulate(ctx context.Context, by *auth.Caller, in *struct{ Body api.Draft }) (api.Simulation, error) {
+func (s *service) simulate(
+	ctx context.Context, by *auth.Caller, in *api.Submission[api.Draft],
+) (api.Simulation, error) {
 	draft := in.Body
 	draft.Cedar = withoutBOM(draft.Cedar)
 	if draft.ID == "" && draft.Cedar == "" {

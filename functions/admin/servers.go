@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -14,30 +13,21 @@ import (
 	"toolgate/shared/table"
 )
 
-type serverQuery struct {
-	ItemQuery
-	TrustState string `query:"trust_state" enum:"approved,unknown,unsigned,quarantined,unregistered"`
-}
-
-type serverChange struct {
-	rest.ByID
-	Body api.ServerPatch
-}
-
 func (s *service) serverRoutes() {
-	const all, one = "/mcp-servers", "/mcp-servers/{id}"
-	handle(s, route{"list-mcp-servers", http.MethodGet, all, api.InventoryRead, "List MCP servers", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *serverQuery) (api.List[api.Server], error) {
+	rest.Serve(s.api, api.ListServers,
+		func(ctx context.Context, by *auth.Caller, in *api.ServerQuery) (api.List[api.Server], error) {
 			return rest.Walk(ctx, s.Store, registry.Servers.Query(by.Org.ID), &in.Page, func(server *api.Server) bool {
-				return in.admits(server.Item, server.Name) && rest.Is(in.TrustState, server.TrustState)
+				return matches(in.ItemQuery, server.Item, server.Name) && rest.Is(in.TrustState, server.TrustState)
 			})
 		})
-	handle(s, route{"get-mcp-server", http.MethodGet, one, api.InventoryRead, "Describe an MCP server", http.StatusOK}, getter(s, registry.Servers))
-	handle(s, route{"update-mcp-server", http.MethodPatch, one, api.InventoryControl, "Set a server's trust, block or vault secret", http.StatusOK}, s.updateServer)
-	handle(s, route{"delete-mcp-server", http.MethodDelete, one, api.InventoryControl, "Remove a server and its tools", http.StatusOK}, s.deleteServer)
+	rest.Serve(s.api, api.GetServer, getter(s, registry.Servers))
+	rest.Serve(s.api, api.UpdateServer, s.updateServer)
+	rest.Serve(s.api, api.DeleteServer, s.deleteServer)
 }
 
-func (s *service) updateServer(ctx context.Context, by *auth.Caller, in *serverChange) (server api.Server, err error) {
+func (s *service) updateServer(
+	ctx context.Context, by *auth.Caller, in *api.Change[api.ServerPatch],
+) (server api.Server, err error) {
 	change := in.Body
 	if change.TrustState == nil && change.Blocked == nil && change.VaultSecret == nil {
 		return server, api.Invalid("", "Send trust_state, blocked or vault_secret.")
@@ -102,7 +92,7 @@ func (s *service) checkServerSecret(ctx context.Context, org string, server api.
 }
 
 // deleteServer keeps a block and a quarantine, and ends a review.
-func (s *service) deleteServer(ctx context.Context, by *auth.Caller, in *rest.Removal) (server api.Server, err error) {
+func (s *service) deleteServer(ctx context.Context, by *auth.Caller, in *api.Removal) (server api.Server, err error) {
 	err = s.edit(ctx, by, func(inv *registry.Inventory) (err error) {
 		if server, err = one(ctx, s, registry.Servers, inv.Servers, by.Org.ID, in.ID); err != nil {
 			return err

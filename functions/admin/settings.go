@@ -2,20 +2,20 @@ package admin
 
 import (
 	"context"
-	"net/http"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/rest"
 )
 
 func (s *service) settingRoutes() {
-	handle(s, route{"get-settings", http.MethodGet, "/settings", api.SettingsWrite, "Read the organisation's settings", http.StatusOK},
-		func(_ context.Context, by *auth.Caller, _ *struct{}) (api.Settings, error) {
+	rest.Serve(s.api, api.GetSettings,
+		func(_ context.Context, by *auth.Caller, _ *api.NoInput) (api.Settings, error) {
 			return by.Org.Settings, nil
 		})
 
-	handle(s, route{"update-settings", http.MethodPatch, "/settings", api.SettingsWrite, "Change settings", http.StatusOK},
-		func(ctx context.Context, by *auth.Caller, in *struct{ Body api.SettingsPatch }) (api.Settings, error) {
+	rest.Serve(s.api, api.UpdateSettings,
+		func(ctx context.Context, by *auth.Caller, in *api.Submission[api.SettingsPatch]) (api.Settings, error) {
 			return auth.UpdateSettings(ctx, s.Store, by.Actor(ctx), in.Body)
 		})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"slices"
 
 	"toolgate/shared/api"
@@ -16,33 +15,23 @@ import (
 
 const definitionsAtOnce = 50
 
-type toolQuery struct {
-	ItemQuery
-	Key      string `query:"key"`
-	ServerID string `query:"mcp_server_id"`
-	Class    string `query:"privilege_class" enum:"read,write,destructive,financial,admin"`
-}
-
-type toolChange struct {
-	rest.ByID
-	Body api.ToolPatch
-}
-
 func (s *service) toolRoutes() {
-	const all, one = "/tools", "/tools/{id}"
-	handle(s, route{"list-tools", http.MethodGet, all, api.InventoryRead, "List tools, with their definitions", http.StatusOK}, s.listTools)
-	handle(s, route{"get-tool", http.MethodGet, one, api.InventoryRead, "Describe a tool", http.StatusOK}, s.getTool)
-	handle(s, route{"update-tool", http.MethodPatch, one, api.InventoryControl, "Reclassify or block a tool", http.StatusOK}, s.updateTool)
-	handle(s, route{"delete-tool", http.MethodDelete, one, api.InventoryControl, "Remove a tool", http.StatusOK}, s.deleteTool)
+	rest.Serve(s.api, api.ListTools, s.listTools)
+	rest.Serve(s.api, api.GetTool, s.getTool)
+	rest.Serve(s.api, api.UpdateTool, s.updateTool)
+	rest.Serve(s.api, api.DeleteTool, s.deleteTool)
 }
 
-func (s *service) listTools(ctx context.Context, by *auth.Caller, in *toolQuery) (api.List[api.DefinedTool], error) {
+func (s *service) listTools(
+	ctx context.Context, by *auth.Caller, in *api.ToolQuery,
+) (api.List[api.DefinedTool], error) {
 	q := registry.Tools.Query(by.Org.ID)
 	if in.Key != "" {
 		q.Prefix = registry.ToolID(by.Org.ID, in.Key)
 	}
 	found, err := rest.Walk(ctx, s.Store, q, &in.Page, func(tool *api.Tool) bool {
-		return in.admits(tool.Item, tool.Key) && rest.Is(in.ServerID, tool.ServerID) && rest.Is(in.Class, tool.Class)
+		return matches(in.ItemQuery, tool.Item, tool.Key) &&
+			rest.Is(in.ServerID, tool.ServerID) && rest.Is(in.Class, tool.Class)
 	})
 	page := rest.NewPager[api.DefinedTool](&in.Page)
 	if err != nil {
@@ -74,7 +63,7 @@ func (s *service) define(ctx context.Context, org string, tools ...api.Tool) ([]
 	return defined, err
 }
 
-func (s *service) getTool(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.DefinedTool, error) {
+func (s *service) getTool(ctx context.Context, by *auth.Caller, in *api.ByID) (api.DefinedTool, error) {
 	row, err := registry.Tools.Load(ctx, s.Store, by.Org.ID, in.ID)
 	if err != nil {
 		return api.DefinedTool{}, err
@@ -102,7 +91,7 @@ func (s *service) editTool(ctx context.Context, by *auth.Caller, id string, chan
 	return tool.Tool, err
 }
 
-func (s *service) updateTool(ctx context.Context, by *auth.Caller, in *toolChange) (api.Tool, error) {
+func (s *service) updateTool(ctx context.Context, by *auth.Caller, in *api.Change[api.ToolPatch]) (api.Tool, error) {
 	change := in.Body
 	if change.Class == nil && change.Blocked == nil {
 		return api.Tool{}, api.Invalid("", "Send privilege_class or blocked.")
@@ -122,7 +111,7 @@ func (s *service) updateTool(ctx context.Context, by *auth.Caller, in *toolChang
 	})
 }
 
-func (s *service) deleteTool(ctx context.Context, by *auth.Caller, in *rest.Removal) (api.Tool, error) {
+func (s *service) deleteTool(ctx context.Context, by *auth.Caller, in *api.Removal) (api.Tool, error) {
 	return s.editTool(ctx, by, in.ID, func(c *registry.Changes, tool *registry.Tool) error {
 		tool.Deleted = true
 		remove(c, registry.Tools, c.Tools, tool.ID, *tool, in.Reason)

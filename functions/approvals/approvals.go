@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
 	"toolgate/shared/jobs"
@@ -27,12 +28,12 @@ func New(s stack.Stack) *Function { return &Function{s} }
 // Handler returns the function's routes.
 func (f *Function) Handler() http.Handler {
 	routes := rest.New(f.Store)
-	rest.ListApprovals.Serve(routes, f.list)
-	rest.GetApproval.Serve(routes, f.get)
-	rest.DecideApproval.Serve(routes, f.decide)
-	rest.WithdrawApproval.Serve(routes, f.withdraw)
-	rest.WebhookCallback.Serve(routes, f.webhookCallback)
-	rest.SlackCallback.Serve(routes, f.slackCallback)
+	rest.Serve(routes, api.ListApprovals, f.list)
+	rest.Serve(routes, api.GetApproval, f.get)
+	rest.Serve(routes, api.DecideApproval, f.decide)
+	rest.Serve(routes, api.WithdrawApproval, f.withdraw)
+	rest.Serve(routes, api.WebhookCallback, f.webhookCallback)
+	rest.Serve(routes, api.SlackCallback, f.slackCallback)
 	return routes.Handler(f.Log)
 }
 

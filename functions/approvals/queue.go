@@ -28,7 +28,7 @@ const (
 	searchRows = 250
 )
 
-func (f *Function) list(ctx context.Context, by *auth.Caller, in *rest.ApprovalQuery) (api.List[api.Approval], error) {
+func (f *Function) list(ctx context.Context, by *auth.Caller, in *api.ApprovalQuery) (api.List[api.Approval], error) {
 	now := f.Store.Now()
 	wanted := func(a *approval.Approval) bool {
 		return mayRead(by, a) && (in.State == "all" || in.State == string(a.StateAt(now))) &&
@@ -53,7 +53,7 @@ func (f *Function) list(ctx context.Context, by *auth.Caller, in *rest.ApprovalQ
 	})
 }
 
-func (f *Function) get(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.Approval, error) {
+func (f *Function) get(ctx context.Context, by *auth.Caller, in *api.ByID) (api.Approval, error) {
 	row, err := table.Load[approval.Approval](ctx, f.Store, approval.Key(by.Org.ID, in.ID))
 	if err == nil && (!row.Found() || !mayRead(by, &row.Value)) {
 		err = api.NotFound("approval", in.ID)
@@ -66,7 +66,7 @@ func (f *Function) get(ctx context.Context, by *auth.Caller, in *rest.ByID) (api
 	return shown, err
 }
 
-func (f *Function) decide(ctx context.Context, by *auth.Caller, in *rest.Decision) (api.Approval, error) {
+func (f *Function) decide(ctx context.Context, by *auth.Caller, in *api.Change[api.Review]) (api.Approval, error) {
 	return f.review(ctx, approval.Judge{Actor: by.Actor(ctx), Lineage: by.Lineage()}, in.ID, in.Body)
 }
 
@@ -79,7 +79,7 @@ func (f *Function) review(ctx context.Context, by approval.Judge, id string, rev
 	return a.Show(f.Store.Now()), nil
 }
 
-func (f *Function) withdraw(ctx context.Context, by *auth.Caller, in *rest.Withdrawal) (api.Approval, error) {
+func (f *Function) withdraw(ctx context.Context, by *auth.Caller, in *api.Change[*api.Reason]) (api.Approval, error) {
 	a, err := approval.Give(ctx, f.Store, by.Actor(ctx), in.ID, false, cmp.Or(in.Body, &api.Reason{}).Reason)
 	if err != nil {
 		return api.Approval{}, err

@@ -18,7 +18,6 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
-	"toolgate/shared/rest"
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
@@ -53,7 +52,7 @@ func (f *Function) sendSlack(ctx context.Context, t target, event api.Event) err
 	return f.post(ctx, t.url, nil, body)
 }
 
-func (f *Function) slackCallback(ctx context.Context, _ *auth.Caller, in *rest.SlackClick) (none struct{}, err error) {
+func (f *Function) slackCallback(ctx context.Context, _ *auth.Caller, in *api.SlackClick) (none struct{}, err error) {
 	unsigned := api.Errorf(http.StatusUnauthorized, "invalid_signature", "The request is not a recent one that Slack has signed for this notification.")
 	t, err := f.answering(ctx, in.ID, api.NotifySlack, unsigned)
 	if err != nil {

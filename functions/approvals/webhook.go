@@ -10,7 +10,6 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
-	"toolgate/shared/rest"
 	"toolgate/shared/table"
 )
 
@@ -35,7 +34,8 @@ func (t target) callbackToken(approvalID string) string {
 
 func (f *Function) sendWebhook(ctx context.Context, t target, id string, event api.Event) error {
 	if t.decidable(event) {
-		event.Data.CallbackURL = t.Gateway + "/api/v1/callbacks/approvals/" + t.callbackToken(event.Data.Approval.ID)
+		callback := api.Callback{Token: t.callbackToken(event.Data.Approval.ID)}
+		event.Data.CallbackURL = t.Gateway + api.WebhookCallback.Target(callback)
 	}
 	body, err := table.Encode(event)
 	if err != nil {
@@ -46,7 +46,7 @@ func (f *Function) sendWebhook(ctx context.Context, t target, id string, event a
 	return f.post(ctx, t.url, http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {at}, "Webhook-Signature": {signature}}, body)
 }
 
-func (f *Function) webhookCallback(ctx context.Context, _ *auth.Caller, in *rest.Callback) (api.Approval, error) {
+func (f *Function) webhookCallback(ctx context.Context, _ *auth.Caller, in *api.Callback) (api.Approval, error) {
 	unknown := api.Errorf(http.StatusNotFound, "not_found", "This callback URL is not one that the gateway sent, or its notification has since been deleted, or has another URL or secret.")
 	parts := strings.Split(in.Token, ".")
 	if len(parts) != 3 {

@@ -9,7 +9,8 @@ import (
 
 func (p *portal) activityRoutes() {
 	p.get("/activity", func(v *visit) (view, error) {
-		found, err := browse[api.Action](v, "/actions", search("tool", "A tool's whole key"), search("principal", "A key's or agent's id"),
+		found, err := browse(v, api.ListActions,
+			search("tool", "A tool's whole key"), search("principal", "A key's or agent's id"),
 			oneOf("decision", "Any decision", "allow", "require_approval", "deny"))
 		v.learn(each(found.Page.Data, func(a api.Action) string { return a.Principal })...)
 		return view{template: "activity", section: "activity", Title: "Activity", Data: found}, err
@@ -40,15 +41,15 @@ func decision(v *visit) (view, error) {
 	}
 	var gone, unread error
 	_ = together(func() error {
-		data.Action, gone = read[api.Action](v, "/actions/"+v.id())
+		data.Action, gone = get(v, api.GetAction)
 		data.Cited = v.cite(data.Rules, strconv.Itoa(data.PolicyVersion))
 		if data.ApprovalID != nil {
-			data.Approval, _ = read[api.Approval](v, "/approvals/"+*data.ApprovalID)
+			data.Approval, _ = call(v, api.GetApproval, api.ByID{ID: *data.ApprovalID})
 		}
 		return nil
 	}, func() error {
 		if v.Can(api.EvidenceRead) {
-			data.Records, unread = all[api.AuditRecord](v, "/audit/actions/"+v.id())
+			data.Records, unread = api.ReadAll(v.ctx, v.client, api.TellStory, api.PageUnder{ID: v.member()})
 		}
 		return nil
 	})

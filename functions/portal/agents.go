@@ -1,8 +1,6 @@
 package portal
 
 import (
-	"net/http"
-	"net/url"
 	"strings"
 
 	"toolgate/shared/api"
@@ -10,7 +8,8 @@ import (
 
 func (p *portal) agentRoutes() {
 	p.get("/agents", func(v *visit) (view, error) {
-		found, err := rank(v, "/agents", byRiskOf(agentNode), itemFilters(oneOf("status", "Any status", api.AgentActive, api.AgentSuspended))...)
+		found, err := rank(v, api.ListAgents, byRiskOf(agentNode),
+			itemFilters(oneOf("status", "Any status", api.AgentActive, api.AgentSuspended))...)
 		return view{template: "agents", section: "agents", Title: "Agents", Data: found}, err
 	})
 	registering := needing(newAgent, api.InventoryWrite)
@@ -25,20 +24,24 @@ func (p *portal) agentRoutes() {
 	p.post("/agents/{id}/owner", func(v *visit) (outcome, error) {
 		return patchAgent(v, api.AgentPatch{Owner: new(typedOwner(v))}, "The owner has been saved.")
 	}, agent)
-	p.post("/agents/{id}/delete", removal("/agents", "agents", "The agent has been removed."), agent)
+	p.post("/agents/{id}/delete", removal(api.DeleteAgent, "agents", "The agent has been removed."), agent)
 	p.post("/agents/{id}/permissions", func(v *visit) (outcome, error) {
-		spec := api.GrantSpec{AgentID: v.r.PathValue("id"), Tool: v.typed("tool"), Reason: v.reason()}
-		return goTo("agents/"+v.id(), "The permission has been granted."), v.change(http.MethodPost, "/permissions", spec)
+		spec := api.GrantSpec{AgentID: v.member(), Tool: v.typed("tool"), Reason: v.reason()}
+		err := send(v, api.GrantPermission, api.Submission[api.GrantSpec]{Body: spec})
+		return goTo("agents/"+v.id(), "The permission has been granted."), err
 	}, agent)
 	p.post("/agents/{id}/permissions/{member}/revoke", func(v *visit) (outcome, error) {
-		return goTo("agents/"+v.id(), "The permission has been revoked."), v.remove("/permissions/" + url.PathEscape(v.r.PathValue("member")))
+		err := send(v, api.RevokePermission, api.Removal{ID: v.r.PathValue("member"), Why: v.why()})
+		return goTo("agents/"+v.id(), "The permission has been revoked."), err
 	}, agent)
 	p.post("/agents/{id}/tokens", func(v *visit) (outcome, error) {
-		token, err := send[api.CreatedToken](v, http.MethodPost, "/agents/"+v.id()+"/tokens", api.TokenSpec{Name: v.typed("name")})
+		spec := &api.TokenSpec{Name: v.typed("name")}
+		token, err := call(v, api.CreateAgentToken, api.ExplainedChange[*api.TokenSpec]{ID: v.member(), Body: spec})
 		return shownOnce("agents", "agents/"+v.id(), token.Key, token.Token), err
 	}, agent)
 	p.post("/agents/{id}/tokens/{member}/revoke", func(v *visit) (outcome, error) {
-		return goTo("agents/"+v.id(), "The token has been revoked."), v.remove("/agents/" + v.id() + "/tokens/" + url.PathEscape(v.r.PathValue("member")))
+		token := api.TokenRemoval{ID: v.member(), TokenID: v.r.PathValue("member"), Why: v.why()}
+		return goTo("agents/"+v.id(), "The token has been revoked."), send(v, api.RevokeAgentToken, token)
 	}, agent)
 }
 
@@ -65,10 +68,11 @@ func newAgent(v *visit) (view, error) {
 }
 
 func registerAgent(v *visit) (outcome, error) {
-	added, err := send[api.Agent](v, http.MethodPost, "/agents", api.AgentSpec{
+	spec := api.AgentSpec{
 		Name: v.typed("name"), Purpose: v.typed("purpose"), Description: v.typed("description"), Framework: v.typed("framework"),
 		Environment: v.typed("environment"), Owner: typedOwner(v), Tools: v.lines("tools"),
-	})
+	}
+	added, err := call(v, api.RegisterAgent, api.Creation[api.AgentSpec]{Body: spec})
 	if !v.Can(api.InventoryRead) {
 		return goTo("new/agent", "The agent has been registered as "+added.ID+"."), err
 	}
@@ -77,7 +81,7 @@ func registerAgent(v *visit) (outcome, error) {
 
 func patchAgent(v *visit, change api.AgentPatch, notice string) (outcome, error) {
 	change.Justified = v.justified()
-	return goTo("agents/"+v.id(), notice), v.change(http.MethodPatch, "/agents/"+v.id(), change)
+	return goTo("agents/"+v.id(), notice), update(v, api.UpdateAgent, change)
 }
 
 type profile struct {
@@ -92,17 +96,18 @@ type profile struct {
 
 func agent(v *visit) (_ view, err error) {
 	var a profile
-	if a.Agent, err = read[api.Agent](v, "/agents/"+v.id()); err != nil {
+	a.Agent, err = get(v, api.GetAgent)
+	if err != nil {
 		return view{}, err
 	}
 	at := "agents/" + a.ID
 	reads := []func() error{
-		allInto(&a.Grants, v, "/permissions", "agent_id", a.ID),
-		allInto(&a.Findings, v, "/findings", "agent_id", a.ID, "status", api.FindingOpen),
+		allInto(&a.Grants, v, api.ListPermissions, api.GrantQuery{AgentID: a.ID}),
+		allInto(&a.Findings, v, api.ListFindings, api.FindingQuery{AgentID: a.ID, Status: api.FindingOpen}),
 		func() error { v.learn(a.ModelID, a.IdentityID); return nil },
 	}
 	if a.ShowTokens = v.Can(api.KeysWrite) && !a.Deleted; a.ShowTokens {
-		reads = append(reads, allInto(&a.Tokens, v, "/"+at+"/tokens"))
+		reads = append(reads, allInto(&a.Tokens, v, api.ListAgentTokens, api.PageUnder{ID: a.ID}))
 	}
 	if a.ShowTokens && v.Can(api.ChatInvoke) && v.Can(api.ToolsCall) {
 		a.Mint = v.fill(form{Action: at + "/tokens", Open: "Mint token", Title: "Mint a workload token", Intro: "It acts as this agent for 30 days, or until your key expires.", Submit: "Mint token", Fields: []field{{Name: "name", Label: "Name"}}})

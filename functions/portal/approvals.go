@@ -1,8 +1,6 @@
 package portal
 
 import (
-	"net/http"
-	"net/url"
 	"slices"
 
 	"toolgate/shared/api"
@@ -10,22 +8,24 @@ import (
 
 func (p *portal) approvalRoutes() {
 	p.get("/approvals", func(v *visit) (view, error) {
-		found, err := browse[api.Approval](v, "/approvals", oneOf("state", "Pending", "approved", "denied", "expired", "claimed", "done", "unknown", "all"))
+		found, err := browse(v, api.ListApprovals,
+			oneOf("state", "Pending", "approved", "denied", "expired", "claimed", "done", "unknown", "all"))
 		return view{template: "approvals", section: "approvals", Title: "Approvals", Data: found}, err
 	})
 	p.get("/approvals/{id}", approval)
 	for verb, notice := range map[string]string{"approve": "The call is approved.", "deny": "The call is denied."} {
 		p.post("/approvals/{id}/"+verb, func(v *visit) (outcome, error) {
-			return goTo("approvals/"+v.id(), notice), v.change(http.MethodPost, "/approvals/"+v.id()+"/decision", api.Review{Approve: verb == "approve", Reason: v.reason()})
+			review := api.Review{Approve: verb == "approve", Reason: v.reason()}
+			return goTo("approvals/"+v.id(), notice), update(v, api.DecideApproval, review)
 		}, approval)
 	}
 	p.post("/approvals/{id}/withdraw", func(v *visit) (outcome, error) {
-		return goTo("approvals/"+v.id(), "Your request is withdrawn."), v.change(http.MethodPost, "/approvals/"+v.id()+"/withdraw", v.reason())
+		return goTo("approvals/"+v.id(), "Your request is withdrawn."), update(v, api.WithdrawApproval, new(v.reason()))
 	}, approval)
 }
 
 func approval(v *visit) (view, error) {
-	a, err := read[api.Approval](v, "/approvals/"+v.id())
+	a, err := get(v, api.GetApproval)
 	if err != nil {
 		return view{}, err
 	}
@@ -72,7 +72,10 @@ func (v *visit) cite(rules []string, version string) (cited []citation) {
 	var known []api.Policy
 	if len(rules) > 0 && (v.Can(api.PoliciesWrite) || v.Can(api.EvidenceRead)) {
 		var then api.PolicyVersion
-		_ = together(into(&then, v, "/policy-versions/"+url.PathEscape(version)), allInto(&known, v, "/policies"))
+		_ = together(
+			into(&then, v, api.GetPolicyVersion, api.ByVersion{Version: version}),
+			allInto(&known, v, api.ListPolicies, api.Page{}),
+		)
 		known = append(slices.DeleteFunc(known, func(p api.Policy) bool { return !p.Baseline }), then.Policies...)
 	}
 	for _, id := range rules {

@@ -8,17 +8,16 @@ import (
 	"net/http"
 
 	"toolgate/shared/api"
-	"toolgate/shared/rawjson"
 )
 
 func (p *portal) evidenceRoutes() {
 	p.get("/evidence", records)
 	p.get("/evidence/{id}", func(v *visit) (view, error) {
-		raw, err := read[rawjson.Value](v, "/audit/"+v.id())
+		raw, err := api.GetAuditRecord.CallRaw(v.ctx, v.client, api.ByID{ID: v.member()})
 		return view{template: "record", section: "evidence", Title: "Evidence record", Data: struct {
 			ID   string
 			JSON template.HTML
-		}{v.r.PathValue("id"), indented(json.RawMessage(raw))}}, err
+		}{v.member(), indented(json.RawMessage(raw))}}, err
 	})
 	p.post("/evidence/seal", func(v *visit) (outcome, error) {
 		seal, err := v.client.Seal(v.ctx, "")
@@ -39,7 +38,9 @@ func records(v *visit) (view, error) {
 	} {
 		kinds.Options = append(kinds.Options, option{Value: family + ".*", Label: label(family)})
 	}
-	found, err := browse[api.AuditRecord](v, "/audit", search("subject", "A subject's id or name"), search("principal", "A key's or agent's id"), field{Name: "since", Label: "Since", Kind: "date"}, kinds)
+	found, err := browse(v, api.ListAudit,
+		search("subject", "A subject's id or name"), search("principal", "A key's or agent's id"),
+		field{Name: "since", Label: "Since", Kind: "date"}, kinds)
 	v.learn(each(found.Page.Data, func(r api.AuditRecord) string { return r.Principal })...)
 	return view{template: "evidence", section: "evidence", Title: "Evidence", Data: found}, err
 }

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"net/http"
 	"slices"
 
 	"toolgate/shared/api"
@@ -14,13 +13,14 @@ func (p *portal) findingRoutes() {
 	p.get("/findings/{id}", finding)
 	for _, status := range []string{api.FindingOpen, api.FindingResolved, api.FindingDismissed} {
 		p.post("/findings/{id}/"+status, func(v *visit) (outcome, error) {
-			return goTo("findings/"+v.id(), "The finding is "+status+"."), v.change(http.MethodPatch, "/findings/"+v.id(), api.FindingPatch{Status: status, Justified: v.justified()})
+			change := api.FindingPatch{Status: status, Justified: v.justified()}
+			return goTo("findings/"+v.id(), "The finding is "+status+"."), update(v, api.UpdateFinding, change)
 		}, finding)
 	}
 }
 
 func findings(v *visit) (view, error) {
-	found, err := rank(v, "/findings", bySeverity,
+	found, err := rank(v, api.ListFindings, bySeverity,
 		field{Name: "status", Label: "Status", Value: api.FindingOpen, Options: options(api.FindingOpen, api.FindingResolved, api.FindingDismissed)},
 		oneOf("severity", "Any severity", severities...),
 		oneOf("kind", "Any kind", api.FindingPoisoning, api.FindingInvisible, api.FindingShadowing, api.FindingLookalike, api.FindingChange, api.FindingUnownedAgent, api.FindingPrivilegedGrant))
@@ -36,7 +36,7 @@ func bySeverity(a, b api.Finding) int {
 }
 
 func finding(v *visit) (view, error) {
-	f, err := read[api.Finding](v, "/findings/"+v.id())
+	f, err := get(v, api.GetFinding)
 	move := func(status, verb, intro string) form {
 		return v.fill(form{Action: "findings/" + f.ID + "/" + status, Open: verb, Title: verb + " the finding", Intro: intro, Submit: verb, Fields: []field{reasonField(true)}})
 	}

@@ -117,6 +117,8 @@ func (v *visit) typed(name string) string { return strings.TrimSpace(v.posted.Ge
 
 func (v *visit) reason() api.Reason { return api.Reason{Reason: v.typed("reason")} }
 
+func (v *visit) why() api.Why { return api.Why{Reason: v.typed("reason")} }
+
 func (v *visit) justified() api.Justified { return api.Justified{Reason: v.typed("reason")} }
 
 // lines returns a field's lines that are not blank, or nil.

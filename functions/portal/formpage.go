@@ -1,10 +1,6 @@
 package portal
 
-import (
-	"net/http"
-
-	"toolgate/shared/api"
-)
+import "toolgate/shared/api"
 
 // formPage is a page that is one form, with a way back to its list.
 type formPage struct {
@@ -21,19 +17,11 @@ func (v *visit) formView(section, title string, page formPage) view {
 	return view{template: "form-page", section: section, Title: title, Data: page}
 }
 
-// save creates a member of a collection, or with the path's id changes it.
-func (v *visit) save(collection, changing string, body any) error {
-	if v.id() == "" {
-		return v.change(http.MethodPost, collection, body)
-	}
-	return v.change(changing, collection+"/"+v.id(), body)
-}
-
 // secretField names a vault secret, and suggests those that the key may list.
 func (v *visit) secretField(name, value, help string) field {
 	f := field{Name: name, Label: "Vault secret", Value: value, Help: help}
 	if v.Can(api.VaultWrite) {
-		secrets, _ := all[api.Secret](v, "/vault/secrets") // A name can be typed without them.
+		secrets, _ := api.ReadAll(v.ctx, v.client, api.ListSecrets, api.Page{}) // A name can be typed without them.
 		f.Options = options(each(secrets, func(s api.Secret) string { return s.Name })...)
 	}
 	return f

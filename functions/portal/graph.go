@@ -37,7 +37,7 @@ type side struct {
 }
 
 func graphPage(v *visit) (view, error) {
-	g, err := read[api.Graph](v, "/graph")
+	g, err := call(v, api.GetGraph, api.NoInput{})
 	if err != nil {
 		return view{}, err
 	}

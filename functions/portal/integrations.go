@@ -3,8 +3,6 @@ package portal
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,19 +24,21 @@ func (p *portal) integrationRoutes() {
 		return patchIntegration(v, api.IntegrationPatch{CredentialRef: credentialRef(v), Reason: v.reason()}, "The credential has been rotated.")
 	}, integration)
 	p.post("/integrations/{id}/revoke", func(v *visit) (outcome, error) {
-		return goTo("integrations/"+v.id(), "The credential has been revoked."), v.change(http.MethodPost, "/integrations/"+v.id()+"/revoke", v.reason())
+		err := update(v, api.RevokeIntegration, new(v.reason()))
+		return goTo("integrations/"+v.id(), "The credential has been revoked."), err
 	}, integration)
-	p.post("/integrations/{id}/delete", removal("/integrations", "integrations", "The integration has been deleted."), integration)
+	p.post("/integrations/{id}/delete",
+		removal(api.DeleteIntegration, "integrations", "The integration has been deleted."), integration)
 	p.get("/runs/{id}", run)
 }
 
 func integrations(v *visit) (view, error) {
-	found, err := browse[api.Integration](v, "/integrations")
+	found, err := browse(v, api.ListIntegrations)
 	return view{template: "integrations", section: "integrations", Title: "Integrations", Data: found}, err
 }
 
 func connector(v *visit, matches func(api.Connector) bool) (api.Connector, error) {
-	catalogue, err := all[api.Connector](v, "/connectors")
+	catalogue, err := api.ReadAll(v.ctx, v.client, api.ListConnectors, api.Page{})
 	if i := slices.IndexFunc(catalogue, matches); i >= 0 {
 		return catalogue[i], err
 	}
@@ -54,7 +54,7 @@ func chosenConnector(v *visit) (api.Connector, error) {
 
 func newIntegration(v *visit) (view, error) {
 	if v.r.PathValue("connector") == "" {
-		catalogue, err := all[api.Connector](v, "/connectors")
+		catalogue, err := api.ReadAll(v.ctx, v.client, api.ListConnectors, api.Page{})
 		return view{template: "connectors", section: "integrations", Title: "Add integration", Data: catalogue}, err
 	}
 	c, err := chosenConnector(v)
@@ -121,7 +121,7 @@ func addIntegration(v *visit) (outcome, error) {
 }
 
 func editIntegration(v *visit) (outcome, error) {
-	stored, err := read[api.Integration](v, "/integrations/"+v.id())
+	stored, err := get(v, api.GetIntegration)
 	change := api.IntegrationPatch{Name: new(v.typed("name")), Config: typedConfig(v, stored.Config), Reason: v.reason()}
 	if err == nil {
 		change.ScheduleMinutes, err = v.number("schedule_minutes")
@@ -133,7 +133,7 @@ func editIntegration(v *visit) (outcome, error) {
 }
 
 func patchIntegration(v *visit, change api.IntegrationPatch, notice string) (outcome, error) {
-	return goTo("integrations/"+v.id(), notice), v.change(http.MethodPatch, "/integrations/"+v.id(), change)
+	return goTo("integrations/"+v.id(), notice), update(v, api.UpdateIntegration, change)
 }
 
 func integration(v *visit) (view, error) {
@@ -143,7 +143,8 @@ func integration(v *visit) (view, error) {
 		Edit, Rotate, Revoke, Delete form
 	}
 	var err error
-	if data.Integration, err = read[api.Integration](v, "/integrations/"+v.id()); err != nil {
+	data.Integration, err = get(v, api.GetIntegration)
+	if err != nil {
 		return view{}, err
 	}
 	c, err := connector(v, func(c api.Connector) bool { return c.Kind == data.Kind && c.Mode == data.Mode })
@@ -159,7 +160,7 @@ func integration(v *visit) (view, error) {
 	}
 	data.Revoke = v.confirmation(at+"/revoke", "Revoke", "Revoke the credential", "Runs fail until it is rotated.", false)
 	data.Delete = v.confirmation(at+"/delete", "Delete", "Delete "+data.Name, "Discovery of this source stops.", false)
-	data.Page, err = list[api.Run](v, "/discovery-runs", url.Values{"integration_id": {data.ID}})
+	data.Page, err = list(v, api.ListRuns, api.RunQuery{IntegrationID: data.ID})
 	v.learn(each(data.Page.Data, func(r api.Run) string { return r.RequestedBy })...)
 	return view{template: "integration", section: "integrations", Title: data.Name, Data: data}, err
 }

@@ -9,6 +9,9 @@ import (
 	"toolgate/shared/api"
 )
 
+// stillPresent leaves out of a list what its source no longer reports.
+var stillPresent = api.ItemQuery{Present: "true"}
+
 // itemFilters returns the filters of every list of the inventory, around a list's own.
 func itemFilters(own ...field) []field {
 	present := field{Name: "present", Label: "Presence", Options: []option{{Label: "Present or gone"}, {Value: "true", Label: "Present"}, {Value: "false", Label: "Gone"}}}
@@ -17,35 +20,40 @@ func itemFilters(own ...field) []field {
 
 func (p *portal) inventoryRoutes() {
 	p.get("/tools", func(v *visit) (view, error) {
-		found, err := browse[api.DefinedTool](v, "/tools", itemFilters(oneOf("privilege_class", "Any class", classes...))...)
+		found, err := browse(v, api.ListTools, itemFilters(oneOf("privilege_class", "Any class", classes...))...)
 		slices.SortFunc(found.Page.Data, func(a, b api.DefinedTool) int { return cmp.Compare(a.Key, b.Key) })
 		return view{template: "tools", section: "assets", Title: "Tools", Data: found}, err
 	})
 	// A tool is shown on its server's page.
 	p.signedIn("GET /tools/{id}", func(v *visit) {
-		if tool, err := read[api.Tool](v, "/tools/"+v.id()); err != nil {
+		if tool, err := get(v, api.GetTool); err != nil {
 			v.fail(err)
 		} else {
 			v.redirect("servers/"+tool.ServerID+"#"+url.PathEscape(tool.ID), "")
 		}
 	})
-	for _, kind := range []string{"models", "identities", "resources"} {
+	assets := map[string]api.AssetRoutes{
+		"models": api.ModelAssets, "identities": api.IdentityAssets, "resources": api.ResourceAssets,
+	}
+	for kind, routes := range assets {
 		show := func(v *visit) (view, error) {
-			found, err := rank(v, "/"+kind, func(a, b api.Asset) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) }, itemFilters()...)
+			found, err := rank(v, routes.List, byName, itemFilters()...)
 			return view{template: "assets", section: "assets", Title: label(kind), Data: found}, err
 		}
 		p.get("/"+kind, show)
-		p.post("/"+kind+"/{id}/delete", removal("/"+kind, kind, "It has been removed."), show)
+		p.post("/"+kind+"/{id}/delete", removal(routes.Delete, kind, "It has been removed."), show)
 	}
 	p.get("/permissions", permissions)
 }
+
+func byName(a, b api.Asset) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) }
 
 // permissions searches by itself, since the API's list cannot.
 func permissions(v *visit) (view, error) {
 	chosen, query := v.choose([]field{search("q", "Search by tool, role or scope"), oneOf("status", "Active", "removed", "revoked", "all"), hidden("identity_id", "")})
 	text := strings.ToLower(query.Get("q"))
-	query.Del("q")
-	grants, err := api.All[api.Grant](v.ctx, v.client, "/permissions", query)
+	wanted := api.GrantQuery{Status: query.Get("status"), IdentityID: query.Get("identity_id")}
+	grants, err := api.ReadAll(v.ctx, v.client, api.ListPermissions, wanted)
 	if err != nil {
 		return view{}, err
 	}

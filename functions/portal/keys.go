@@ -25,11 +25,11 @@ func (p *portal) keyRoutes() {
 	p.get("/keys", keys)
 	p.get("/new/key", adding)
 	p.post("/new/key", createKey, adding)
-	p.post("/keys/{id}/revoke", removal("/keys", "keys", "The key has been revoked."), keys)
+	p.post("/keys/{id}/revoke", removal(api.RevokeKey, "keys", "The key has been revoked."), keys)
 }
 
 func keys(v *visit) (view, error) {
-	found, err := browse[api.Key](v, "/keys")
+	found, err := browse(v, api.ListKeys)
 	return view{template: "keys", section: "keys", Title: "Keys", Data: found}, err
 }
 

@@ -23,17 +23,26 @@ type filters struct {
 }
 
 // browse reads a collection in the API's order. Each field is one of the API's filters, by its name there.
-func browse[T any](v *visit, path string, fields ...field) (found listing[T], err error) {
-	var query url.Values
-	found.Filters, query = v.choose(fields)
-	found.Page, err = list[T](v, path, query)
-	return found, err
+func browse[In api.Paged, T any](v *visit, route api.Route[In, api.List[T]], fields ...field) (listing[T], error) {
+	chosen, query := v.choose(fields)
+	in, err := route.Filtered(query)
+	if err != nil {
+		return listing[T]{}, err
+	}
+	page, err := list(v, route, in)
+	return listing[T]{page, chosen}, err
 }
 
 // rank is browse in an order of the portal's own. The API has no such order, so it reads every member.
-func rank[T any](v *visit, path string, order func(a, b T) int, fields ...field) (listing[T], error) {
+func rank[In api.Paged, T any](
+	v *visit, route api.Route[In, api.List[T]], order func(a, b T) int, fields ...field,
+) (listing[T], error) {
 	chosen, query := v.choose(fields)
-	members, err := api.All[T](v.ctx, v.client, path, query)
+	in, err := route.Filtered(query)
+	if err != nil {
+		return listing[T]{}, err
+	}
+	members, err := api.ReadAll(v.ctx, v.client, route, in)
 	if err != nil {
 		return listing[T]{}, err
 	}

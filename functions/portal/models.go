@@ -1,8 +1,6 @@
 package portal
 
 import (
-	"net/http"
-
 	"toolgate/shared/api"
 	"toolgate/shared/registry"
 )
@@ -10,14 +8,15 @@ import (
 func (p *portal) modelRoutes() {
 	editing := needing(modelRoute, api.SettingsWrite)
 	p.get("/model-routes", func(v *visit) (view, error) {
-		found, err := browse[api.ModelRoute](v, "/model-routes")
+		found, err := browse(v, api.ListModelRoutes)
 		return view{template: "model-routes", section: "routes", Title: "Model routes", Data: found}, err
 	})
 	p.get("/new/model-route", editing)
 	p.post("/new/model-route", saveModelRoute, editing)
 	p.get("/model-routes/{id}", editing)
 	p.post("/model-routes/{id}", saveModelRoute, editing)
-	p.post("/model-routes/{id}/delete", removal("/model-routes", "model-routes", "The route has been deleted."), editing)
+	p.post("/model-routes/{id}/delete",
+		removal(api.DeleteModelRoute, "model-routes", "The route has been deleted."), editing)
 }
 
 func modelRoute(v *visit) (view, error) {
@@ -28,7 +27,7 @@ func modelRoute(v *visit) (view, error) {
 	var r api.ModelRoute
 	title, page := "Add a model route", formPage{Back: "model-routes", BackLabel: "Model routes", Form: form{Action: "new/model-route", Submit: "Save route"}}
 	if v.id() != "" {
-		r, err = read[api.ModelRoute](v, "/model-routes/"+v.id())
+		r, err = get(v, api.GetModelRoute)
 		title, page.Form.Action, page.Form.Edits = r.Name, "model-routes/"+v.id(), true
 		page.Actions = []form{v.confirmation(page.Form.Action+"/delete", "Delete", "Delete "+r.Name, "Requests for this model fail from then on.", false)}
 	}
@@ -51,5 +50,11 @@ func saveModelRoute(v *visit) (outcome, error) {
 		Name: new(v.typed("name")), Provider: new(v.typed("provider")), BaseURL: new(v.typed("base_url")),
 		UpstreamModel: new(v.typed("upstream_model")), VaultSecret: new(v.typed("vault_secret")), Fallback: new(v.typed("fallback")),
 	}
-	return goTo("model-routes", "The route has been saved."), v.save("/model-routes", http.MethodPatch, whole)
+	var err error
+	if v.member() == "" {
+		_, err = v.client.CreateModelRoute(v.ctx, whole.Apply(api.ModelRouteSpec{}))
+	} else {
+		_, err = v.client.UpdateModelRoute(v.ctx, v.member(), whole)
+	}
+	return goTo("model-routes", "The route has been saved."), err
 }

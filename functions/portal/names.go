@@ -13,18 +13,29 @@ const readsAtOnce = 8
 
 // A home is where the API, and the portal, keep the things whose ids have one prefix.
 type home struct {
-	collection, page string
-	needs            api.Permission
+	readName func(v *visit, id string) string // Empty if it cannot be read. The page then shows the id.
+	needs    []api.Permission
+	page     string
 }
 
 var homes = map[string]home{
-	"key":   {"/keys/", "", api.KeysWrite},
-	"agent": {"/agents/", "agents/", api.InventoryRead},
-	"srv":   {"/mcp-servers/", "servers/", api.InventoryRead},
-	"tool":  {"/tools/", "tools/", api.InventoryRead},
-	"model": {"/models/", "graph?node=", api.InventoryRead},
-	"ident": {"/identities/", "graph?node=", api.InventoryRead},
-	"res":   {"/resources/", "graph?node=", api.InventoryRead},
+	"key":   homeAt(api.GetKey, "", func(k api.Key) string { return k.Name }),
+	"agent": homeAt(api.GetAgent, "agents/", func(a api.Agent) string { return a.Name }),
+	"srv":   homeAt(api.GetServer, "servers/", func(s api.Server) string { return s.Name }),
+	"tool":  homeAt(api.GetTool, "tools/", func(t api.DefinedTool) string { return t.Name }),
+	"model": homeAt(api.ModelAssets.Get, "graph?node=", assetName),
+	"ident": homeAt(api.IdentityAssets.Get, "graph?node=", assetName),
+	"res":   homeAt(api.ResourceAssets.Get, "graph?node=", assetName),
+}
+
+func assetName(a api.Asset) string { return a.Name }
+
+func homeAt[T any](route api.Route[api.ByID, T], page string, name func(T) string) home {
+	readName := func(v *visit, id string) string {
+		member, _ := call(v, route, api.ByID{ID: id})
+		return name(member)
+	}
+	return home{readName, route.Needs, page}
 }
 
 func homeOf(id string) home {
@@ -35,22 +46,23 @@ func homeOf(id string) home {
 // learn finds the names of ids, as far as the key may read them.
 func (v *visit) learn(ids ...string) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	found := make([]struct {
-		Name string `json:"name"`
-	}, len(ids))
+	found := make([]string, len(ids))
 	var g errgroup.Group
 	g.SetLimit(readsAtOnce)
 	for i, id := range ids {
 		if h := homeOf(id); id == v.Me.Key.ID {
-			found[i].Name = v.Me.Key.Name
-		} else if v.Can(h.needs) && keyShape.MatchString(id) {
-			g.Go(into(&found[i], v, h.collection+id))
+			found[i] = v.Me.Key.Name
+		} else if slices.ContainsFunc(h.needs, v.Can) && keyShape.MatchString(id) {
+			g.Go(func() error {
+				found[i] = h.readName(v, id)
+				return nil
+			})
 		}
 	}
-	_ = g.Wait() // Without its name, the id is shown.
+	_ = g.Wait() // No task fails.
 	v.names = map[string]string{}
 	for i, id := range ids {
-		v.names[id] = found[i].Name
+		v.names[id] = found[i]
 	}
 }
 

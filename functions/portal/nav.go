@@ -20,33 +20,55 @@ type navItem struct {
 // An entry is offered to a key with any of its permissions, or to all if it has none.
 type entry struct {
 	group, section, label, link string
-	waiting                     string // The list of what waits for a person there.
+	waiting                     func(*visit) string // Counts what waits for a person there.
 	needs                       []api.Permission
 }
 
 func anyOf(permissions ...api.Permission) []api.Permission { return permissions }
 
 var entries = []entry{
-	{"", "overview", "Overview", "./", "", nil},
-	{"", "playground", "Playground", "playground", "", anyOf(api.ChatInvoke)},
-	{"Review", "approvals", "Approvals", "approvals", "/approvals?state=pending", nil},
-	{"Review", "findings", "Findings", "findings", "/findings?status=open", anyOf(api.InventoryRead)},
-	{"Review", "activity", "Activity", "activity", "", anyOf(api.EvidenceRead)},
-	{"Review", "evidence", "Evidence", "evidence", "", anyOf(api.EvidenceRead)},
-	{"Inventory", "graph", "Security graph", "graph", "", anyOf(api.InventoryRead)},
-	{"Inventory", "servers", "MCP servers", "servers", "/mcp-servers?trust_state=unknown&present=true", anyOf(api.InventoryRead)},
-	{"Inventory", "agents", "Agents", "agents", "", anyOf(api.InventoryRead)},
-	{"Inventory", "assets", "Tools and assets", "tools", "", anyOf(api.InventoryRead)},
-	{"Inventory", "integrations", "Integrations", "integrations", "", anyOf(api.InventoryRead, api.InventoryWrite)},
-	{"Control", "policies", "Policies", "policies", "", anyOf(api.PoliciesWrite, api.EvidenceRead)},
-	{"Control", "keys", "Keys", "keys", "", anyOf(api.KeysWrite)},
-	{"Control", "secrets", "Vault secrets", "secrets", "", anyOf(api.VaultWrite)},
-	{"Control", "routes", "Model routes", "model-routes", "", anyOf(api.SettingsWrite)},
-	{"Control", "notifications", "Notifications", "notifications", "", anyOf(api.SettingsWrite)},
-	{"Control", "settings", "Settings", "settings", "", anyOf(api.SettingsWrite)},
+	{"", "overview", "Overview", "./", nil, nil},
+	{"", "playground", "Playground", "playground", nil, anyOf(api.ChatInvoke)},
+	{"Review", "approvals", "Approvals", "approvals", pendingApprovals, nil},
+	{"Review", "findings", "Findings", "findings", openFindings, anyOf(api.InventoryRead)},
+	{"Review", "activity", "Activity", "activity", nil, anyOf(api.EvidenceRead)},
+	{"Review", "evidence", "Evidence", "evidence", nil, anyOf(api.EvidenceRead)},
+	{"Inventory", "graph", "Security graph", "graph", nil, anyOf(api.InventoryRead)},
+	{"Inventory", "servers", "MCP servers", "servers", unknownServers, anyOf(api.InventoryRead)},
+	{"Inventory", "agents", "Agents", "agents", nil, anyOf(api.InventoryRead)},
+	{"Inventory", "assets", "Tools and assets", "tools", nil, anyOf(api.InventoryRead)},
+	{"Inventory", "integrations", "Integrations", "integrations", nil, anyOf(api.InventoryRead, api.InventoryWrite)},
+	{"Control", "policies", "Policies", "policies", nil, anyOf(api.PoliciesWrite, api.EvidenceRead)},
+	{"Control", "keys", "Keys", "keys", nil, anyOf(api.KeysWrite)},
+	{"Control", "secrets", "Vault secrets", "secrets", nil, anyOf(api.VaultWrite)},
+	{"Control", "routes", "Model routes", "model-routes", nil, anyOf(api.SettingsWrite)},
+	{"Control", "notifications", "Notifications", "notifications", nil, anyOf(api.SettingsWrite)},
+	{"Control", "settings", "Settings", "settings", nil, anyOf(api.SettingsWrite)},
 }
 
-const maxCount = "99"
+// counted is as much of a list as is read in order to count it.
+var counted = api.Page{Limit: 99}
+
+func pendingApprovals(v *visit) string {
+	return badge(v, api.ListApprovals, api.ApprovalQuery{State: "pending"})
+}
+
+func openFindings(v *visit) string {
+	return badge(v, api.ListFindings, api.FindingQuery{Status: api.FindingOpen})
+}
+
+func unknownServers(v *visit) string {
+	return badge(v, api.ListServers, api.ServerQuery{ItemQuery: stillPresent, TrustState: string(api.TrustUnknown)})
+}
+
+// badge returns the count of a list, or nothing if it is empty or cannot be read.
+func badge[In api.Paged, T any](v *visit, route api.Route[In, api.List[T]], in In) string {
+	found, _ := api.ReadPage(v.ctx, v.client, route, in, counted)
+	if len(found.Data) == 0 {
+		return ""
+	}
+	return count(found)
+}
 
 // navigation returns the sidebar. A count that cannot be read is left out, and its own page says why.
 func (v *visit) navigation() (groups []navGroup) {
@@ -54,12 +76,8 @@ func (v *visit) navigation() (groups []navGroup) {
 	counts := make([]string, len(open))
 	var counting sync.WaitGroup
 	for i, e := range open {
-		if e.waiting != "" {
-			counting.Go(func() {
-				if found, _ := read[api.List[struct{}]](v, e.waiting+"&limit="+maxCount); len(found.Data) > 0 {
-					counts[i] = count(found)
-				}
-			})
+		if e.waiting != nil {
+			counting.Go(func() { counts[i] = e.waiting(v) })
 		}
 	}
 	counting.Wait()

@@ -2,7 +2,6 @@ package portal
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 
 	"toolgate/shared/api"
@@ -11,21 +10,22 @@ import (
 func (p *portal) notificationRoutes() {
 	editing := needing(notification, api.SettingsWrite)
 	p.get("/notifications", func(v *visit) (view, error) {
-		found, err := browse[api.Notification](v, "/notifications")
+		found, err := browse(v, api.ListNotifications)
 		return view{template: "notifications", section: "notifications", Title: "Notifications", Data: found}, err
 	})
 	p.get("/new/notification", editing)
 	p.post("/new/notification", saveNotification, editing)
 	p.get("/notifications/{id}", editing)
 	p.post("/notifications/{id}", saveNotification, editing)
-	p.post("/notifications/{id}/delete", removal("/notifications", "notifications", "The notification has been deleted."), editing)
+	p.post("/notifications/{id}/delete",
+		removal(api.DeleteNotification, "notifications", "The notification has been deleted."), editing)
 }
 
 func notification(v *visit) (_ view, err error) {
 	n := api.Notification{NotificationSpec: api.NotificationSpec{Events: api.EventTypes()[:4]}}
 	title, page := "Add a notification", formPage{Back: "notifications", BackLabel: "Notifications", Form: form{Action: "new/notification", Submit: "Save notification"}}
 	if v.id() != "" {
-		n, err = read[api.Notification](v, "/notifications/"+v.id())
+		n, err = get(v, api.GetNotification)
 		title, page.Form.Action, page.Form.Edits = label(n.Kind)+" notification", "notifications/"+v.id(), true
 		page.Actions = []form{v.confirmation(page.Form.Action+"/delete", "Delete", "Delete the notification", "Its callbacks and buttons stop working too.", false)}
 	}
@@ -56,5 +56,10 @@ func saveNotification(v *visit) (outcome, error) {
 	if len(spec.Events) == 0 { // The API would take none for all.
 		return outcome{}, api.Invalid("events", "Choose at least one event.")
 	}
-	return goTo("notifications", "The notification has been saved."), v.save("/notifications", http.MethodPut, api.NotificationWrite{NotificationSpec: spec, Reason: v.reason()})
+	body := api.NotificationWrite{NotificationSpec: spec, Reason: v.reason()}
+	saved := goTo("notifications", "The notification has been saved.")
+	if v.member() == "" {
+		return saved, send(v, api.CreateNotification, api.NotificationCreation{Body: body})
+	}
+	return saved, send(v, api.ReplaceNotification, api.NotificationChange{ID: v.member(), Body: body})
 }

@@ -28,14 +28,18 @@ func overview(v *visit) (view, error) {
 	var agents []api.Agent // The graph may be cut, so it cannot rank them.
 	var servers []api.Server
 	first := time.Now().UTC().AddDate(0, 0, 1-chartDays)
-	reads := []func() error{into(&s.Approvals, v, "/approvals?limit="+maxCount)}
+	reads := []func() error{into(&s.Approvals, v, api.ListApprovals, api.ApprovalQuery{Page: counted})}
 	if v.Can(api.InventoryRead) {
-		reads = append(reads, into(&s.Graph, v, "/graph"),
-			allInto(&agents, v, "/agents", "present", "true"), allInto(&servers, v, "/mcp-servers", "present", "true"),
-			into(&s.Findings, v, "/findings?status=open&severity=high&limit="+maxCount))
+		severe := api.FindingQuery{Page: counted, Status: api.FindingOpen, Severity: api.SeverityHigh}
+		reads = append(reads,
+			into(&s.Graph, v, api.GetGraph, api.NoInput{}),
+			allInto(&agents, v, api.ListAgents, api.AgentQuery{ItemQuery: stillPresent}),
+			allInto(&servers, v, api.ListServers, api.ServerQuery{ItemQuery: stillPresent}),
+			into(&s.Findings, v, api.ListFindings, severe))
 	}
 	if v.Can(api.EvidenceRead) {
-		reads = append(reads, allInto(&usage, v, "/usage", "since", first.Format(time.DateOnly)))
+		charted := api.Period{Since: first.Format(time.DateOnly)}
+		reads = append(reads, allInto(&usage, v, api.ListUsage, api.UsageQuery{Period: charted}))
 	}
 	err := together(reads...)
 	s.Agents, s.Servers, s.Chart = riskiest(agents, agentNode), riskiest(servers, serverNode), drawChart(first, usage)

@@ -35,10 +35,10 @@ func playground(v *visit) (view, error) {
 	var secrets []api.Secret
 	reads := []func() error{func() error { return v.readModels(&models) }}
 	if v.Can(api.InventoryRead) {
-		reads = append(reads, allInto(&servers, v, "/mcp-servers", "present", "true"))
+		reads = append(reads, allInto(&servers, v, api.ListServers, api.ServerQuery{ItemQuery: stillPresent}))
 	}
 	if v.Can(api.VaultWrite) {
-		reads = append(reads, allInto(&secrets, v, "/vault/secrets"))
+		reads = append(reads, allInto(&secrets, v, api.ListSecrets, api.Page{}))
 	}
 	err := together(reads...)
 	return view{template: "playground", section: "playground", Title: "Playground", Data: struct {
@@ -86,7 +86,7 @@ func relay(v *visit) error {
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(v.ctx, http.MethodPost, v.Gateway+"/v1/chat/completions", bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(v.ctx, http.MethodPost, v.ChatURL(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -24,12 +23,13 @@ func (p *portal) policyRoutes() {
 	p.post("/new/policy", savePolicy, adding)
 	p.get("/policies/{id}", policy)
 	p.post("/policies/{id}", savePolicy, policy)
-	p.post("/policies/{id}/delete", removal("/policies", "policies", "The policy has been deleted."), policy)
+	p.post("/policies/{id}/delete", removal(api.DeletePolicy, "policies", "The policy has been deleted."), policy)
 	p.post("/new/exemption", func(v *visit) (outcome, error) {
 		spec := api.ExemptionSpec{Rule: v.typed("rule"), Tool: v.typed("tool"), Justified: v.justified()}
-		return goTo("policies", "The exemption is in force."), v.change(http.MethodPost, "/exemptions", spec)
+		err := send(v, api.CreateExemption, api.Submission[api.ExemptionSpec]{Body: spec})
+		return goTo("policies", "The exemption is in force."), err
 	}, policies)
-	p.post("/exemptions/{id}/revoke", removal("/exemptions", "policies", "The exemption has ended."), policies)
+	p.post("/exemptions/{id}/revoke", removal(api.DeleteExemption, "policies", "The exemption has ended."), policies)
 }
 
 func policies(v *visit) (view, error) {
@@ -38,7 +38,8 @@ func policies(v *visit) (view, error) {
 		Baseline map[string]string
 		Exempt   form
 	}
-	err := into(&data.PolicyVersion, v, "/policy-versions/current")()
+	current, err := call(v, api.GetPolicyVersion, api.ByVersion{Version: "current"})
+	data.PolicyVersion = current
 	rules := field{Name: "rule", Label: "Rule", Kind: "select"}
 	for _, id := range []string{"POL-005", "POL-008", "POL-009"} {
 		rules.Options = append(rules.Options, option{Value: id, Label: id + ": " + baseline[id]})
@@ -89,7 +90,7 @@ func (e editor) view() view {
 func openEditor(v *visit) (e editor, err error) {
 	f := form{Action: "new/policy", Submit: "Save policy", Preview: "Simulate", Fields: []field{{Name: "id", Label: "Id", Required: true, Example: "destructive-needs-review"}}}
 	if e.Cedar = examplePolicy; v.id() != "" {
-		e.Policy, err = read[api.Policy](v, "/policies/"+v.id())
+		e.Policy, err = get(v, api.GetPolicy)
 		f.Action, f.Fields = "policies/"+v.id(), nil
 		e.Delete = v.confirmation(f.Action+"/delete", "Delete", "Delete "+e.ID, "What it forbids is allowed from then on.", false)
 	}
@@ -123,7 +124,7 @@ func locate(text string, line, column int) *fault {
 func typedCedar(v *visit) string { return strings.ReplaceAll(v.posted.Get("cedar"), "\r\n", "\n") }
 
 func savePolicy(v *visit) (outcome, error) {
-	id := v.r.PathValue("id")
+	id := v.member()
 	if strings.TrimSpace(typedCedar(v)) == "" {
 		return outcome{}, api.Invalid("cedar", "Write at least one rule.")
 	}
@@ -137,13 +138,14 @@ func savePolicy(v *visit) (outcome, error) {
 	}
 	version, err := v.number("if_version")
 	if err == nil {
-		err = v.change(http.MethodPut, "/policies/"+url.PathEscape(id), api.PolicySpec{Cedar: typedCedar(v), IfVersion: version, Reason: v.reason()})
+		spec := api.PolicySpec{Cedar: typedCedar(v), IfVersion: version, Reason: v.reason()}
+		err = send(v, api.PutPolicy, api.Change[api.PolicySpec]{ID: id, Body: spec})
 	}
 	return goTo("policies/"+url.PathEscape(id), "The policy is in force."), err
 }
 
 func simulate(v *visit, draft api.Draft) (outcome, error) {
-	result, err := send[api.Simulation](v, http.MethodPost, "/policies/simulate", draft)
+	result, err := call(v, api.SimulatePolicy, api.Submission[api.Draft]{Body: draft})
 	if err != nil {
 		return outcome{}, err
 	}

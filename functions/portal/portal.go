@@ -71,7 +71,7 @@ func New(gateway string, guard *egress.Guard, log *slog.Logger) http.Handler {
 // wantsPage tells a person's wrong address from a program's, which gets the API's error.
 func wantsPage(r *http.Request) bool {
 	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") &&
-		!strings.HasPrefix(r.URL.Path, "/api/") && !strings.HasPrefix(r.URL.Path, "/v1/")
+		!api.Reserved(r.URL.Path)
 }
 
 // A page reads what it shows.
@@ -123,6 +123,8 @@ func needing(show page, anyOf ...api.Permission) page {
 }
 
 // removal is the action that deletes a member of an API's collection.
-func removal(collection, to, notice string) action {
-	return func(v *visit) (outcome, error) { return goTo(to, notice), v.remove(collection + "/" + v.id()) }
+func removal[Out any](route api.Route[api.Removal, Out], to, notice string) action {
+	return func(v *visit) (outcome, error) {
+		return goTo(to, notice), send(v, route, api.Removal{ID: v.member(), Why: v.why()})
+	}
 }

@@ -35,9 +35,15 @@ func (n *network) readAccess(v *visit, chosen api.Node) (err error) {
 	switch chosen.Type {
 	case "agent":
 		agents = make([]api.Agent, 1)
-		err = together(allInto(&grants, v, "/permissions", "agent_id", chosen.ID), into(&agents[0], v, "/agents/"+chosen.ID))
+		err = together(
+			allInto(&grants, v, api.ListPermissions, api.GrantQuery{AgentID: chosen.ID}),
+			into(&agents[0], v, api.GetAgent, api.ByID{ID: chosen.ID}),
+		)
 	case "tool", "resource":
-		err = together(allInto(&grants, v, "/permissions"), allInto(&agents, v, "/agents"))
+		err = together(
+			allInto(&grants, v, api.ListPermissions, api.GrantQuery{}),
+			allInto(&agents, v, api.ListAgents, api.AgentQuery{}),
+		)
 	}
 	for _, g := range grants {
 		if prefix, wild := registry.Wildcard(&g); wild {

@@ -7,7 +7,7 @@ import (
 )
 
 func discover(v *visit) (outcome, error) {
-	started, err := v.client.Discover(v.ctx, v.r.PathValue("id"), api.RunRequest{DryRun: v.typed("dry_run") != ""})
+	started, err := v.client.Discover(v.ctx, v.member(), api.RunRequest{DryRun: v.typed("dry_run") != ""})
 	return goTo("runs/"+started.ID, ""), err
 }
 
@@ -30,9 +30,11 @@ func run(v *visit) (_ view, err error) {
 		api.Run
 		Servers []api.Server // Those of its integration that wait for review.
 	}
-	data.Run, err = read[api.Run](v, "/discovery-runs/"+v.id())
+	data.Run, err = get(v, api.GetRun)
 	if data.Status == api.RunSucceeded && v.Can(api.InventoryRead) {
-		data.Servers, err = all[api.Server](v, "/mcp-servers", "integration_id", data.IntegrationID, "trust_state", "unknown", "present", "true")
+		unreviewed := api.ServerQuery{ItemQuery: stillPresent, TrustState: string(api.TrustUnknown)}
+		unreviewed.IntegrationID = data.IntegrationID
+		data.Servers, err = api.ReadAll(v.ctx, v.client, api.ListServers, unreviewed)
 	}
 	v.learn(data.RequestedBy)
 	return view{template: "run", section: "integrations", Title: "Discovery run", Data: data}, err

@@ -3,7 +3,6 @@ package portal
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"toolgate/shared/api"
@@ -12,7 +11,7 @@ import (
 func (p *portal) secretRoutes() {
 	editing := needing(secret, api.VaultWrite)
 	p.get("/secrets", func(v *visit) (view, error) {
-		found, err := browse[api.Secret](v, "/vault/secrets")
+		found, err := browse(v, api.ListSecrets)
 		return view{template: "secrets", section: "secrets", Title: "Vault secrets", Data: found}, err
 	})
 	p.get("/new/secret", editing)
@@ -20,10 +19,13 @@ func (p *portal) secretRoutes() {
 	p.get("/secrets/{id}", editing)
 	p.post("/secrets/{id}", storeSecret, editing)
 	p.post("/secrets/{id}/revoke", func(v *visit) (outcome, error) {
-		_, err := v.client.RevokeSecret(v.ctx, v.r.PathValue("id"), v.typed("reason"))
+		_, err := v.client.RevokeSecret(v.ctx, v.member(), v.typed("reason"))
 		return goTo("secrets", "The secret has been revoked."), err
 	}, editing)
-	p.post("/secrets/{id}/delete", removal("/vault/secrets", "secrets", "The secret has been deleted."), editing)
+	p.post("/secrets/{id}/delete", func(v *visit) (outcome, error) {
+		err := send(v, api.DeleteSecret, api.SecretRemoval{Name: v.member(), Why: v.why()})
+		return goTo("secrets", "The secret has been deleted."), err
+	}, editing)
 }
 
 func secret(v *visit) (view, error) {
@@ -33,7 +35,7 @@ func secret(v *visit) (view, error) {
 		page.Form = form{Action: "new/secret", Intro: "Its value is never shown again, and goes only where you allow.", Submit: "Store secret", Fields: append([]field{name}, secretFields(api.Secret{})...)}
 		return v.formView("secrets", "Add a secret", page), nil
 	}
-	s, err := read[api.Secret](v, "/vault/secrets/"+v.id())
+	s, err := call(v, api.GetSecret, api.ByName{Name: v.member()})
 	at := "secrets/" + v.id()
 	page.Form = form{Action: at, Intro: "To rotate it, or to let it go anywhere new, enter its value. Without one you can only narrow where it goes.", Submit: "Save", Edits: true, Fields: secretFields(s)}
 	page.Form.Fields = append(page.Form.Fields, field{Name: "revoked", Label: "Whether it is revoked", Kind: "hidden", Value: ticked(s.RevokedAt != nil)})
@@ -77,11 +79,11 @@ func secretFields(s api.Secret) []field {
 }
 
 func storeSecret(v *visit) (outcome, error) {
-	name := cmp.Or(v.r.PathValue("id"), v.typed("name"))
+	name := cmp.Or(v.member(), v.typed("name"))
 	if strings.Trim(name, ".") == "" {
 		return outcome{}, api.Invalid("name", "Give the secret a name.")
 	}
-	stored, err := read[api.Secret](v, "/vault/secrets/"+url.PathEscape(name))
+	stored, err := call(v, api.GetSecret, api.ByName{Name: name})
 	switch {
 	case err == nil && v.id() == "":
 		return outcome{}, api.Conflict("already_exists", "A secret with this name exists. Choose another, or open that one to rotate it.").About("name")

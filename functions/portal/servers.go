@@ -2,8 +2,6 @@ package portal
 
 import (
 	"cmp"
-	"net/http"
-	"net/url"
 	"slices"
 
 	"toolgate/shared/api"
@@ -13,7 +11,8 @@ var classes = []string{"read", "write", "destructive", "financial", "admin"}
 
 func (p *portal) serverRoutes() {
 	p.get("/servers", func(v *visit) (view, error) {
-		found, err := rank(v, "/mcp-servers", byRiskOf(serverNode), itemFilters(oneOf("trust_state", "Any trust", "approved", "unknown", "unsigned", "quarantined", "unregistered"))...)
+		trust := oneOf("trust_state", "Any trust", "approved", "unknown", "unsigned", "quarantined", "unregistered")
+		found, err := rank(v, api.ListServers, byRiskOf(serverNode), itemFilters(trust)...)
 		return view{template: "servers", section: "servers", Title: "MCP servers", Data: found}, err
 	})
 	p.get("/servers/{id}", server)
@@ -42,7 +41,7 @@ func (p *portal) serverRoutes() {
 	p.post("/servers/{id}/secret", func(v *visit) (outcome, error) {
 		return patchServer(v, api.ServerPatch{VaultSecret: new(v.typed("vault_secret"))}, "The server's credential has been saved.")
 	}, server)
-	p.post("/servers/{id}/delete", removal("/mcp-servers", "servers", "The server has been removed."), server)
+	p.post("/servers/{id}/delete", removal(api.DeleteServer, "servers", "The server has been removed."), server)
 }
 
 func approveServer(v *visit) (outcome, error) {
@@ -58,12 +57,13 @@ func approveServer(v *visit) (outcome, error) {
 
 func patchServer(v *visit, change api.ServerPatch, notice string) (outcome, error) {
 	change.Justified = v.justified()
-	return goTo("servers/"+v.id(), notice), v.change(http.MethodPatch, "/mcp-servers/"+v.id(), change)
+	return goTo("servers/"+v.id(), notice), update(v, api.UpdateServer, change)
 }
 
 func patchTool(v *visit, change api.ToolPatch, notice string) (outcome, error) {
 	change.Justified = v.justified()
-	return goTo("servers/"+v.id(), notice), v.change(http.MethodPatch, "/tools/"+url.PathEscape(v.r.PathValue("tool")), change)
+	err := send(v, api.UpdateTool, api.Change[api.ToolPatch]{ID: v.r.PathValue("tool"), Body: change})
+	return goTo("servers/"+v.id(), notice), err
 }
 
 type review struct {
@@ -86,21 +86,22 @@ type reviewedTool struct {
 func server(v *visit) (_ view, err error) {
 	var r review
 	var tools []api.DefinedTool
-	if r.Server, err = read[api.Server](v, "/mcp-servers/"+v.id()); err != nil {
+	r.Server, err = get(v, api.GetServer)
+	if err != nil {
 		return view{}, err
 	}
 	reads := []func() error{
-		allInto(&tools, v, "/tools", "mcp_server_id", r.ID),
-		allInto(&r.Findings, v, "/findings", "mcp_server_id", r.ID, "status", api.FindingOpen),
+		allInto(&tools, v, api.ListTools, api.ToolQuery{ServerID: r.ID}),
+		allInto(&r.Findings, v, api.ListFindings, api.FindingQuery{ServerID: r.ID, Status: api.FindingOpen}),
 		func() error { v.learn(r.ReviewedBy); return nil },
 	}
 	if r.ChangeFinding != "" {
-		reads = append(reads, into(&r.Change, v, "/findings/"+r.ChangeFinding))
+		reads = append(reads, into(&r.Change, v, api.GetFinding, api.ByID{ID: r.ChangeFinding}))
 	}
 	if err := together(reads...); err != nil {
 		return view{}, err
 	}
-	after, err := read[api.Server](v, "/mcp-servers/"+v.id())
+	after, err := get(v, api.GetServer)
 	r.Updating = !r.SteadyUntil(after)
 	slices.SortFunc(tools, func(a, b api.DefinedTool) int {
 		return cmp.Or(slices.Index(classes, b.Class)-slices.Index(classes, a.Class), cmp.Compare(a.Name, b.Name))

@@ -30,7 +30,7 @@ func (p *portal) sessionRoutes() {
 	})
 	p.mux.HandleFunc("POST /sign-in", func(w http.ResponseWriter, r *http.Request) { signIn(p.newVisit(w, r)) })
 	p.signedIn("POST /sign-out", func(v *visit) {
-		if err := v.change(http.MethodDelete, "/sessions/"+v.Me.Session.ID, nil); err != nil {
+		if err := send(v, api.EndSession, api.Removal{ID: v.Me.Session.ID}); err != nil {
 			v.fail(err)
 			return
 		}
@@ -45,7 +45,8 @@ func (p *portal) signedIn(pattern string, serve func(*visit)) {
 		v, notice := p.newVisit(w, r), ""
 		if cookie, err := r.Cookie(sessionCookie); err == nil {
 			v.client.Key = cookie.Value
-			if v.Me, err = read[api.Identity](v, "/me"); err != nil && v.explain(err).Status != http.StatusUnauthorized {
+			v.Me, err = call(v, api.GetCaller, api.NoInput{})
+			if err != nil && v.explain(err).Status != http.StatusUnauthorized {
 				v.fail(err)
 				return
 			}
@@ -101,16 +102,16 @@ func startSession(v *visit) (session api.CreatedSession, err error) {
 		return session, err
 	}
 	if code := v.typed("code"); code != "" {
-		return send[api.CreatedSession](v, http.MethodPost, "/sessions", api.Redemption{Code: code})
+		return call(v, api.RedeemSignInCode, api.Submission[api.Redemption]{Body: api.Redemption{Code: code}})
 	}
 	if v.client.Key = v.typed("key"); !keyShape.MatchString(v.client.Key) {
 		return session, api.Invalid("key", "Paste a Toolgate key. It begins with sk_live_.")
 	}
-	me, err := read[api.Identity](v, "/me")
+	me, err := call(v, api.GetCaller, api.NoInput{})
 	if err != nil {
 		return session, err
 	}
-	return send[api.CreatedSession](v, http.MethodPost, "/keys/"+me.Key.ID+"/sessions", nil)
+	return call(v, api.StartSession, api.ByID{ID: me.Key.ID})
 }
 
 func (v *visit) setCookie(name, value string, seconds int) {

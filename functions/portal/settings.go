@@ -30,7 +30,7 @@ func limits(s api.Settings, p *api.SettingsPatch) []limit {
 }
 
 func settings(v *visit) (view, error) {
-	s, err := read[api.Settings](v, "/settings")
+	s, err := call(v, api.GetSettings, api.NoInput{})
 	fields := []field{{
 		Name: "allow_unregistered_servers", Label: "Allow unregistered servers", Kind: "check", Value: ticked(s.AllowUnregisteredServers),
 		Help: "A chat request may name a server that is in no integration. Agents never may.",

@@ -7,10 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
@@ -55,6 +52,15 @@ func (p *portal) newVisit(w http.ResponseWriter, r *http.Request) *visit {
 // Can reports whether the key has a permission.
 func (v *visit) Can(p api.Permission) bool { return slices.Contains(v.Me.Key.Permissions, p) }
 
+// ChatBaseURL returns what OpenAI's SDKs take as their base URL.
+func (v *visit) ChatBaseURL() string { return v.Gateway + api.ChatPrefix }
+
+// ChatURL returns where a Chat Completions request goes.
+func (v *visit) ChatURL() string { return v.Gateway + api.ChatCompletionsPath }
+
+// OpenAPILink returns the address of the OpenAPI document, relative to the page's base.
+func (v *visit) OpenAPILink() string { return strings.TrimPrefix(api.OpenAPIPath, "/") }
+
 // Query returns a parameter of the page's address.
 func (v *visit) Query(name string) string { return v.r.URL.Query().Get(name) }
 
@@ -71,8 +77,11 @@ func (v *visit) With(name, value string) string {
 	return "." + (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).RequestURI()
 }
 
-// id returns the path's id, ready for another path.
-func (v *visit) id() string { return url.PathEscape(v.r.PathValue("id")) }
+// member returns the id in the page's address, as the API knows it.
+func (v *visit) member() string { return v.r.PathValue("id") }
+
+// id returns that id escaped, ready for the address of another page.
+func (v *visit) id() string { return url.PathEscape(v.member()) }
 
 // filters returns those of the named parameters that the address has.
 func (v *visit) filters(names ...string) url.Values {
@@ -100,61 +109,4 @@ func (v *visit) redirect(to, notice string) {
 	}
 	v.w.Header().Set("Location", v.Prefix+"/"+to)
 	v.w.WriteHeader(http.StatusSeeOther)
-}
-
-func read[T any](v *visit, path string) (T, error) { return api.Get[T](v.ctx, v.client, path) }
-
-func send[T any](v *visit, method, path string, body any) (T, error) {
-	return api.Send[T](v.ctx, v.client, method, path, body)
-}
-
-// change calls a route whose reply the portal has no use for.
-func (v *visit) change(method, path string, body any) error {
-	_, err := send[struct{}](v, method, path, body)
-	return err
-}
-
-// remove deletes something, for the form's reason.
-func (v *visit) remove(path string) error {
-	return v.change(http.MethodDelete, path+"?reason="+url.QueryEscape(v.typed("reason")), nil)
-}
-
-// list reads the page of a collection that the address's cursor names.
-func list[T any](v *visit, path string, query url.Values) (api.List[T], error) {
-	if query.Set("limit", strconv.Itoa(pageSize)); v.Query("cursor") != "" {
-		query.Set("cursor", v.Query("cursor"))
-	}
-	return read[api.List[T]](v, path+"?"+query.Encode())
-}
-
-// all reads a whole collection. Filters are pairs of name and value.
-func all[T any](v *visit, path string, filters ...string) ([]T, error) {
-	query := url.Values{}
-	for pair := range slices.Chunk(filters, 2) {
-		query.Set(pair[0], pair[1])
-	}
-	return api.All[T](v.ctx, v.client, path, query)
-}
-
-// into makes a read a task that can run beside others.
-func into[T any](result *T, v *visit, path string) func() error {
-	return func() (err error) {
-		*result, err = read[T](v, path)
-		return err
-	}
-}
-
-func allInto[T any](result *[]T, v *visit, path string, filters ...string) func() error {
-	return func() (err error) {
-		*result, err = all[T](v, path, filters...)
-		return err
-	}
-}
-
-func together(tasks ...func() error) error {
-	var g errgroup.Group
-	for _, task := range tasks {
-		g.Go(task)
-	}
-	return g.Wait()
 }

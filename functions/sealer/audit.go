@@ -20,7 +20,9 @@ import (
 // clockSkew is more than the clocks of two functions differ by.
 const clockSkew = time.Minute
 
-func (f *Function) audit(ctx context.Context, by *auth.Caller, in *rest.AuditQuery) (page api.List[api.AuditRecord], err error) {
+func (f *Function) audit(
+	ctx context.Context, by *auth.Caller, in *api.AuditQuery,
+) (page api.List[api.AuditRecord], err error) {
 	since, until, err := in.Times()
 	if err != nil {
 		return page, err
@@ -60,7 +62,9 @@ func (f *Function) servers(ctx context.Context, org, named string) ([]ledger.Ter
 	return terms, err
 }
 
-func (f *Function) find(ctx context.Context, by *auth.Caller, search ledger.Search, page *rest.Page) (api.List[api.AuditRecord], error) {
+func (f *Function) find(
+	ctx context.Context, by *auth.Caller, search ledger.Search, page *api.Page,
+) (api.List[api.AuditRecord], error) {
 	return rest.List(page, func(r api.AuditRecord) string { return r.ID }, func(cursor string, limit int) ([]api.AuditRecord, string, error) {
 		if err := search.Resume(cursor); err != nil {
 			return nil, "", err
@@ -71,7 +75,7 @@ func (f *Function) find(ctx context.Context, by *auth.Caller, search ledger.Sear
 	})
 }
 
-func (f *Function) record(ctx context.Context, by *auth.Caller, in *rest.ByID) (api.AuditRecord, error) {
+func (f *Function) record(ctx context.Context, by *auth.Caller, in *api.ByID) (api.AuditRecord, error) {
 	return f.log(ctx, by).Record(ctx, in.ID)
 }
 
@@ -79,7 +83,9 @@ func (f *Function) record(ctx context.Context, by *auth.Caller, in *rest.ByID) (
 var stages = []evidence.Kind{evidence.Decision, evidence.ApprovalReviewed, evidence.ApprovalAnswered, evidence.ApprovalExpired, evidence.Claim, evidence.Outcome, evidence.Replay}
 
 // story reads only the evidence, so it can be told after the action's own row has expired.
-func (f *Function) story(ctx context.Context, by *auth.Caller, in *rest.StoryQuery) (page api.List[api.AuditRecord], err error) {
+func (f *Function) story(
+	ctx context.Context, by *auth.Caller, in *api.PageUnder,
+) (page api.List[api.AuditRecord], err error) {
 	if decided, ok := ledger.TimeOf(in.ID); ok && strings.HasPrefix(in.ID, "act_") {
 		search := ledger.Between(decided.Add(-clockSkew), time.Time{})
 		search.Oldest, search.Terms = true, [][]ledger.Term{{{Field: "subject", Value: in.ID}}}

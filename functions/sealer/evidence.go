@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
-	"strconv"
 
 	"toolgate/functions/sealer/ledger"
 	"toolgate/shared/api"
@@ -15,7 +13,7 @@ import (
 	"toolgate/shared/web"
 )
 
-func (f *Function) seal(ctx context.Context, by *auth.Caller, in *rest.SealRequest) (api.Seal, error) {
+func (f *Function) seal(ctx context.Context, by *auth.Caller, in *api.Submission[*api.Reason]) (api.Seal, error) {
 	log, now := f.log(ctx, by), f.Store.Now()
 	if _, err := log.Head(ctx); err != nil { // The record of a first key is then sealed with the rest.
 		return api.Seal{}, err
@@ -32,16 +30,18 @@ func (f *Function) seal(ctx context.Context, by *auth.Caller, in *rest.SealReque
 	return api.Seal{Sealed: done.sealed, Size: head.Size, Complete: done.complete, Checkpoint: head.Checkpoint}, err
 }
 
-func (f *Function) checkpoint(ctx context.Context, by *auth.Caller, _ *struct{}) (rest.Text, error) {
+func (f *Function) checkpoint(ctx context.Context, by *auth.Caller, _ *api.NoInput) (rest.Text, error) {
 	head, err := f.log(ctx, by).Head(ctx)
 	return rest.Text{Body: []byte(head.Checkpoint)}, err
 }
 
-func (f *Function) keys(ctx context.Context, by *auth.Caller, _ *struct{}) (api.SigningKeys, error) {
+func (f *Function) keys(ctx context.Context, by *auth.Caller, _ *api.NoInput) (api.SigningKeys, error) {
 	return f.log(ctx, by).Keys(ctx)
 }
 
-func (f *Function) rotate(ctx context.Context, by *auth.Caller, in *rest.Rotation) (api.SigningKeys, error) {
+func (f *Function) rotate(
+	ctx context.Context, by *auth.Caller, in *api.Submission[*api.KeyRotation],
+) (api.SigningKeys, error) {
 	log := f.log(ctx, by)
 	destroy, err := log.Rotate(ctx, *cmp.Or(in.Body, &api.KeyRotation{}))
 	if err != nil {
@@ -55,7 +55,7 @@ func (f *Function) rotate(ctx context.Context, by *auth.Caller, in *rest.Rotatio
 
 const exportCursor = "%d-of-%d"
 
-func (f *Function) export(ctx context.Context, by *auth.Caller, in *rest.ExportQuery) (text rest.Text, err error) {
+func (f *Function) export(ctx context.Context, by *auth.Caller, in *api.ExportQuery) (text rest.Text, err error) {
 	var from *ledger.Place
 	if in.Cursor != "" {
 		from = new(ledger.Place)
@@ -64,12 +64,10 @@ func (f *Function) export(ctx context.Context, by *auth.Caller, in *rest.ExportQ
 		}
 	}
 	page, at, err := f.log(ctx, by).Export(ctx, from, in.Limit, f.Store.Now().Add(readFor))
-	if text.Body = page; at.Sent < at.Size {
-		query := url.Values{"cursor": {fmt.Sprintf(exportCursor, at.Sent, at.Size)}}
-		if in.Limit > 0 {
-			query.Set("limit", strconv.Itoa(in.Limit))
-		}
-		text.Next = cmp.Or(f.URL, in.Gateway) + "/api/v1/evidence/export?" + query.Encode()
+	text.Body = page
+	if at.Sent < at.Size {
+		next := api.ExportQuery{Limit: in.Limit, Cursor: fmt.Sprintf(exportCursor, at.Sent, at.Size)}
+		text.Next = cmp.Or(f.URL, in.Gateway) + api.ExportEvidence.Target(next)
 	}
 	return text, err
 }

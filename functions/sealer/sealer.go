@@ -13,6 +13,7 @@ import (
 
 	"toolgate/functions/sealer/ledger"
 	"toolgate/functions/sealer/usage"
+	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/evidence"
 	"toolgate/shared/jobs"
@@ -42,15 +43,15 @@ func New(s stack.Stack) *Function { return &Function{s} }
 // Handler returns the function's routes.
 func (f *Function) Handler() http.Handler {
 	routes := rest.New(f.Store)
-	rest.ListAudit.Serve(routes, f.audit)
-	rest.GetAuditRecord.Serve(routes, f.record)
-	rest.TellStory.Serve(routes, f.story)
-	rest.ListUsage.Serve(routes, f.usage)
-	rest.SealEvidence.Serve(routes, f.seal)
-	rest.ExportEvidence.Serve(routes, f.export)
-	rest.GetCheckpoint.Serve(routes, f.checkpoint)
-	rest.GetSigningKeys.Serve(routes, f.keys)
-	rest.RotateSigningKey.Serve(routes, f.rotate)
+	rest.Serve(routes, api.ListAudit, f.audit)
+	rest.Serve(routes, api.GetAuditRecord, f.record)
+	rest.Serve(routes, api.TellStory, f.story)
+	rest.Serve(routes, api.ListUsage, f.usage)
+	rest.Serve(routes, api.SealEvidence, f.seal)
+	rest.ServeText(routes, api.ExportEvidence, f.export)
+	rest.ServeText(routes, api.GetCheckpoint, f.checkpoint)
+	rest.Serve(routes, api.GetSigningKeys, f.keys)
+	rest.Serve(routes, api.RotateSigningKey, f.rotate)
 	return routes.Handler(f.Log)
 }
 

@@ -14,13 +14,13 @@ import (
 )
 
 // usage lists each day that the period touches, whole.
-func (f *Function) usage(ctx context.Context, by *auth.Caller, in *rest.UsageQuery) (api.List[api.Usage], error) {
+func (f *Function) usage(ctx context.Context, by *auth.Caller, in *api.UsageQuery) (api.List[api.Usage], error) {
 	since, until, err := in.Times()
 	if err != nil {
 		return api.List[api.Usage]{}, err
 	}
 	q, page := usage.Query(by.Org.ID, in.GroupBy), rest.NewPager[api.Usage](&in.Page)
-	cursor, err := in.After()
+	cursor, err := rest.After(&in.Page)
 	if err != nil || cursor != "" && !strings.HasPrefix(cursor, q.Prefix) {
 		return page.List, ledger.ErrCursor
 	}

@@ -91,18 +91,20 @@ func (u *upstream) register(ctx context.Context, admin api.Client) error {
 			return fmt.Errorf("discovering %s: %w", w.server, err)
 		}
 	}
-	found, err := api.All[api.Server](ctx, admin, "/mcp-servers", nil)
+	found, err := api.ReadAll(ctx, admin, api.ListServers, api.ServerQuery{})
 	if err != nil {
 		return err
 	}
 	for _, server := range found {
 		approval := api.ServerPatch{TrustState: new(api.TrustApproved)}
 		approval.Reason = "Reviewed."
-		if _, err := api.Send[api.Server](ctx, admin, http.MethodPatch, "/mcp-servers/"+server.ID, approval); err != nil {
+		_, err := api.UpdateServer.Call(ctx, admin, api.Change[api.ServerPatch]{ID: server.ID, Body: approval})
+		if err != nil {
 			return err
 		}
 	}
-	_, err = api.Send[api.Policy](ctx, admin, http.MethodPut, "/policies/support-only", api.PolicySpec{Cedar: ownPolicy})
+	policy := api.PolicySpec{Cedar: ownPolicy}
+	_, err = api.PutPolicy.Call(ctx, admin, api.Change[api.PolicySpec]{ID: "support-only", Body: policy})
 	return err
 }
 

@@ -3,6 +3,7 @@ package local
 
 import (
 	"net/http"
+	"strings"
 
 	"toolgate/functions/actions"
 	"toolgate/functions/admin"
@@ -11,6 +12,7 @@ import (
 	"toolgate/functions/mcp"
 	"toolgate/functions/portal"
 	"toolgate/functions/sealer"
+	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/stack"
 )
@@ -18,18 +20,33 @@ import (
 // Handler routes requests to the functions as API Gateway does.
 func Handler(s stack.Stack, timing chat.Timing) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("/v1/", chat.New(s, timing))
-	mux.Handle("/mcp", mcp.New(s))
-	mux.Handle("/api/v1/", admin.New(s))
-	mediation, review, records := actions.New(s), approvals.New(s).Handler(), sealer.New(s).Handler()
-	for path, function := range map[string]http.Handler{
-		"actions": mediation, "approvals": review, "callbacks": review, "audit": records, "evidence": records, "usage": records,
-	} {
-		mux.Handle("/api/v1/"+path, function)
-		mux.Handle("/api/v1/"+path+"/", function)
+	mux.Handle(api.ChatPrefix+"/", chat.New(s, timing))
+	mux.Handle(api.MCPPath, mcp.New(s))
+	mux.Handle(api.Prefix+"/", admin.New(s))
+	others := map[api.Function]http.Handler{
+		api.ActionsFunction:   actions.New(s),
+		api.ApprovalsFunction: approvals.New(s).Handler(),
+		api.SealerFunction:    sealer.New(s).Handler(),
+	}
+	for root, function := range claimedRoots() {
+		mux.Handle(root, others[function])
+		mux.Handle(root+"/", others[function])
 	}
 	mux.Handle("/", portal.New(s.URL, onlyItself(s.URL), s.Log))
 	return mux
+}
+
+// claimedRoots returns the paths, one segment below the API's prefix, that go to a function other than admin.
+// That function gets all that lies below its path, so it also answers for a route that does not exist there.
+func claimedRoots() map[string]api.Function {
+	roots := map[string]api.Function{}
+	for _, op := range api.Operations() {
+		if op.ServedBy != api.AdminFunction {
+			segment, _, _ := strings.Cut(strings.TrimPrefix(op.Path, "/"), "/")
+			roots[api.Prefix+"/"+segment] = op.ServedBy
+		}
+	}
+	return roots
 }
 
 // onlyItself returns the portal's way out, which exempts the gateway's own address and no other.

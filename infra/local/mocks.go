@@ -57,7 +57,7 @@ func Discover(ctx context.Context, admin api.Client, integration string) (api.Ru
 	run, err := admin.Discover(ctx, integration, api.RunRequest{})
 	for err == nil && run.Status == api.RunRunning {
 		time.Sleep(runPoll)
-		run, err = api.Get[api.Run](ctx, admin, "/discovery-runs/"+run.ID)
+		run, err = api.GetRun.Call(ctx, admin, api.ByID{ID: run.ID})
 	}
 	return run, err
 }

@@ -2,17 +2,16 @@ package local
 
 import (
 	"context"
-	"net/http"
 
 	"toolgate/shared/api"
 )
 
 // SignInLink returns an address that signs in to the portal once, as the admin key.
 func (g *Gateway) SignInLink(ctx context.Context) (string, error) {
-	me, err := api.Get[api.Identity](ctx, g.admin(), "/me")
+	me, err := api.GetCaller.Call(ctx, g.admin(), api.NoInput{})
 	if err != nil {
 		return "", err
 	}
-	code, err := api.Send[api.SignInCode](ctx, g.admin(), http.MethodPost, "/keys/"+me.Key.ID+"/sign-in-codes", nil)
+	code, err := api.CreateSignInCode.Call(ctx, g.admin(), api.ByID{ID: me.Key.ID})
 	return g.URL + "/sign-in?code=" + code.Code, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"slices"
 
 	"toolgate/shared/api"
@@ -34,26 +33,22 @@ var storyCalls = []struct{ tool, arguments, justification string }{
 // to show: a reviewed server, a policy, decisions, and a call that waits.
 // It leaves alone a gateway that has decided anything.
 func addStory(ctx context.Context, admin api.Client) error {
-	past, err := api.Get[api.List[api.AuditRecord]](ctx, admin, "/audit?kind=action.decided&limit=1")
+	past, err := api.ListAudit.Call(ctx, admin, api.AuditQuery{Page: api.Page{Limit: 1}, Kind: "action.decided"})
 	if err != nil || len(past.Data) > 0 {
 		return err
 	}
-	servers, err := api.All[api.Server](ctx, admin, "/mcp-servers", nil)
+	servers, err := api.ReadAll(ctx, admin, api.ListServers, api.ServerQuery{})
 	if err != nil {
 		return err
 	}
 	for _, s := range servers {
 		if s.Mock && s.Name == "Payments" && s.TrustState == api.TrustUnknown {
-			approval := api.ServerPatch{TrustState: new(api.TrustApproved), CapabilityHash: s.CapabilityHash, Justified: api.Justified{Reason: storyReason}}
-			if _, err := api.Send[api.Server](ctx, admin, http.MethodPatch, "/mcp-servers/"+s.ID, approval); err != nil {
-				return err
-			}
-			if _, err := api.Send[api.Policy](ctx, admin, http.MethodPut, "/policies/demo-large-refunds", api.PolicySpec{Cedar: storyPolicy, Reason: api.Reason{Reason: storyReason}}); err != nil {
+			if err := reviewPayments(ctx, admin, s); err != nil {
 				return err
 			}
 		}
 	}
-	agents, err := api.All[api.Agent](ctx, admin, "/agents", nil)
+	agents, err := api.ReadAll(ctx, admin, api.ListAgents, api.AgentQuery{})
 	for _, a := range agents {
 		if err == nil && a.Mock {
 			err = act(ctx, admin, a)
@@ -62,6 +57,19 @@ func addStory(ctx context.Context, admin api.Client) error {
 	if err == nil {
 		_, err = admin.Seal(ctx, storyReason)
 	}
+	return err
+}
+
+// reviewPayments approves the mock payments server, and puts a policy on its refunds.
+func reviewPayments(ctx context.Context, admin api.Client, server api.Server) error {
+	approval := api.ServerPatch{TrustState: new(api.TrustApproved), CapabilityHash: server.CapabilityHash}
+	approval.Reason = storyReason
+	_, err := api.UpdateServer.Call(ctx, admin, api.Change[api.ServerPatch]{ID: server.ID, Body: approval})
+	if err != nil {
+		return err
+	}
+	policy := api.PolicySpec{Cedar: storyPolicy, Reason: api.Reason{Reason: storyReason}}
+	_, err = api.PutPolicy.Call(ctx, admin, api.Change[api.PolicySpec]{ID: "demo-large-refunds", Body: policy})
 	return err
 }
 
@@ -76,13 +84,14 @@ func act(ctx context.Context, admin api.Client, agent api.Agent) (err error) {
 	if calls == nil {
 		return nil
 	}
-	token, err := api.Send[api.CreatedToken](ctx, admin, http.MethodPost, "/agents/"+agent.ID+"/tokens", api.TokenSpec{Name: "demo data"})
+	spec := &api.TokenSpec{Name: "demo data"}
+	token, err := api.CreateAgentToken.Call(ctx, admin, api.ExplainedChange[*api.TokenSpec]{ID: agent.ID, Body: spec})
 	if err != nil {
 		return err
 	}
 	asAgent := api.Client{URL: admin.URL, Key: token.Token, HTTP: admin.HTTP}
 	for _, call := range calls {
-		_, failure := api.Send[api.Action](ctx, asAgent, http.MethodPost, "/actions", call)
+		_, failure := api.ProposeAction.Call(ctx, asAgent, api.Proposal{Body: call})
 		err = errors.Join(err, failure)
 	}
 	_, failure := admin.RevokeKey(ctx, token.ID)

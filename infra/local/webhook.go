@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"toolgate/infra/local/demo"
@@ -19,14 +18,16 @@ func addWebhook(ctx context.Context, admin api.Client) error {
 	if _, err := admin.PutSecret(ctx, spec.VaultSecret, api.SecretSpec{Value: ids.New("demo") + ids.Random(), AllowedURLs: []string{spec.URL}}); err != nil {
 		return err
 	}
-	existing, err := api.All[api.Notification](ctx, admin, "/notifications", nil)
+	existing, err := api.ReadAll(ctx, admin, api.ListNotifications, api.Page{})
 	if err != nil {
 		return err
 	}
-	method, path := http.MethodPost, "/notifications"
-	if i := slices.IndexFunc(existing, func(n api.Notification) bool { return n.VaultSecret == spec.VaultSecret }); i >= 0 {
-		method, path = http.MethodPut, path+"/"+existing[i].ID
+	body := api.NotificationWrite{NotificationSpec: spec, Reason: api.Reason{Reason: storyReason}}
+	i := slices.IndexFunc(existing, func(n api.Notification) bool { return n.VaultSecret == spec.VaultSecret })
+	if i >= 0 {
+		_, err = api.ReplaceNotification.Call(ctx, admin, api.NotificationChange{ID: existing[i].ID, Body: body})
+	} else {
+		_, err = api.CreateNotification.Call(ctx, admin, api.NotificationCreation{Body: body})
 	}
-	_, err = api.Send[api.Notification](ctx, admin, method, path, api.NotificationWrite{NotificationSpec: spec, Reason: api.Reason{Reason: storyReason}})
 	return err
 }

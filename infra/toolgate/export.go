@@ -75,7 +75,7 @@ func (c *exportCommand) save(ctx context.Context, client api.Client, out *consol
 	if err := create(log, func(w io.Writer) error { return client.Export(ctx, w) }); err != nil {
 		return err
 	}
-	keys, err := api.Get[api.SigningKeys](ctx, client, "/evidence/key")
+	keys, err := api.GetSigningKeys.Call(ctx, client, api.NoInput{})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"toolgate/infra/local"
 	"toolgate/infra/local/demo"
+	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
 )
 
@@ -20,6 +21,9 @@ var welcomeText string
 var welcomeTemplate = template.Must(template.New("welcome").Funcs(template.FuncMap{
 	"word": func(text string) string { return "'" + withinQuotes(text) + "'" },
 	"json": func(text string) string { return withinQuotes(string(rawjson.String(text))) },
+
+	"chatPath":   func() string { return api.ChatCompletionsPath },
+	"modelsPath": func() string { return api.ChatModelsPath },
 }).Parse(welcomeText))
 
 // withinQuotes returns text for use between a shell's single quotes.

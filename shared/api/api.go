@@ -1,4 +1,5 @@
-// Package api holds the gateway's wire types and a client for them.
+// Package api is the contract between the gateway and its clients: the wire types, the table of the routes under
+// /api/v1, and a client that calls them. Start with Route.
 package api
 
 // BaseURLHeader tells a function on Lambda the gateway's URL. The gateway sets it, whatever a client sends.

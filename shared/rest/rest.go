@@ -1,5 +1,5 @@
-// Package rest serves the routes under /api/v1, in whichever function they
-// live, with one way to authenticate, validate, page and fail.
+// Package rest serves the routes of the table in shared/api, in whichever function they live, with one way to
+// authenticate, validate, page and fail.
 package rest
 
 import (
@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -23,8 +24,6 @@ import (
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
-
-const prefix = "/api/v1"
 
 // An API is one function's routes.
 type API struct {
@@ -54,7 +53,8 @@ var saturating = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext
 
 func config() huma.Config {
 	c := huma.DefaultConfig("Toolgate", "1")
-	c.OpenAPIPath, c.DocsPath, c.SchemasPath, c.CreateHooks = prefix+"/openapi", "", "", nil
+	c.OpenAPIPath = strings.TrimSuffix(api.OpenAPIPath, ".json") // huma adds each format's extension.
+	c.DocsPath, c.SchemasPath, c.CreateHooks = "", "", nil
 	c.RejectUnknownQueryParameters = true
 	c.Formats = map[string]huma.Format{"application/json": {
 		Marshal: func(w io.Writer, v any) error { return json.MarshalWrite(w, v, rawjson.Lenient) },
@@ -69,54 +69,38 @@ func config() huma.Config {
 	return c
 }
 
-// A Guard says how much is checked before a route's handler runs.
-type Guard int
-
-// The guards.
-const (
-	Permitted Guard = iota // The key, and that it has one of the route's permissions.
-	AnyKey                 // The key. The permissions only widen what the handler shows.
-	Presented              // Nothing: the Caller has only its Credential, which the handler checks with its other reads.
-	Keyless                // Nothing, and there is no Caller.
-	Signed                 // Keyless, and the body is left as its bytes.
-)
-
-// A Route is one operation, with the types of its request and its reply.
-type Route[In, Out any] struct {
-	ID, Method, Path, Summary string
-	Status                    int
-	Needs                     []api.Permission // Any one of them.
-	Guard                     Guard
-}
-
 type callerKey struct{}
 
 type reply[T any] struct{ Body T }
 
-// Serve adds the route to an API.
-func (r Route[In, Out]) Serve(a *API, handler func(context.Context, *auth.Caller, *In) (Out, error)) {
-	register(a, r.operation(a), func(ctx context.Context, by *auth.Caller, in *In) (*reply[Out], error) {
+// A Handler answers a request that has passed its route's guard and is valid. The guard says what the Caller holds.
+// The message of an *api.Error reaches the client, and that of any other error only the log.
+type Handler[In, Out any] = func(context.Context, *auth.Caller, *In) (Out, error)
+
+// Serve adds a route of the table to an API.
+func Serve[In, Out any](a *API, route api.Route[In, Out], handler Handler[In, Out]) {
+	register(a, a.operation(route.Operation), func(ctx context.Context, by *auth.Caller, in *In) (*reply[Out], error) {
 		out, err := handler(ctx, by, in)
 		return &reply[Out]{out}, err
 	})
 }
 
-func (r Route[In, Out]) operation(a *API) huma.Operation {
+func (a *API) operation(r api.Operation) huma.Operation {
 	op := huma.Operation{
-		OperationID: r.ID, Method: r.Method, Path: prefix + r.Path, Summary: r.Summary, DefaultStatus: r.Status,
+		OperationID: r.ID, Method: r.Method, Path: api.Prefix + r.Path, Summary: r.Summary, DefaultStatus: r.Status,
 		MaxBodyBytes: 2 * web.MaxBodyBytes, // The guard applies the limit, before any change of encoding.
 		Middlewares:  huma.Middlewares{a.guard(r.Guard, r.Needs)},
 	}
 	for _, permission := range r.Needs {
 		op.Security = append(op.Security, map[string][]string{"key": {string(permission)}})
 	}
-	if r.Guard == AnyKey {
+	if r.Guard == api.AnyKey {
 		op.Security = append(op.Security, map[string][]string{"key": {}})
 	}
 	return op
 }
 
-func register[In, Reply any](a *API, op huma.Operation, handler func(context.Context, *auth.Caller, *In) (*Reply, error)) {
+func register[In, Reply any](a *API, op huma.Operation, handler Handler[In, *Reply]) {
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Reply, error) {
 		caller, _ := ctx.Value(callerKey{}).(*auth.Caller)
 		out, err := handler(ctx, caller, in)
@@ -128,11 +112,11 @@ func register[In, Reply any](a *API, op huma.Operation, handler func(context.Con
 }
 
 // guard authenticates a request and reads its body, before huma looks at either.
-func (a *API) guard(guard Guard, needs []api.Permission) func(huma.Context, func(huma.Context)) {
+func (a *API) guard(guard api.Guard, needs []api.Permission) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
 		caller, err := a.admit(r, guard, needs)
-		if err == nil && guard != Signed {
+		if err == nil && guard != api.Signed {
 			var body []byte
 			body, err = web.ReadJSON(w, r)
 			r.Body = io.NopCloser(bytes.NewReader(body))
@@ -146,16 +130,16 @@ func (a *API) guard(guard Guard, needs []api.Permission) func(huma.Context, func
 	}
 }
 
-func (a *API) admit(r *http.Request, guard Guard, needs []api.Permission) (*auth.Caller, error) {
+func (a *API) admit(r *http.Request, guard api.Guard, needs []api.Permission) (*auth.Caller, error) {
 	switch guard {
-	case Keyless, Signed:
+	case api.Keyless, api.Signed:
 		return nil, nil
-	case Presented:
+	case api.Presented:
 		credential, err := auth.Presented(r.Header)
 		return &auth.Caller{Credential: credential}, err
 	default:
 		caller, err := auth.Identify(r.Context(), a.store, r.Header)
-		if err != nil || guard == AnyKey || slices.ContainsFunc(needs, caller.Has) {
+		if err != nil || guard == api.AnyKey || slices.ContainsFunc(needs, caller.Has) {
 			return caller, err
 		}
 		return nil, caller.Require(needs[0])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"toolgate/shared/api"
 	"toolgate/shared/auth"
 )
 
@@ -15,27 +16,20 @@ type Text struct {
 	Next string // The URL of the next page, if there is one.
 }
 
-// A TextRoute is a route whose reply is not one JSON value.
-type TextRoute[In any] struct {
-	Route     Route[In, Text]
-	MediaType string
-}
-
 type textReply struct {
 	ContentType string `header:"Content-Type" hidden:"true"`
 	Link        string `header:"Link" doc:"The next page, as rel=\"next\", if there is one."`
 	Body        []byte
 }
 
-// Serve adds the route to an API.
-func (r TextRoute[In]) Serve(a *API, handler func(context.Context, *auth.Caller, *In) (Text, error)) {
-	op := r.Route.operation(a)
-	op.Responses = map[string]*huma.Response{
-		strconv.Itoa(r.Route.Status): {Content: map[string]*huma.MediaType{r.MediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}},
-	}
+// ServeText is Serve for a route whose reply is not one JSON value.
+func ServeText[In any](a *API, route api.TextRoute[In], handler Handler[In, Text]) {
+	op := a.operation(route.Operation)
+	content := map[string]*huma.MediaType{route.MediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}
+	op.Responses = map[string]*huma.Response{strconv.Itoa(route.Status): {Content: content}}
 	register(a, op, func(ctx context.Context, by *auth.Caller, in *In) (*textReply, error) {
 		text, err := handler(ctx, by, in)
-		out := &textReply{ContentType: r.MediaType + "; charset=utf-8", Body: text.Body}
+		out := &textReply{ContentType: route.MediaType + "; charset=utf-8", Body: text.Body}
 		if text.Next != "" {
 			out.Link = "<" + text.Next + `>; rel="next"`
 		}

@@ -167,7 +167,7 @@ byId('show-curl').addEventListener('click', () => {
   const quoted = text => `'${text.replaceAll("'", `'\\''`)}'`
   const unit = c => '\\u' + c.charCodeAt(0).toString(16).padStart(4, '0')
   const body = JSON.stringify(request(history, standIn), null, 2).replace(invisible, c => c.split('').map(unit).join(''))
-  byId('curl').textContent = `curl -sSN ${quoted(byId('playground').dataset.gateway + '/v1/chat/completions')} \\\n` +
+  byId('curl').textContent = `curl -sSN ${quoted(byId('playground').dataset.chat)} \\\n` +
     `  -H "Authorization: Bearer $TOOLGATE_API_KEY" \\\n  -H 'Content-Type: application/json' \\\n  -d ${quoted(body).replace(standIn, () => `'"$MCP_TOKEN"'`)}`
 })
 

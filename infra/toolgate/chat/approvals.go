@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"time"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/infra/toolgate/gateway"
 	"toolgate/shared/api"
 )
-
-func approvalPath(p gateway.Pause) string { return "/approvals/" + url.PathEscape(p.Call.ApprovalID) }
 
 // decide asks about every call first, and only then waits for the reviewers of those that got a yes.
 func (c *conversation) decide(ctx context.Context, pauses []gateway.Pause) (verdicts []gateway.Message, err error) {
@@ -62,7 +58,7 @@ func (c *conversation) ask(ctx context.Context, pause gateway.Pause) (bool, erro
 func (c *conversation) await(ctx context.Context, pause gateway.Pause) error {
 	c.Aside().Line("Waiting up to %v for a reviewer, who can run: toolgate approvals approve %s", c.wait, pause.Call.ApprovalID)
 	return gateway.Poll(ctx, func() (bool, error) {
-		approval, err := api.Get[api.Approval](ctx, c.client, approvalPath(pause))
+		approval, err := api.GetApproval.Call(ctx, c.client, api.ByID{ID: pause.Call.ApprovalID})
 		if err != nil || approval.State == "pending" {
 			return false, err
 		}
@@ -75,8 +71,10 @@ func (c *conversation) await(ctx context.Context, pause gateway.Pause) error {
 func (c *conversation) withdraw(ctx context.Context, pauses []gateway.Pause) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
+	why := &api.Reason{Reason: "The caller stopped waiting."}
 	for _, pause := range pauses {
-		_, err := api.Send[api.Approval](ctx, c.client, http.MethodPost, approvalPath(pause)+"/withdraw", api.Reason{Reason: "The caller stopped waiting."})
+		withdrawal := api.Change[*api.Reason]{ID: pause.Call.ApprovalID, Body: why}
+		_, err := api.WithdrawApproval.Call(ctx, c.client, withdrawal)
 		if err != nil && console.StatusOf(err) != console.Conflict {
 			c.Note("%s could not be withdrawn, and will expire: %v", pause.Call.ApprovalID, err)
 		}

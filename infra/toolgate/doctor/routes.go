@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"toolgate/shared/api"
 )
 
 // patience is for a reply that needs no model. A stream that is left open outlasts it.
@@ -52,7 +54,8 @@ func (e *examination) mcp(ctx context.Context) (string, error) {
 		{"notifications/initialized", "", http.StatusAccepted, ""},
 		{"ping", `,"id":2`, http.StatusOK, `"result"`},
 	} {
-		_, reply, err := e.fetch(ctx, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"`+step.method+`"`+step.rest+`}`, header, step.status)
+		message := `{"jsonrpc":"2.0","method":"` + step.method + `"` + step.rest + `}`
+		_, reply, err := e.fetch(ctx, http.MethodPost, api.MCPPath, message, header, step.status)
 		if err == nil && !strings.Contains(reply, step.want) {
 			err = fmt.Errorf("the reply lacks %s", step.want)
 		}

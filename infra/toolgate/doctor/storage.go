@@ -21,7 +21,7 @@ func seeLog(function string) string {
 }
 
 func (e *examination) gateway(ctx context.Context) (string, error) {
-	_, err := api.Get[api.Settings](ctx, e.client, "/settings")
+	_, err := api.GetSettings.Call(ctx, e.client, api.NoInput{})
 	refusal, _ := errors.AsType[*api.Error](err)
 	switch {
 	case err == nil:
@@ -36,14 +36,31 @@ func (e *examination) gateway(ctx context.Context) (string, error) {
 
 // tables reads each through another function. The other checks write to them.
 func (e *examination) tables(ctx context.Context) (string, error) {
-	for _, read := range []struct{ table, function, path string }{
-		{"registry", "admin", "/integrations"}, {"state", "approvals", "/approvals"}, {"state", "actions", "/actions"}, {"evidence", "sealer", "/audit"},
-	} {
-		if _, err := api.Get[struct{}](ctx, e.client, read.path+"?limit=1"); err != nil {
-			return "", fault{fmt.Errorf("reading %s: %w", read.path, err), fmt.Sprintf("Check that the table STACK-%s exists. %s", read.table, seeLog(read.function))}
-		}
+	if err := readTable(ctx, e.client, api.ListIntegrations, "registry", "admin"); err != nil {
+		return "", err
+	}
+	if err := readTable(ctx, e.client, api.ListApprovals, "state", "approvals"); err != nil {
+		return "", err
+	}
+	if err := readTable(ctx, e.client, api.ListActions, "state", "actions"); err != nil {
+		return "", err
+	}
+	if err := readTable(ctx, e.client, api.ListAudit, "evidence", "sealer"); err != nil {
+		return "", err
 	}
 	return "The registry, state and evidence tables can be read.", nil
+}
+
+// readTable asks for one member of a list that a function keeps in a table. A fault names both.
+func readTable[In api.Paged, T any](
+	ctx context.Context, client api.Client, list api.Route[In, api.List[T]], table, function string,
+) error {
+	var unfiltered In
+	if _, err := api.ReadPage(ctx, client, list, unfiltered, api.Page{Limit: 1}); err != nil {
+		remedy := fmt.Sprintf("Check that the table STACK-%s exists. %s", table, seeLog(function))
+		return fault{fmt.Errorf("reading %s: %w", list.Path, err), remedy}
+	}
+	return nil
 }
 
 // keys makes a key that can use no model and no tool, and that ends by itself if it cannot be revoked.
@@ -88,7 +105,8 @@ func (e *examination) vault(ctx context.Context) (string, error) {
 	} else {
 		failed = e.readInChat(ctx, name)
 	}
-	err := e.remove(ctx, "/vault/secrets/"+name) // Even so: only the reply may have been lost.
+	// Even after a failure, since only the reply may have been lost.
+	err := remove(ctx, e.client, api.DeleteSecret, api.SecretRemoval{Name: name})
 	if failed != nil {
 		return "", failed
 	}
@@ -107,14 +125,14 @@ func (e *examination) readInChat(ctx context.Context, name string) error {
 	if err != nil {
 		return fault{fmt.Errorf("adding a model route for the secret: %w", err), seeLog("admin") + " If `toolgate models` lists " + name + ", delete it."}
 	}
-	resp, answer := e.client.Open(ctx, http.MethodPost, "/v1/chat/completions", map[string]any{
+	resp, answer := e.client.Open(ctx, http.MethodPost, api.ChatCompletionsPath, map[string]any{
 		"model": name, "messages": []gateway.Message{{Role: "user", Content: why}},
 		"tool_choice": map[string]any{"type": "function", "function": map[string]string{"name": "none"}},
 	})
 	if answer == nil {
 		answer = errors.Join(errors.New("a request that it must refuse was answered"), resp.Body.Close())
 	}
-	if err := e.remove(ctx, "/model-routes/"+route.ID); err != nil {
+	if err := remove(ctx, e.client, api.DeleteModelRoute, api.Removal{ID: route.ID}); err != nil {
 		return fault{fmt.Errorf("deleting a model route: %w", err), seeLog("admin") + " Then run: toolgate models delete " + name}
 	}
 	if refusal, ok := errors.AsType[*api.Error](answer); ok && refusal.Param != nil && *refusal.Param == "tool_choice" {
@@ -125,10 +143,10 @@ func (e *examination) readInChat(ctx context.Context, name string) error {
 }
 
 // remove deletes what a check made, also after an interruption.
-func (e *examination) remove(ctx context.Context, path string) error {
+func remove[In, Out any](ctx context.Context, client api.Client, route api.Route[In, Out], in In) error {
 	ctx, cancel := tidying(ctx)
 	defer cancel()
-	_, err := api.Send[struct{}](ctx, e.client, http.MethodDelete, path, nil)
+	_, err := route.Call(ctx, client, in)
 	return err
 }
 
@@ -147,7 +165,7 @@ func (e *examination) sealing(ctx context.Context) (string, error) {
 	if !seal.Complete {
 		return "", fault{errors.New("the sealer is behind"), "Run this again. If the backlog stays, look for throttling of the table STACK-evidence."}
 	}
-	keys, err := api.Get[api.SigningKeys](ctx, e.client, "/evidence/key")
+	keys, err := api.GetSigningKeys.Call(ctx, e.client, api.NoInput{})
 	if err != nil {
 		return "", fault{err, seeLog("sealer")}
 	}
@@ -159,10 +177,10 @@ func (e *examination) sealing(ctx context.Context) (string, error) {
 
 // backlog counts back from the latest record, which is this run's, so that only the gateway's clock matters.
 func (e *examination) backlog(ctx context.Context) error {
-	page, err := api.Get[api.List[api.AuditRecord]](ctx, e.client, "/audit?limit=1")
+	page, err := api.ListAudit.Call(ctx, e.client, api.AuditQuery{Page: api.Page{Limit: 1}})
 	if err == nil && len(page.Data) > 0 {
 		due := page.Data[0].Time.Add(-overdue)
-		page, err = api.Get[api.List[api.AuditRecord]](ctx, e.client, "/audit?until="+console.Time(&due))
+		page, err = api.ListAudit.Call(ctx, e.client, api.AuditQuery{Period: api.Period{Until: console.Time(&due)}})
 	}
 	if err != nil {
 		return fault{err, seeLog("sealer")}

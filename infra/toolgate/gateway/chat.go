@@ -95,7 +95,7 @@ type Chunk struct {
 // Ask returns the event stream of a reply.
 func Ask(ctx context.Context, c api.Client, request ChatRequest) (io.ReadCloser, error) {
 	request.Stream, request.StreamOptions.IncludeUsage = true, true
-	resp, err := c.Open(ctx, http.MethodPost, "/v1/chat/completions", request)
+	resp, err := c.Open(ctx, http.MethodPost, api.ChatCompletionsPath, request)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,9 @@
 package manage
 
 import (
-	"net/http"
-
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
-
-const approvalsPath = "/approvals"
 
 type approvalCommands struct {
 	List     listApprovals `cmd:"" default:"withargs" help:"List the approvals, oldest first."`
@@ -22,7 +18,7 @@ type listApprovals struct {
 }
 
 func (c *listApprovals) Run(s *Session) error {
-	list, err := all[api.Approval](s, approvalsPath, "state", c.State)
+	list, err := api.ReadAll(s.ctx, s.client, api.ListApprovals, api.ApprovalQuery{State: c.State})
 	if err != nil {
 		return err
 	}
@@ -36,7 +32,7 @@ type showApproval struct {
 }
 
 func (c *showApproval) Run(s *Session) error {
-	a, err := api.Get[api.Approval](s.ctx, s.client, at(approvalsPath, c.ID))
+	a, err := api.GetApproval.Call(s.ctx, s.client, api.ByID{ID: c.ID})
 	if err != nil {
 		return err
 	}
@@ -56,8 +52,13 @@ type Decision struct {
 	Why
 }
 
-func (d Decision) send(s *Session, route string, body any) error {
-	a, err := api.Send[api.Approval](s.ctx, s.client, http.MethodPost, at(approvalsPath, d.ID)+route, body)
+func (d Decision) review(s *Session, approve bool) error {
+	review := api.Review{Approve: approve, Reason: api.Reason(d.Why)}
+	a, err := api.DecideApproval.Call(s.ctx, s.client, api.Change[api.Review]{ID: d.ID, Body: review})
+	return decided(s, a, err)
+}
+
+func decided(s *Session, a api.Approval, err error) error {
 	if err != nil {
 		return err
 	}
@@ -66,16 +67,16 @@ func (d Decision) send(s *Session, route string, body any) error {
 
 type approveCall struct{ Decision }
 
-func (c *approveCall) Run(s *Session) error {
-	return c.send(s, "/decision", api.Review{Approve: true, Reason: api.Reason(c.Why)})
-}
+func (c *approveCall) Run(s *Session) error { return c.review(s, true) }
 
 type denyCall struct{ Decision }
 
-func (c *denyCall) Run(s *Session) error {
-	return c.send(s, "/decision", api.Review{Reason: api.Reason(c.Why)})
-}
+func (c *denyCall) Run(s *Session) error { return c.review(s, false) }
 
 type withdrawCall struct{ Decision }
 
-func (c *withdrawCall) Run(s *Session) error { return c.send(s, "/withdraw", api.Reason(c.Why)) }
+func (c *withdrawCall) Run(s *Session) error {
+	why := api.Reason(c.Why)
+	a, err := api.WithdrawApproval.Call(s.ctx, s.client, api.Change[*api.Reason]{ID: c.ID, Body: &why})
+	return decided(s, a, err)
+}

@@ -3,7 +3,6 @@ package manage
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -29,7 +28,7 @@ func (c *discoverCommand) Run(s *Session) error {
 	s.Note("Discovering %s, as %s.", c.Integration, run.ID)
 	runID, began, told := run.ID, time.Now(), time.Now()
 	err = gateway.Poll(s.ctx, func() (_ bool, err error) {
-		run, err = api.Get[api.Run](s.ctx, s.client, at("/discovery-runs", runID))
+		run, err = api.GetRun.Call(s.ctx, s.client, api.ByID{ID: runID})
 		if run.Status == api.RunRunning && time.Since(told) > 2*time.Second+time.Since(began)/5 {
 			told = time.Now()
 			s.Note("  %v: %s", time.Since(began).Round(time.Second), cmp.Or(when(run.StartedAt == nil, "waiting to start"), "running"))
@@ -89,11 +88,14 @@ type listRuns struct {
 }
 
 func (c *listRuns) Run(s *Session) error {
+	if c.Limit == 0 { // The request would leave it out, and get the API's default.
+		return console.Errorf(console.Invalid, "--limit must be at least 1")
+	}
 	id, err := integrations.id(s, c.Integration)
 	if err != nil {
 		return err
 	}
-	runs, err := api.Get[api.List[api.Run]](s.ctx, s.client, "/discovery-runs?"+url.Values{"integration_id": {id}, "limit": {strconv.Itoa(c.Limit)}}.Encode())
+	runs, err := api.ListRuns.Call(s.ctx, s.client, api.RunQuery{Page: api.Page{Limit: c.Limit}, IntegrationID: id})
 	if err != nil {
 		return err
 	}

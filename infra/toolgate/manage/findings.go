@@ -2,14 +2,11 @@ package manage
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
-
-const findingsPath = "/findings"
 
 type findingCommands struct {
 	List    listFindings   `cmd:"" default:"withargs" help:"List the findings, most severe first."`
@@ -32,7 +29,9 @@ func (c *listFindings) Run(s *Session) (err error) {
 			return err
 		}
 	}
-	list, err := all[api.Finding](s, findingsPath, "status", when(c.Status != "all", c.Status), "severity", c.Severity, "kind", c.Kind, "mcp_server_id", c.Server)
+	list, err := api.ReadAll(s.ctx, s.client, api.ListFindings, api.FindingQuery{
+		Status: when(c.Status != "all", c.Status), Severity: c.Severity, Kind: c.Kind, ServerID: c.Server,
+	})
 	if err != nil {
 		return err
 	}
@@ -60,7 +59,7 @@ type showFinding struct {
 }
 
 func (c *showFinding) Run(s *Session) error {
-	f, err := api.Get[api.Finding](s.ctx, s.client, at(findingsPath, c.ID))
+	f, err := api.GetFinding.Call(s.ctx, s.client, api.ByID{ID: c.ID})
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,8 @@ type FindingChange struct {
 }
 
 func (c FindingChange) set(s *Session, status string) error {
-	f, err := api.Send[api.Finding](s.ctx, s.client, http.MethodPatch, at(findingsPath, c.ID), api.FindingPatch{Status: status, Justified: api.Justified(c.Because)})
+	change := api.FindingPatch{Status: status, Justified: api.Justified(c.Because)}
+	f, err := api.UpdateFinding.Call(s.ctx, s.client, api.Change[api.FindingPatch]{ID: c.ID, Body: change})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package manage
 import (
 	"cmp"
 	"maps"
-	"net/http"
 	"strconv"
 
 	"toolgate/infra/toolgate/console"
@@ -11,8 +10,8 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-var integrations = collection[api.Integration]{
-	path: "/integrations", noun: "integration", command: "integrations",
+var integrations = collection[api.Page, api.Integration]{
+	list: api.ListIntegrations, noun: "integration", command: "integrations",
 	names: func(i api.Integration) []string { return []string{i.ID, i.Name} },
 }
 
@@ -44,7 +43,7 @@ func (listIntegrations) Run(s *Session) error {
 type listConnectors struct{}
 
 func (listConnectors) Run(s *Session) error {
-	list, err := all[api.Connector](s, "/connectors")
+	list, err := api.ReadAll(s.ctx, s.client, api.ListConnectors, api.Page{})
 	if err != nil {
 		return err
 	}
@@ -109,7 +108,7 @@ type updateIntegration struct {
 }
 
 func (c *updateIntegration) Run(s *Session) error {
-	old, err := integrations.get(s, c.Integration)
+	old, err := get(s, integrations, c.Integration, api.GetIntegration)
 	if err != nil {
 		return err
 	}
@@ -117,7 +116,7 @@ func (c *updateIntegration) Run(s *Session) error {
 	if c.URL != nil || len(c.Config) > 0 {
 		change.Config = c.config(old.Config)
 	}
-	changed, err := integrations.send(s, http.MethodPatch, old.ID, "", change)
+	changed, err := update(s, integrations, old.ID, api.UpdateIntegration, change)
 	if err != nil {
 		return err
 	}
@@ -130,7 +129,7 @@ type revokeIntegration struct {
 }
 
 func (c *revokeIntegration) Run(s *Session) error {
-	revoked, err := integrations.send(s, http.MethodPost, c.Integration, "/revoke", api.Reason(c.Why))
+	revoked, err := update(s, integrations, c.Integration, api.RevokeIntegration, new(api.Reason(c.Why)))
 	if err != nil {
 		return err
 	}
@@ -140,7 +139,7 @@ func (c *revokeIntegration) Run(s *Session) error {
 type deleteIntegration revokeIntegration
 
 func (c *deleteIntegration) Run(s *Session) error {
-	deleted, err := integrations.send(s, http.MethodDelete, c.Integration, c.query(), nil)
+	deleted, err := remove(s, integrations, c.Integration, api.DeleteIntegration, c.Why)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package manage
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"toolgate/shared/api"
 )
 
-var keys = collection[api.Key]{
-	path: "/keys", noun: "key", command: "keys",
+var keys = collection[api.Page, api.Key]{
+	list: api.ListKeys, noun: "key", command: "keys",
 	names:   func(k api.Key) []string { return []string{k.ID, k.Name} },
 	current: func(k api.Key) bool { return k.RevokedAt == nil },
 }
@@ -30,7 +29,7 @@ type listKeys struct {
 }
 
 func (c *listKeys) Run(s *Session) error {
-	list, err := all[api.Key](s, keys.path)
+	list, err := api.ReadAll(s.ctx, s.client, api.ListKeys, api.Page{})
 	if err != nil {
 		return err
 	}
@@ -91,7 +90,7 @@ func (c *revokeKey) Run(s *Session) error {
 	if strings.HasPrefix(c.Key, "sk_live_") {
 		return console.Errorf(console.Invalid, "give the key's name or id, and not the key itself: `toolgate keys list` shows them")
 	}
-	key, err := keys.send(s, http.MethodDelete, c.Key, c.query(), nil)
+	key, err := remove(s, keys, c.Key, api.RevokeKey, c.Why)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package manage
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,21 +50,26 @@ type Because struct {
 }
 
 // A collection is a list of the API whose members can be named.
-type collection[T any] struct {
-	path, noun, command string
-	filter              string           // The list's filter for a name, if it has one.
-	names               func(T) []string // Its id first.
-	current             func(T) bool     // Of those that share a name, these are meant.
+type collection[In api.Paged, T any] struct {
+	list          api.Route[In, api.List[T]]
+	noun, command string
+	narrow        func(name string) In // Filters the list by a name, if it can be.
+	names         func(T) []string     // Its id first.
+	current       func(T) bool         // Of those that share a name, these are meant.
 }
 
 var idForm = regexp.MustCompile(`^[a-z]+_[a-z0-9_]{26,}$`)
 
 // id returns the id of the one member with a name. An id is never taken for a name, so no name can stand in for one.
-func (c collection[T]) id(s *Session, name string) (string, error) {
+func (c collection[In, T]) id(s *Session, name string) (string, error) {
 	if idForm.MatchString(name) {
 		return name, nil
 	}
-	members, err := all[T](s, c.path, c.filter, when(c.filter != "", name))
+	var query In
+	if c.narrow != nil {
+		query = c.narrow(name)
+	}
+	members, err := api.ReadAll(s.ctx, s.client, c.list, query)
 	if err != nil {
 		return "", err
 	}
@@ -87,35 +90,40 @@ func (c collection[T]) id(s *Session, name string) (string, error) {
 	return "", console.Errorf(console.Invalid, "more than one %s is called %q: give one of the ids %s", c.noun, name, strings.Join(ids, ", "))
 }
 
-// send calls a route of the member with a name or id. The rest follows its path.
-func (c collection[T]) send(s *Session, method, name, rest string, body any) (member T, err error) {
-	id, err := c.id(s, name)
+// A finder turns a name or an id into the id. Each collection is one.
+type finder interface {
+	id(s *Session, name string) (string, error)
+}
+
+// get reads the member of a collection that has a name or id.
+func get[Out any](s *Session, among finder, name string, route api.Route[api.ByID, Out]) (member Out, err error) {
+	id, err := among.id(s, name)
 	if err != nil {
 		return member, err
 	}
-	return api.Send[T](s.ctx, s.client, method, at(c.path, id)+rest, body)
+	return route.Call(s.ctx, s.client, api.ByID{ID: id})
 }
 
-func (c collection[T]) get(s *Session, name string) (T, error) {
-	return c.send(s, http.MethodGet, name, "", nil)
-}
-
-// at returns a member's path. Dots are escaped too, since a name of dots alone would otherwise lead elsewhere.
-func at(path, name string) string {
-	return path + "/" + strings.ReplaceAll(url.PathEscape(name), ".", "%2E")
-}
-
-func (w Why) query() string { return "?" + url.Values{"reason": {w.Reason}}.Encode() }
-
-// all reads a collection. Filters are pairs of name and value, and an empty one is left out.
-func all[T any](s *Session, path string, filters ...string) ([]T, error) {
-	query := url.Values{}
-	for pair := range slices.Chunk(filters, 2) {
-		if pair[1] != "" {
-			query.Set(pair[0], pair[1])
-		}
+// update changes the member of a collection that has a name or id.
+func update[Body, Out any](
+	s *Session, among finder, name string, route api.Route[api.Change[Body], Out], body Body,
+) (member Out, err error) {
+	id, err := among.id(s, name)
+	if err != nil {
+		return member, err
 	}
-	return api.All[T](s.ctx, s.client, path, query)
+	return route.Call(s.ctx, s.client, api.Change[Body]{ID: id, Body: body})
+}
+
+// remove deletes or revokes the member of a collection that has a name or id.
+func remove[Out any](
+	s *Session, among finder, name string, route api.Route[api.Removal, Out], why Why,
+) (member Out, err error) {
+	id, err := among.id(s, name)
+	if err != nil {
+		return member, err
+	}
+	return route.Call(s.ctx, s.client, api.Removal{ID: id, Why: api.Why(why)})
 }
 
 // when returns a word if a condition holds.

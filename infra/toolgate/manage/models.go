@@ -1,14 +1,12 @@
 package manage
 
 import (
-	"net/http"
-
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
 
-var routes = collection[api.ModelRoute]{
-	path: "/model-routes", noun: "model route", command: "models",
+var routes = collection[api.Page, api.ModelRoute]{
+	list: api.ListModelRoutes, noun: "model route", command: "models",
 	names: func(r api.ModelRoute) []string { return []string{r.ID, r.Name} },
 }
 
@@ -65,7 +63,11 @@ type updateRoute struct {
 func (c *updateRoute) Run(s *Session) error {
 	change := c.patch()
 	change.Name, change.Provider = c.Name, c.Provider
-	route, err := routes.send(s, http.MethodPatch, c.Route, "", change)
+	id, err := routes.id(s, c.Route)
+	if err != nil {
+		return err
+	}
+	route, err := s.client.UpdateModelRoute(s.ctx, id, change)
 	return routed(s, route, err)
 }
 
@@ -82,7 +84,7 @@ type deleteRoute struct {
 }
 
 func (c *deleteRoute) Run(s *Session) error {
-	route, err := routes.send(s, http.MethodDelete, c.Route, c.query(), nil)
+	route, err := remove(s, routes, c.Route, api.DeleteModelRoute, c.Why)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
-
-const policiesPath = "/policies"
 
 type policyCommands struct {
 	List     listPolicies   `cmd:"" default:"withargs" help:"List the baseline's policies and yours."`
@@ -26,7 +23,7 @@ type policyCommands struct {
 type listPolicies struct{}
 
 func (listPolicies) Run(s *Session) error {
-	list, err := all[api.Policy](s, policiesPath)
+	list, err := api.ReadAll(s.ctx, s.client, api.ListPolicies, api.Page{})
 	if err != nil {
 		return err
 	}
@@ -40,7 +37,7 @@ type showPolicy struct {
 }
 
 func (c *showPolicy) Run(s *Session) error {
-	policy, err := api.Get[api.Policy](s.ctx, s.client, at(policiesPath, c.ID))
+	policy, err := api.GetPolicy.Call(s.ctx, s.client, api.ByID{ID: c.ID})
 	if err != nil {
 		return err
 	}
@@ -81,7 +78,8 @@ func (c *putPolicy) Run(s *Session) error {
 	if err != nil {
 		return err
 	}
-	policy, err := api.Send[api.Policy](s.ctx, s.client, http.MethodPut, at(policiesPath, id), api.PolicySpec{Cedar: cedar, IfVersion: c.IfVersion, Reason: api.Reason(c.Why)})
+	spec := api.PolicySpec{Cedar: cedar, IfVersion: c.IfVersion, Reason: api.Reason(c.Why)}
+	policy, err := api.PutPolicy.Call(s.ctx, s.client, api.Change[api.PolicySpec]{ID: id, Body: spec})
 	if err != nil {
 		return c.locate(err)
 	}
@@ -102,7 +100,7 @@ func (c *simulatePolicy) Run(s *Session) error {
 }
 
 func simulate(s *Session, draft api.Draft) error {
-	result, err := api.Send[api.Simulation](s.ctx, s.client, http.MethodPost, policiesPath+"/simulate", draft)
+	result, err := api.SimulatePolicy.Call(s.ctx, s.client, api.Submission[api.Draft]{Body: draft})
 	if err != nil {
 		return err
 	}
@@ -124,7 +122,7 @@ func (c *deletePolicy) Run(s *Session) error {
 	if c.DryRun {
 		return simulate(s, api.Draft{ID: c.ID})
 	}
-	policy, err := api.Send[api.Policy](s.ctx, s.client, http.MethodDelete, at(policiesPath, c.ID)+c.query(), nil)
+	policy, err := api.DeletePolicy.Call(s.ctx, s.client, api.Removal{ID: c.ID, Why: api.Why(c.Why)})
 	if err != nil {
 		return err
 	}

@@ -20,17 +20,22 @@ type review struct {
 
 // readReview reads the server before and after its tools, since a run may be replacing them.
 func readReview(s *Session, name string) (r review, err error) {
-	if r.Server, err = servers.get(s, name); err != nil {
+	r.Server, err = get(s, servers, name, api.GetServer)
+	if err != nil {
 		return r, err
 	}
-	if r.Tools, err = all[api.DefinedTool](s, tools.path, "mcp_server_id", r.ID, "present", "true"); err != nil {
+	present := api.ToolQuery{ItemQuery: api.ItemQuery{Present: "true"}, ServerID: r.ID}
+	r.Tools, err = api.ReadAll(s.ctx, s.client, api.ListTools, present)
+	if err != nil {
 		return r, err
 	}
 	slices.SortFunc(r.Tools, func(a, b api.DefinedTool) int { return cmp.Compare(a.Key, b.Key) })
-	if r.Findings, err = all[api.Finding](s, findingsPath, "mcp_server_id", r.ID, "status", api.FindingOpen); err != nil {
+	open := api.FindingQuery{ServerID: r.ID, Status: api.FindingOpen}
+	r.Findings, err = api.ReadAll(s.ctx, s.client, api.ListFindings, open)
+	if err != nil {
 		return r, err
 	}
-	after, err := servers.get(s, r.ID)
+	after, err := get(s, servers, r.ID, api.GetServer)
 	if err == nil && !r.SteadyUntil(after) {
 		err = console.Errorf(console.Conflict, "a run is storing the changed tools of %s, or was interrupted: try again once one has succeeded", r.Name)
 	}

@@ -2,15 +2,12 @@ package manage
 
 import (
 	"cmp"
-	"net/http"
 	"os"
 	"strings"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
-
-const secretsPath = "/vault/secrets"
 
 type secretCommands struct {
 	List   listSecrets  `cmd:"" default:"withargs" help:"List the secrets, without their values."`
@@ -23,7 +20,7 @@ type secretCommands struct {
 type listSecrets struct{}
 
 func (listSecrets) Run(s *Session) error {
-	list, err := all[api.Secret](s, secretsPath)
+	list, err := api.ReadAll(s.ctx, s.client, api.ListSecrets, api.Page{})
 	if err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ func (c *putSecret) Run(s *Session) (err error) {
 type rotateSecret struct{ SecretName }
 
 func (c *rotateSecret) Run(s *Session) error {
-	old, err := api.Get[api.Secret](s.ctx, s.client, at(secretsPath, c.Name))
+	old, err := api.GetSecret.Call(s.ctx, s.client, api.ByName{Name: c.Name})
 	if err != nil {
 		return err
 	}
@@ -121,7 +118,7 @@ func store(s *Session, name string, spec api.SecretSpec, client *api.OAuthClient
 	if client != nil {
 		spec.OAuth, spec.Value = &api.OAuthSpec{OAuthClient: *client, ClientSecret: spec.Value}, ""
 	}
-	secret, err := api.Send[api.Secret](s.ctx, s.client, http.MethodPut, at(secretsPath, name), spec)
+	secret, err := s.client.PutSecret(s.ctx, name, spec)
 	if err != nil {
 		return err
 	}
@@ -135,7 +132,7 @@ type revokeSecret struct {
 }
 
 func (c *revokeSecret) Run(s *Session) error {
-	secret, err := api.Send[api.Secret](s.ctx, s.client, http.MethodPost, at(secretsPath, c.Name)+"/revoke", api.Reason(c.Why))
+	secret, err := s.client.RevokeSecret(s.ctx, c.Name, c.Reason)
 	if err != nil {
 		return err
 	}
@@ -145,7 +142,7 @@ func (c *revokeSecret) Run(s *Session) error {
 type deleteSecret revokeSecret
 
 func (c *deleteSecret) Run(s *Session) error {
-	secret, err := api.Send[api.Secret](s.ctx, s.client, http.MethodDelete, at(secretsPath, c.Name)+c.query(), nil)
+	secret, err := api.DeleteSecret.Call(s.ctx, s.client, api.SecretRemoval{Name: c.Name, Why: api.Why(c.Why)})
 	if err != nil {
 		return err
 	}

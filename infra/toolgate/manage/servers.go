@@ -2,7 +2,6 @@ package manage
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strconv"
 
@@ -10,8 +9,8 @@ import (
 	"toolgate/shared/api"
 )
 
-var servers = collection[api.Server]{
-	path: "/mcp-servers", noun: "MCP server", command: "servers",
+var servers = collection[api.ServerQuery, api.Server]{
+	list: api.ListServers, noun: "MCP server", command: "servers",
 	names:   func(s api.Server) []string { return []string{s.ID, s.Name, s.ToolPrefix, s.URL} },
 	current: func(s api.Server) bool { return s.Present && s.CapabilityHash != "" }, // Any request can give another server its name.
 }
@@ -32,7 +31,8 @@ type listServers struct {
 }
 
 func (c *listServers) Run(s *Session) error {
-	list, err := all[api.Server](s, servers.path, "trust_state", c.Trust, "q", c.Search)
+	query := api.ServerQuery{ItemQuery: api.ItemQuery{Search: c.Search}, TrustState: c.Trust}
+	list, err := api.ReadAll(s.ctx, s.client, api.ListServers, query)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ type ServerChange struct {
 
 func (c ServerChange) apply(s *Session, change api.ServerPatch) error {
 	change.Reason = c.Reason
-	server, err := servers.send(s, http.MethodPatch, c.Server, "", change)
+	server, err := update(s, servers, c.Server, api.UpdateServer, change)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (c *setServerSecret) Run(s *Session) error {
 	if err := c.apply(s, api.ServerPatch{VaultSecret: &c.Secret}); err != nil || c.Secret == "" {
 		return err
 	}
-	switch secret, err := api.Get[api.Secret](s.ctx, s.client, at(secretsPath, c.Secret)); {
+	switch secret, err := api.GetSecret.Call(s.ctx, s.client, api.ByName{Name: c.Secret}); {
 	case err != nil:
 		s.Note("A request that names the server is refused unless its key is a principal of %s. They could not be read: %v", c.Secret, err)
 	case len(secret.AllowedPrincipals) == 0:

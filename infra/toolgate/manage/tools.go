@@ -2,16 +2,16 @@ package manage
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
 
-var tools = collection[api.DefinedTool]{
-	path: "/tools", noun: "tool", command: "tools", filter: "key",
-	names: func(t api.DefinedTool) []string { return []string{t.ID, t.Key} },
+var tools = collection[api.ToolQuery, api.DefinedTool]{
+	list: api.ListTools, noun: "tool", command: "tools",
+	narrow: func(key string) api.ToolQuery { return api.ToolQuery{Key: key} },
+	names:  func(t api.DefinedTool) []string { return []string{t.ID, t.Key} },
 }
 
 type toolCommands struct {
@@ -34,7 +34,8 @@ func (c *listTools) Run(s *Session) (err error) {
 			return err
 		}
 	}
-	list, err := all[api.DefinedTool](s, tools.path, "mcp_server_id", c.Server, "privilege_class", c.Class, "q", c.Search)
+	query := api.ToolQuery{ItemQuery: api.ItemQuery{Search: c.Search}, ServerID: c.Server, Class: c.Class}
+	list, err := api.ReadAll(s.ctx, s.client, api.ListTools, query)
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ type showTool struct {
 }
 
 func (c *showTool) Run(s *Session) error {
-	tool, err := tools.get(s, c.Tool)
+	tool, err := get(s, tools, c.Tool, api.GetTool)
 	if err != nil {
 		return err
 	}
@@ -84,11 +85,11 @@ type ToolChange struct {
 
 func (c ToolChange) apply(s *Session, change api.ToolPatch) error {
 	change.Reason = c.Reason
-	tool, err := tools.send(s, http.MethodPatch, c.Tool, "", change)
+	tool, err := update(s, tools, c.Tool, api.UpdateTool, change)
 	if err != nil {
 		return err
 	}
-	return s.Done(tool.Tool, "%s is now %s.", tool.Key, words(tool.Class, toolState(tool.Tool)))
+	return s.Done(tool, "%s is now %s.", tool.Key, words(tool.Class, toolState(tool)))
 }
 
 type reclassifyTool struct {

@@ -1,10 +1,8 @@
-package rest
+package api
 
 import (
 	"strings"
 	"time"
-
-	"toolgate/shared/api"
 )
 
 // Period narrows a list to a span of time.
@@ -15,11 +13,13 @@ type Period struct {
 
 // Times returns the period's start, and the first time past it, in UTC. Each is zero if it is not given.
 func (p *Period) Times() (since, until time.Time, err error) {
-	if since, err = parseTime("since", p.Since, 0); err != nil {
+	since, err = parseTime("since", p.Since, 0)
+	if err != nil {
 		return since, until, err
 	}
-	if until, err = parseTime("until", p.Until, 1); err == nil && p.Until != "" && !until.After(since) {
-		err = api.Invalid("until", "until must be later than since.")
+	until, err = parseTime("until", p.Until, 1)
+	if err == nil && p.Until != "" && !until.After(since) {
+		err = Invalid("until", "until must be later than since.")
 	}
 	return since, until, err
 }
@@ -34,7 +34,7 @@ func parseTime(param, text string, daysOn int) (time.Time, error) {
 	// The plus of an offset arrives as a space unless it was escaped.
 	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1))
 	if err != nil {
-		return t, api.Invalid(param, "%s must be a time such as 2030-01-31T09:00:00Z, or a day such as 2030-01-31.", param)
+		return t, Invalid(param, "%s must be a time such as 2030-01-31T09:00:00Z, or a day such as 2030-01-31.", param)
 	}
 	// Records are stamped to the millisecond.
 	return t.UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond), nil

@@ -10,17 +10,11 @@ import (
 	"toolgate/shared/table"
 )
 
-// Page is the query of every list.
-type Page struct {
-	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-	Cursor string `query:"cursor" maxLength:"1200"`
-}
-
 // pageBytes keeps a page, once Lambda has quoted it, within the 6 MB of a reply.
 const pageBytes = 5 << 19
 
 // After returns where the page begins.
-func (p *Page) After() (string, error) {
+func After(p *api.Page) (string, error) {
 	after, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || !utf8.Valid(after) {
 		return "", api.Invalid("cursor", "cursor must be the next_cursor of an earlier page.")
@@ -36,7 +30,7 @@ type Pager[T any] struct {
 }
 
 // NewPager returns an empty page.
-func NewPager[T any](p *Page) *Pager[T] { return &Pager[T]{limit: p.Limit} }
+func NewPager[T any](p *api.Page) *Pager[T] { return &Pager[T]{limit: p.Limit} }
 
 // Add reports whether there was room for the member at a position.
 func (p *Pager[T]) Add(position string, member T) bool {
@@ -52,9 +46,11 @@ func (p *Pager[T]) Add(position string, member T) bool {
 func (p *Pager[T]) more() { p.NextCursor = new(base64.RawURLEncoding.EncodeToString([]byte(p.last))) }
 
 // List returns one page of what read finds after the cursor. Unless it is "", next is where the next page begins.
-func List[T any](p *Page, position func(T) string, read func(after string, limit int) (found []T, next string, err error)) (api.List[T], error) {
+func List[T any](
+	p *api.Page, position func(T) string, read func(after string, limit int) (found []T, next string, err error),
+) (api.List[T], error) {
 	page := NewPager[T](p)
-	after, err := p.After()
+	after, err := After(p)
 	if err != nil {
 		return page.List, err
 	}
@@ -72,9 +68,11 @@ func List[T any](p *Page, position func(T) string, read func(after string, limit
 }
 
 // Walk returns one page of the rows of a query that keep accepts.
-func Walk[T any](ctx context.Context, store *table.Store, q table.Query, p *Page, keep func(*T) bool) (_ api.List[T], err error) {
+func Walk[T any](
+	ctx context.Context, store *table.Store, q table.Query, p *api.Page, keep func(*T) bool,
+) (_ api.List[T], err error) {
 	page := NewPager[T](p)
-	if q.After, err = p.After(); err != nil {
+	if q.After, err = After(p); err != nil {
 		return page.List, err
 	}
 	if q.After != "" && !strings.HasPrefix(q.After, q.Prefix) {
@@ -87,25 +85,3 @@ func Walk[T any](ctx context.Context, store *table.Store, q table.Query, p *Page
 
 // Is reports whether a value passes a filter, which may be unset.
 func Is[T ~string](filter string, value T) bool { return filter == "" || filter == string(value) }
-
-// Why is the reason for a change that has no body.
-type Why struct {
-	Reason string `query:"reason" maxLength:"1000" doc:"Kept in the evidence."`
-}
-
-// Creation is a request that adds to a collection.
-type Creation[T any] struct {
-	Why
-	Body T
-}
-
-// ByID is the path of one member of a collection.
-type ByID struct {
-	ID string `path:"id"`
-}
-
-// Removal is the path and reason of a DELETE.
-type Removal struct {
-	ByID
-	Why
-}
