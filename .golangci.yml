@@ -160,6 +160,12 @@ linters:
             - { pkg: github.com/openai/, desc: no function links a provider's SDK }
             - { pkg: github.com/sashabaranov/go-openai, desc: no function links a provider's SDK }
             - { pkg: github.com/anthropics/, desc: no function links a provider's SDK }
+        # The two libraries differ on repeated names, letter case and broken Unicode, so what one had checked the other
+        # could read as something else. Tests keep encoding/json, as an independent reader.
+        one-json-library:
+          files: [$all, "!${base-path}/infra/e2e/**", "!$test"]
+          deny:
+            - { pkg: encoding/json, desc: use github.com/go-json-experiment/json or shared/rawjson }
         bbolt:
           files: ["${base-path}/{functions,shared}/**", "!${base-path}/shared/table/bolt/**", "!$test"]
           deny:

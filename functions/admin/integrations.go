@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"toolgate/shared/api"
@@ -88,7 +87,7 @@ func (s *service) updateIntegration(
 		}
 		// Permissions name tools by key, so only an explicit tool_prefix changes the keys.
 		if i.Kind == api.KindMCP && i.Mode == api.ModeLive && i.Config.Text("tool_prefix") == "" && i.Name != prefix && i.Config != nil {
-			i.Config["tool_prefix"] = json.RawMessage(rawjson.String(prefix))
+			i.Config["tool_prefix"] = rawjson.String(prefix)
 		}
 		if change.CredentialRef != nil {
 			if i.CredentialRevokedAt != nil && i.CredentialRef != nil && *i.CredentialRef == *change.CredentialRef {

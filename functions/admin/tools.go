@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"toolgate/shared/api"
@@ -56,8 +55,8 @@ func (s *service) define(ctx context.Context, org string, tools ...api.Tool) ([]
 	defined := make([]api.DefinedTool, len(definitions))
 	for i, d := range definitions {
 		defined[i] = api.DefinedTool{
-			Tool: tools[i], Title: d.Text("title"), Description: d.Text("description"), InputSchema: json.RawMessage(d.Get("inputSchema")),
-			OutputSchema: json.RawMessage(d.Get("outputSchema")), Annotations: json.RawMessage(d.Get("annotations")),
+			Tool: tools[i], Title: d.Text("title"), Description: d.Text("description"),
+			InputSchema: d.Get("inputSchema"), OutputSchema: d.Get("outputSchema"), Annotations: d.Get("annotations"),
 		}
 	}
 	return defined, err

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
@@ -17,7 +16,7 @@ func (p *portal) evidenceRoutes() {
 		return view{template: "record", section: "evidence", Title: "Evidence record", Data: struct {
 			ID   string
 			JSON template.HTML
-		}{v.member(), indented(json.RawMessage(raw))}}, err
+		}{v.member(), indented(raw)}}, err
 	})
 	p.post("/evidence/seal", func(v *visit) (outcome, error) {
 		seal, err := v.client.Seal(v.ctx, "")

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -93,7 +92,7 @@ func typedConfig(v *visit, kept api.Config) api.Config {
 	for posted := range v.posted {
 		if name, ok := strings.CutPrefix(posted, "config."); ok {
 			if delete(config, name); v.typed(posted) != "" {
-				config[name] = json.RawMessage(rawjson.String(v.typed(posted)))
+				config[name] = rawjson.String(v.typed(posted))
 			}
 		}
 	}

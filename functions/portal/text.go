@@ -1,9 +1,7 @@
 package portal
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"slices"
@@ -11,8 +9,11 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"toolgate/shared/api"
 	"toolgate/shared/inspect"
+	"toolgate/shared/rawjson"
 )
 
 var functions = template.FuncMap{
@@ -111,12 +112,15 @@ func exact(text string) template.HTML {
 const maxIndentedBytes = 100 << 10
 
 // indented lays JSON out, and keeps its order, digits and escapes.
-func indented(raw json.RawMessage) template.HTML {
-	var out bytes.Buffer
-	if len(raw) > maxIndentedBytes || json.Indent(&out, raw, "", "  ") != nil {
+func indented(raw rawjson.Value) template.HTML {
+	if len(raw) > maxIndentedBytes {
 		return marked(string(raw))
 	}
-	return marked(out.String())
+	out := raw.Clone() // Indent works in place.
+	if out.Indent(jsontext.WithIndent("  ")) != nil {
+		return marked(string(raw))
+	}
+	return marked(string(out))
 }
 
 func ago(t time.Time) string {

@@ -2,11 +2,11 @@ package local
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
 	"toolgate/shared/api"
+	"toolgate/shared/rawjson"
 )
 
 const (
@@ -78,7 +78,10 @@ func act(ctx context.Context, admin api.Client, agent api.Agent) (err error) {
 	var calls []api.ActionRequest
 	for _, call := range storyCalls {
 		if slices.Contains(agent.Tools, call.tool) {
-			calls = append(calls, api.ActionRequest{Tool: call.tool, Parameters: json.RawMessage(call.arguments), Justification: call.justification, User: "demo"})
+			calls = append(calls, api.ActionRequest{
+				Tool: call.tool, Parameters: rawjson.Value(call.arguments),
+				Justification: call.justification, User: "demo",
+			})
 		}
 	}
 	if calls == nil {

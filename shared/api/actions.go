@@ -1,18 +1,19 @@
 package api
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ActionRequest is a tool call that an agent proposes to make itself.
 type ActionRequest struct {
-	Tool          string          `json:"tool" minLength:"1" maxLength:"1000" doc:"The tool's key."`
-	Operation     string          `json:"operation,omitzero" maxLength:"200" doc:"By default invoke."`
-	Target        string          `json:"target,omitzero" maxLength:"2000"`
-	Parameters    json.RawMessage `json:"parameters,omitzero" doc:"The tool's arguments. By default {}."`
-	Justification string          `json:"justification,omitzero" maxLength:"2000" doc:"Shown to a reviewer."`
-	User          string          `json:"user,omitzero" maxLength:"512" doc:"The end user for whom the agent acts."`
+	Tool          string         `json:"tool" minLength:"1" maxLength:"1000" doc:"The tool's key."`
+	Operation     string         `json:"operation,omitzero" maxLength:"200" doc:"By default invoke."`
+	Target        string         `json:"target,omitzero" maxLength:"2000"`
+	Parameters    jsontext.Value `json:"parameters,omitzero" doc:"The tool's arguments. By default {}."`
+	Justification string         `json:"justification,omitzero" maxLength:"2000" doc:"Shown to a reviewer."`
+	User          string         `json:"user,omitzero" maxLength:"512" doc:"The end user for whom the agent acts."`
 }
 
 // A Step is one line of a decision's trace.
@@ -43,17 +44,17 @@ type Action struct {
 	Claim         *Ruling `json:"claim,omitzero" doc:"The decision when its approval was last claimed."`
 	Status        string  `json:"status,omitzero" enum:"ok,error,unknown" doc:"Its outcome, once there is one."`
 
-	Door          string          `json:"door"`
-	Principal     string          `json:"principal"`
-	EndUser       string          `json:"end_user,omitzero"`
-	Tool          string          `json:"tool"`
-	Class         string          `json:"privilege_class,omitzero"`
-	TrustState    string          `json:"trust_state,omitzero"`
-	Operation     string          `json:"operation"`
-	Target        string          `json:"target,omitzero"`
-	Justification string          `json:"justification,omitzero"`
-	Parameters    json.RawMessage `json:"parameters,omitzero" doc:"Redacted. Only when one action is read."`
-	CreatedAt     time.Time       `json:"created_at"`
+	Door          string         `json:"door"`
+	Principal     string         `json:"principal"`
+	EndUser       string         `json:"end_user,omitzero"`
+	Tool          string         `json:"tool"`
+	Class         string         `json:"privilege_class,omitzero"`
+	TrustState    string         `json:"trust_state,omitzero"`
+	Operation     string         `json:"operation"`
+	Target        string         `json:"target,omitzero"`
+	Justification string         `json:"justification,omitzero"`
+	Parameters    jsontext.Value `json:"parameters,omitzero" doc:"Redacted. Only when one action is read."`
+	CreatedAt     time.Time      `json:"created_at"`
 }
 
 // OutcomeReport says what became of an allowed action.

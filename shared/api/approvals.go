@@ -1,8 +1,9 @@
 package api
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An Approval is a call that waits, or waited, for somebody's yes.
@@ -12,18 +13,18 @@ type Approval struct {
 	State    string `json:"state" enum:"pending,approved,denied,expired,claimed,done,unknown"`
 	Approver string `json:"approver" enum:"caller,reviewer"`
 
-	Principal     string          `json:"principal"`
-	PrincipalName string          `json:"principal_name"`
-	EndUser       string          `json:"end_user,omitzero"`
-	Server        string          `json:"server" doc:"Its URL, without the query."`
-	Tool          string          `json:"tool"`
-	Class         string          `json:"privilege_class"`
-	Operation     string          `json:"operation"`
-	Target        string          `json:"target,omitzero"`
-	Arguments     json.RawMessage `json:"arguments,omitzero" doc:"Exactly what will run. A list or a webhook leaves out those over 100 KB."`
-	Justification string          `json:"justification,omitzero"`
-	ReasonCodes   []string        `json:"reason_codes"`
-	Rules         []string        `json:"rules"`
+	Principal     string         `json:"principal"`
+	PrincipalName string         `json:"principal_name"`
+	EndUser       string         `json:"end_user,omitzero"`
+	Server        string         `json:"server" doc:"Its URL, without the query."`
+	Tool          string         `json:"tool"`
+	Class         string         `json:"privilege_class"`
+	Operation     string         `json:"operation"`
+	Target        string         `json:"target,omitzero"`
+	Arguments     jsontext.Value `json:"arguments,omitzero" doc:"Exactly what will run. A list or a webhook leaves out those over 100 KB."`
+	Justification string         `json:"justification,omitzero"`
+	ReasonCodes   []string       `json:"reason_codes"`
+	Rules         []string       `json:"rules"`
 
 	DecidedBy      string     `json:"decided_by,omitzero"`
 	DecidedThrough string     `json:"decided_through,omitzero" doc:"The notification through which the decision came. decided_by is then its receiver's word."`

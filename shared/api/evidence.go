@@ -1,26 +1,27 @@
 package api
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An AuditRecord is one piece of evidence, sealed or not.
 type AuditRecord struct {
-	ID        string          `json:"id"`
-	Seq       int64           `json:"seq,omitzero" doc:"Its place in the log, from 1. Absent until it is sealed."`
-	Sealed    bool            `json:"sealed"`
-	Time      time.Time       `json:"time"`
-	Kind      string          `json:"kind"`
-	Org       string          `json:"org"`
-	Principal string          `json:"principal"`
-	EndUser   string          `json:"end_user,omitzero"`
-	RequestID string          `json:"request_id,omitzero"`
-	Subject   string          `json:"subject" doc:"The id or name of what was acted on. For a tool call, its action."`
-	Reason    string          `json:"reason,omitzero"`
-	Call      *RecordedCall   `json:"call,omitzero"`
-	Usage     *RecordedUsage  `json:"usage,omitzero"`
-	State     json.RawMessage `json:"state,omitzero" doc:"The subject of an administrative change, as it was afterwards."`
+	ID        string         `json:"id"`
+	Seq       int64          `json:"seq,omitzero" doc:"Its place in the log, from 1. Absent until it is sealed."`
+	Sealed    bool           `json:"sealed"`
+	Time      time.Time      `json:"time"`
+	Kind      string         `json:"kind"`
+	Org       string         `json:"org"`
+	Principal string         `json:"principal"`
+	EndUser   string         `json:"end_user,omitzero"`
+	RequestID string         `json:"request_id,omitzero"`
+	Subject   string         `json:"subject" doc:"The id or name of what was acted on. For a tool call, its action."`
+	Reason    string         `json:"reason,omitzero"`
+	Call      *RecordedCall  `json:"call,omitzero"`
+	Usage     *RecordedUsage `json:"usage,omitzero"`
+	State     jsontext.Value `json:"state,omitzero" doc:"The subject of an administrative change, as it was afterwards."`
 }
 
 // RecordedUsage is what a chat request's model calls used, over all its rounds.

@@ -1,8 +1,10 @@
 package api
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The kinds of integration, and their modes.
@@ -38,12 +40,12 @@ type ConfigField struct {
 
 // Config is an integration's settings. It holds no secrets. Members that its
 // connector does not know are kept and not read.
-type Config map[string]json.RawMessage
+type Config map[string]jsontext.Value
 
 // Text returns a member's text, or "" if it is absent or not a string.
 func (c Config) Text(name string) string {
 	var text string
-	if json.Unmarshal(c[name], &text) != nil {
+	if json.Unmarshal(c[name], &text, jsontext.AllowInvalidUTF8(true)) != nil {
 		return ""
 	}
 	return text

@@ -1,8 +1,9 @@
 package api
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An Item is what every member of the inventory has.
@@ -171,11 +172,11 @@ type Tool struct {
 // A DefinedTool is a tool with its definition, as its server listed it.
 type DefinedTool struct {
 	Tool
-	Title        string          `json:"title,omitzero"`
-	Description  string          `json:"description"`
-	InputSchema  json.RawMessage `json:"input_schema,omitzero"`
-	OutputSchema json.RawMessage `json:"output_schema,omitzero"`
-	Annotations  json.RawMessage `json:"annotations,omitzero"`
+	Title        string         `json:"title,omitzero"`
+	Description  string         `json:"description"`
+	InputSchema  jsontext.Value `json:"input_schema,omitzero"`
+	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
+	Annotations  jsontext.Value `json:"annotations,omitzero"`
 }
 
 // ToolPatch changes the fields that it holds.

@@ -1,10 +1,10 @@
 package approval
 
 import (
-	"encoding/json"
 	"time"
 
 	"toolgate/shared/api"
+	"toolgate/shared/rawjson"
 )
 
 // Then returns the approval as it was in an earlier state.
@@ -22,7 +22,7 @@ func (a Approval) Show(now time.Time) api.Approval {
 		CreatedAt: a.CreatedAt, ExpiresAt: a.Deadline,
 	}
 	if a.Arguments.Inline != "" {
-		shown.Arguments = json.RawMessage(a.Arguments.Inline)
+		shown.Arguments = rawjson.Value(a.Arguments.Inline)
 	}
 	decisive, answered := a.Answers[a.Approver()]
 	if a.State == Denied {

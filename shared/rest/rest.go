@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,8 @@ func config() huma.Config {
 			return nil
 		},
 	}}
+	// Raw JSON may be any value. Left to itself, huma would describe and validate its bytes as a base64 string.
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
 	return c
 }
