@@ -54,7 +54,7 @@ func (s *service) checkIntegration(spec api.IntegrationSpec) error {
 }
 
 func (s *service) checkField(field api.ConfigField, config api.Config) error {
-	param, raw := "config."+field.Name, rawjson.Value(config[field.Name])
+	param, raw := "config."+field.Name, config[field.Name]
 	text, isText := rawjson.Text(raw)
 	switch {
 	case !isText && !rawjson.Absent(raw):

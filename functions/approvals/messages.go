@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"toolgate/shared/api"
 	"toolgate/shared/inspect"
 	"toolgate/shared/table"
@@ -37,7 +35,7 @@ func slackDecision(a *api.Approval) slackMessage {
 // slackRequest offers Approve only where it shows all that would be approved.
 func slackRequest(a *api.Approval, buttons bool) slackMessage {
 	const title = "A tool call needs a reviewer."
-	arguments := jsontext.Value(slices.Clone(a.Arguments))
+	arguments := a.Arguments.Clone()
 	_ = arguments.Format() // Escapes become their characters, as the server reads them. After an error it is as it was.
 	describe := func(text func(string) string, arguments []byte) []string {
 		return []string{"Tool", a.Tool, "Server", a.Server, "For", text(a.EndUser), "Operation", text(a.Operation), "Target", text(a.Target), "Arguments", string(arguments)}

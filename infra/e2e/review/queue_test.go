@@ -1,7 +1,6 @@
 package review_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -76,11 +75,11 @@ func TestAReviewerSeesExactlyWhatWouldRun(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t)
 	const arguments = `{"z":1.50,"a":12345678901234567890}`
-	id := o.ask(rig.Object{"parameters": json.RawMessage(arguments), "user": "sam", "operation": "search", "target": "EU", "justification": "A customer asked."})
+	id := o.ask(rig.Object{"parameters": []byte(arguments), "user": "sam", "operation": "search", "target": "EU", "justification": "A customer asked."})
 	got := o.approval(id)
 	rig.Equal(t, "the approval", got, api.Approval{
 		ID: id, ActionID: got.ActionID, State: "pending", Approver: "reviewer", Principal: o.asker.ID, PrincipalName: "app", EndUser: "sam",
-		Server: o.desk.URL, Tool: tool, Class: "read", Operation: "search", Target: "EU", Arguments: json.RawMessage(arguments), Justification: "A customer asked.",
+		Server: o.desk.URL, Tool: tool, Class: "read", Operation: "search", Target: "EU", Arguments: []byte(arguments), Justification: "A customer asked.",
 		ReasonCodes: []string{"POLICY_REQUIRES_REVIEW"}, Rules: []string{"review"}, CreatedAt: got.CreatedAt, ExpiresAt: got.CreatedAt.Add(day),
 	})
 

@@ -68,10 +68,10 @@ func (f SourceFlags) config(old api.Config) api.Config {
 	config := api.Config{}
 	maps.Copy(config, old)
 	for name, value := range f.Config {
-		config[name] = []byte(rawjson.String(value))
+		config[name] = rawjson.String(value)
 	}
 	if f.URL != nil {
-		config["url"] = []byte(rawjson.String(*f.URL))
+		config["url"] = rawjson.String(*f.URL)
 	}
 	return config
 }
