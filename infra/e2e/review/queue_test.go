@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func TestAReviewerSeesExactlyWhatWouldRun(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t)
 	const arguments = `{"z":1.50,"a":12345678901234567890}`
-	id := o.ask(rig.Object{"parameters": []byte(arguments), "user": "sam", "operation": "search", "target": "EU", "justification": "A customer asked."})
+	id := o.ask(rig.Object{"parameters": json.RawMessage(arguments), "user": "sam", "operation": "search", "target": "EU", "justification": "A customer asked."})
 	got := o.approval(id)
 	rig.Equal(t, "the approval", got, api.Approval{
 		ID: id, ActionID: got.ActionID, State: "pending", Approver: "reviewer", Principal: o.asker.ID, PrincipalName: "app", EndUser: "sam",
