@@ -56,8 +56,8 @@ func (s Source) URL(member, fallback string) (*url.URL, error) {
 // Text returns a member of the config, trimmed, or "" if it is absent. A value
 // of another type is an error, so that it does not pass for the default.
 func (s Source) Text(member string) (string, error) {
-	text, ok := rawjson.Text(rawjson.Value(s.Config[member]))
-	if !ok && !rawjson.Absent(rawjson.Value(s.Config[member])) {
+	text, ok := rawjson.Text(s.Config[member])
+	if !ok && !rawjson.Absent(s.Config[member]) {
 		return "", Errorf("config.%s must be a string.", member)
 	}
 	return strings.TrimSpace(text), nil
