@@ -173,13 +173,13 @@ linters:
 
         # In shared, a line imports only the lines below it, and a subpackage also its parent:
         #
-        #   0  upstream
+        #   0  upstream simulation
         #   1  stack
-        #   2  gate
+        #   2  gate, and below it history
         #   3  policy approval registry mcpclient rest
         #   4  auth vault classify inspect schema
         #   5  evidence outbox lease
-        #   6  table egress web lambdahttp
+        #   6  table egress web lambdahttp principal
         #   7  api disk ids jobs rawjson redact
         #
         # A package on no line is held to the rule of line 7.
@@ -187,10 +187,12 @@ linters:
           files: ["${base-path}/shared/stack/**", "!$test"]
           deny:
             - { pkg: toolgate/shared/upstream, desc: &downwards a line of shared imports only the lines below it }
+            - { pkg: toolgate/shared/simulation, desc: *downwards }
         line-2:
-          files: ["${base-path}/shared/gate/**", "!$test"]
+          files: ["${base-path}/shared/{gate,history}/**", "!$test"]
           deny:
             - { pkg: toolgate/shared/upstream, desc: *downwards }
+            - { pkg: toolgate/shared/simulation, desc: *downwards }
             - { pkg: toolgate/shared/stack, desc: *downwards }
         line-3:
           files: ["${base-path}/shared/{policy,approval,registry,mcpclient,rest}/**", "!$test"]
@@ -200,7 +202,7 @@ linters:
           allow: [
             toolgate/shared/auth, toolgate/shared/vault, toolgate/shared/classify, toolgate/shared/inspect, toolgate/shared/schema,
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease,
-            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp,
+            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
         line-4:
           files: ["${base-path}/shared/{auth,classify,inspect,schema}/**", "${base-path}/shared/vault/*.go", "!$test"]
@@ -208,7 +210,7 @@ linters:
           deny: *all-of-shared
           allow: [
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease,
-            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp,
+            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
         line-4-within-vault:
           files: ["${base-path}/shared/vault/*/**", "!$test"]
@@ -217,17 +219,17 @@ linters:
           allow: [
             toolgate/shared/vault$,
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease,
-            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp,
+            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
         line-5:
           files: ["${base-path}/shared/{evidence,outbox,lease}/**", "!$test"]
           list-mode: lax
           deny: *all-of-shared
           allow: [
-            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp,
+            toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
         line-6:
-          files: ["${base-path}/shared/{egress,web,lambdahttp}/**", "${base-path}/shared/table/*.go", "!$test"]
+          files: ["${base-path}/shared/{egress,web,lambdahttp,principal}/**", "${base-path}/shared/table/*.go", "!$test"]
           list-mode: lax
           deny: *all-of-shared
           allow: [toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
@@ -241,7 +243,7 @@ linters:
         line-7:
           files:
             - "${base-path}/shared/**"
-            - "!${base-path}/shared/{upstream,stack,gate,policy,approval,registry,mcpclient,rest}/**"
-            - "!${base-path}/shared/{auth,vault,classify,inspect,schema,evidence,outbox,lease,table,egress,web,lambdahttp}/**"
+            - "!${base-path}/shared/{upstream,simulation,stack,gate,history,policy,approval,registry,mcpclient,rest}/**"
+            - "!${base-path}/shared/{auth,vault,classify,inspect,schema,evidence,outbox,lease,table,egress,web,lambdahttp,principal}/**"
             - "!$test"
           deny: *all-of-shared

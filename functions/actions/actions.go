@@ -10,6 +10,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/gate"
+	"toolgate/shared/history"
 	"toolgate/shared/rest"
 	"toolgate/shared/stack"
 )
@@ -33,14 +34,14 @@ func New(s stack.Stack) http.Handler {
 	rest.Serve(routes, api.ReportOutcome, func(
 		ctx context.Context, by *auth.Caller, in *api.Change[api.OutcomeReport],
 	) (api.Action, error) {
-		return g.Report(ctx, by, in.ID, gate.Status(in.Body.Status))
+		return g.Report(ctx, by, in.ID, api.CallStatus(in.Body.Status))
 	})
 
 	rest.Serve(routes, api.GetAction, func(
 		ctx context.Context, by *auth.Caller, in *api.ByID,
 	) (api.Action, error) {
-		action, err := gate.Load(ctx, s.Store, by.Org.ID, in.ID)
-		if err == nil && action.Principal != by.Principal() && !by.Has(api.EvidenceRead) {
+		action, err := history.Get(ctx, s.Store, by.Org.ID, in.ID)
+		if err == nil && action.Principal != by.Principal.ID && !by.Has(api.EvidenceRead) {
 			return api.Action{}, api.NotFound("action", in.ID)
 		}
 		return action, err
@@ -53,7 +54,7 @@ func New(s stack.Stack) http.Handler {
 			if before != "" && !strings.HasPrefix(before, "act_") {
 				return nil, "", api.Invalid("cursor", "cursor belongs to another list.")
 			}
-			return gate.Latest(ctx, s.Store, by.Org.ID, before, limit, func(a api.Action) bool {
+			return history.Latest(ctx, s.Store, by.Org.ID, before, limit, func(a api.Action) bool {
 				return rest.Is(in.Principal, a.Principal) && rest.Is(in.EndUser, a.EndUser) && rest.Is(in.Tool, a.Tool) && rest.Is(in.Decision, a.Decision)
 			})
 		})

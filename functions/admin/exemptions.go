@@ -49,7 +49,7 @@ func (s *service) createExemption(
 	ctx context.Context, by *auth.Caller, in *api.Submission[api.ExemptionSpec],
 ) (api.Exemption, error) {
 	spec, now := in.Body, s.Store.Now()
-	added := api.Exemption{ID: ids.Ordered("exm", now), ExemptionSpec: spec, CreatedAt: now, CreatedBy: by.Principal()}
+	added := api.Exemption{ID: ids.Ordered("exm", now), ExemptionSpec: spec, CreatedAt: now, CreatedBy: by.Principal.ID}
 	toolID := registry.ToolID(by.Org.ID, spec.Tool)
 	tools, err := registry.Tools.Some(ctx, s.Store, by.Org.ID, toolID)
 	if err == nil && tools.Get(toolID) == nil {

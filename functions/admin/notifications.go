@@ -147,7 +147,7 @@ func (s *service) putNotification(
 	}
 	now := s.Store.Now()
 	n := registry.Notification{Gateway: cmp.Or(s.URL, in.Gateway), Lineage: by.Lineage(), Notification: api.Notification{
-		ID: row.Key.Sort, NotificationSpec: spec, CanDecide: by.Has(api.ApprovalsDecide), CreatedAt: cmp.Or(row.Value.CreatedAt, now), CreatedBy: by.Principal(),
+		ID: row.Key.Sort, NotificationSpec: spec, CanDecide: by.Has(api.ApprovalsDecide), CreatedAt: cmp.Or(row.Value.CreatedAt, now), CreatedBy: by.Principal.ID,
 	}}
 	n.Salt, n.SecretVersion = cmp.Or(row.Value.Salt, ids.Random()), secret.Version
 	shown := s.showNotification(n)
@@ -160,16 +160,18 @@ var slackUser = regexp.MustCompile(`^[A-Z][A-Z0-9_]{1,31}$`)
 // showNotifications says of each whether it can decide under its secret as that is now.
 func (s *service) showNotifications(ctx context.Context, org string, all ...registry.Notification) (shown []api.Notification, err error) {
 	var b table.Batch
-	secrets := make([]*table.Row[vault.Binding], len(all))
+	secrets := make([]*table.Wanted[vault.Binding], len(all))
 	for i, n := range all {
 		secrets[i] = vault.Want(&b, org, n.VaultSecret)
 	}
-	err = s.Store.Read(ctx, &b)
+	if err := s.Store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
 	for i, n := range all {
-		n.CanDecide = n.Decides(secrets[i].Value.Version)
+		n.CanDecide = n.Decides(secrets[i].Row().Value.Version)
 		shown = append(shown, s.showNotification(n))
 	}
-	return shown, err
+	return shown, nil
 }
 
 // showNotification hides what in a URL may be a secret: any query, and the path of Slack's.

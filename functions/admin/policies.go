@@ -18,6 +18,7 @@ import (
 	"toolgate/shared/policy"
 	"toolgate/shared/registry"
 	"toolgate/shared/rest"
+	"toolgate/shared/simulation"
 )
 
 const simulatedDays = 7
@@ -74,7 +75,7 @@ func checkPolicyID(id string) error {
 }
 
 // withDraft returns policies with one replaced, added, or without its text removed, if they all compile together.
-func withDraft(policies []api.Policy, draft api.Policy) ([]api.Policy, *policy.Set, error) {
+func withDraft(policies []api.Policy, draft api.Policy) ([]api.Policy, *gate.Policies, error) {
 	if err := checkPolicyID(draft.ID); err != nil {
 		return nil, nil, err
 	}
@@ -88,7 +89,7 @@ func withDraft(policies []api.Policy, draft api.Policy) ([]api.Policy, *policy.S
 		next = append(next, draft)
 	}
 	slices.SortFunc(next, func(a, b api.Policy) int { return strings.Compare(a.ID, b.ID) })
-	set, err := gate.Compile(next)
+	set, err := gate.CompilePolicies(api.PolicyVersion{Policies: next})
 	if err != nil {
 		return nil, nil, api.Errorf(http.StatusBadRequest, "invalid_policy", "The policies cannot be used together: %v", err).About("cedar")
 	}
@@ -110,7 +111,7 @@ func (s *service) putPolicy(ctx context.Context, by *auth.Caller, in *api.Change
 		case in.Body.IfVersion != nil && *in.Body.IfVersion != stored.Version:
 			return in.ID, stored, api.Conflict("stale_version", "The policy has changed, and its version is now %d. Read it again.", stored.Version)
 		}
-		stored = api.Policy{ID: in.ID, Cedar: in.Body.Cedar, Version: next.Version, UpdatedAt: new(s.Store.Now()), UpdatedBy: by.Principal()}
+		stored = api.Policy{ID: in.ID, Cedar: in.Body.Cedar, Version: next.Version, UpdatedAt: new(s.Store.Now()), UpdatedBy: by.Principal.ID}
 		next.Policies, _, err = withDraft(next.Policies, stored)
 		return in.ID, stored, err
 	})
@@ -151,10 +152,10 @@ func (s *service) simulate(
 	if err != nil {
 		return api.Simulation{}, err
 	}
-	inForce, err := gate.Compile(current.Policies)
+	inForce, err := gate.CompilePolicies(current)
 	if err != nil {
 		return api.Simulation{}, err
 	}
 	since := s.Store.Now().Add(-time.Duration(cmp.Or(draft.Days, simulatedDays)) * 24 * time.Hour)
-	return gate.Simulate(ctx, s.Store, by.Org.ID, since, inForce, proposed)
+	return simulation.Policies(ctx, s.Store, by.Org.ID, since, inForce, proposed)
 }

@@ -8,7 +8,6 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/rest"
-	"toolgate/shared/table"
 	"toolgate/shared/vault"
 )
 
@@ -43,9 +42,7 @@ func (s *service) secretRoutes() {
 
 // checkSecret returns a vault secret's binding, and refuses one that could not be sent to a URL.
 func (s *service) checkSecret(ctx context.Context, org, name string, u *url.URL) (vault.Binding, error) {
-	var b table.Batch
-	secret := vault.Want(&b, org, name)
-	err := s.Store.Read(ctx, &b)
+	secret, err := vault.Load(ctx, s.Store, org, name)
 	if err == nil && !secret.Value.Covers(u) {
 		err = vault.NotAllowed().About("vault_secret")
 	}

@@ -1,6 +1,6 @@
 // Package approvals is where reviewers decide: through the API, a webhook's
-// callback or a button in Slack. In the background it sends notifications, and
-// ends approvals that nobody decided.
+// callback or a button in Slack. In the background it sends notifications, ends
+// approvals that nobody decided, and closes calls whose process died.
 package approvals
 
 import (
@@ -12,6 +12,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
+	"toolgate/shared/history"
 	"toolgate/shared/jobs"
 	"toolgate/shared/outbox"
 	"toolgate/shared/rest"
@@ -52,7 +53,7 @@ func (f *Function) Handle(ctx context.Context, job jobs.Job) error {
 	}
 }
 
-// sweep wakes a job for each organisation in which something is due.
+// sweep wakes a job for each organisation in which something is due, and then closes abandoned calls.
 func (f *Function) sweep(ctx context.Context) error {
 	list, failures := auth.Organisations(ctx, f.Store)
 	for _, org := range list {
@@ -62,19 +63,41 @@ func (f *Function) sweep(ctx context.Context) error {
 		}
 		failures = errors.Join(failures, err)
 	}
+	for _, org := range list {
+		failures = errors.Join(failures, history.SweepAbandoned(ctx, f.Store, org))
+	}
 	return failures
 }
 
-// expire ends the approvals whose deadline has passed.
+// Recover closes the calls that an earlier process left without an outcome.
+// It is for a host that is the only one, before that serves any request.
+func (f *Function) Recover(ctx context.Context) error {
+	list, failures := auth.Organisations(ctx, f.Store)
+	for _, org := range list {
+		failures = errors.Join(failures, history.RecoverAbandoned(ctx, f.Store, org))
+	}
+	return failures
+}
+
+// expire meets the deadlines that have passed.
 func (f *Function) expire(ctx context.Context, org string) (failure error) {
 	err := table.Walk(ctx, f.Store, outbox.Deadlines(org), func(row *table.Row[outbox.Deadline]) bool {
 		if f.Store.Now().Before(row.Value.At) {
 			return false
 		}
-		if failure = approval.Expire(ctx, f.Store, org, row.Value.ApprovalID); failure == nil {
+		failure = f.meet(ctx, org, row.Value)
+		if failure == nil {
 			failure = f.Store.Write(ctx, table.Delete(row.Key))
 		}
 		return failure == nil
 	})
 	return errors.Join(err, failure)
+}
+
+// meet ends an approval that nobody decided, or a claimed call that nobody finished.
+func (f *Function) meet(ctx context.Context, org string, deadline outbox.Deadline) error {
+	if deadline.ClaimedAction != "" {
+		return history.CloseIfAbandoned(ctx, f.Store, org, deadline.ClaimedAction)
+	}
+	return approval.Expire(ctx, f.Store, org, deadline.ApprovalID)
 }

@@ -55,14 +55,14 @@ func (f *Function) carry(ctx context.Context, org string, row *table.Row[outbox.
 		finish := table.Delete(row.Key).If(version)
 		failure := f.send(ctx, org, d)
 		if failure == nil {
-			return false, f.Store.Insist(ctx, finish)
+			return false, f.Store.WriteWithRetry(ctx, finish)
 		}
 		answer, answered := errors.AsType[*refusedPost](failure)
 		down = !answered || answer.passing()
 		givenUp := d.Attempts > len(retries) || answered && answer.status == http.StatusGone
 		f.Log.Warn("a notification was not delivered", "notification_id", d.NotificationID, "event_id", d.Event.ID, "given_up", givenUp, "error", failure.Error())
 		if givenUp {
-			return down, f.Store.Insist(ctx, finish)
+			return down, f.Store.WriteWithRetry(ctx, finish)
 		}
 		wait := retries[d.Attempts-1]
 		if wait += rand.N(wait / 10); answered {
@@ -70,7 +70,7 @@ func (f *Function) carry(ctx context.Context, org string, row *table.Row[outbox.
 		}
 		if d.LastError = describe(failure); wait > shortWait || !down {
 			d.NextAt = f.Store.Now().Add(wait)
-			return down, f.Store.Insist(ctx, d.Put(org).If(version))
+			return down, f.Store.WriteWithRetry(ctx, d.Put(org).If(version))
 		}
 		select {
 		case <-time.After(wait):
@@ -84,22 +84,22 @@ func (f *Function) carry(ctx context.Context, org string, row *table.Row[outbox.
 func (f *Function) send(ctx context.Context, org string, d outbox.Delivery) error {
 	var b table.Batch
 	n := table.Want[registry.Notification](&b, registry.Notifications.Key(org, d.NotificationID))
-	var asked *table.Row[approval.Approval]
+	var asked *table.Wanted[approval.Approval]
 	if d.Event.ApprovalID != "" {
 		asked = table.Want[approval.Approval](&b, approval.Key(org, d.Event.ApprovalID))
 	}
-	if err := f.Store.Read(ctx, &b); err != nil || !n.Found() || asked != nil && !asked.Found() {
+	if err := f.Store.Read(ctx, &b); err != nil || !n.Row().Found() || asked != nil && !asked.Row().Found() {
 		return err
 	}
-	t, err := f.open(ctx, org, n.Value)
+	t, err := f.open(ctx, org, n.Row().Value)
 	if err != nil {
 		return err
 	}
 	event := api.Event{Type: d.Event.Type, Timestamp: d.Event.At, Data: d.Event.Data}
 	if asked != nil {
-		shown := asked.Value.Show(f.Store.Now())
+		shown := asked.Row().Value.Show(f.Store.Now())
 		if d.Event.State != "" {
-			shown = asked.Value.Then(approval.State(d.Event.State)).Show(d.Event.At)
+			shown = asked.Row().Value.Then(approval.State(d.Event.State)).Show(d.Event.At)
 		}
 		if event.Data.Approval = &shown; !t.CanDecide {
 			shown.Arguments, shown.Target, shown.Justification = nil, "", "" // Only a reviewer may read what a call says.

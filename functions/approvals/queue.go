@@ -18,7 +18,7 @@ import (
 // mayRead lets a reviewer see what needs one, and a requester its own. What
 // only a caller approves is nobody else's to read.
 func mayRead(by *auth.Caller, a *approval.Approval) bool {
-	return a.Principal == by.Principal() || a.Approver() == approval.Reviewer && by.Has(api.ApprovalsDecide)
+	return a.Principal == by.Principal.ID || a.Approver() == approval.Reviewer && by.Has(api.ApprovalsDecide)
 }
 
 // A list passes over the approvals that are not for its reader. Among very

@@ -36,9 +36,8 @@ func (f *Function) open(ctx context.Context, org string, n registry.Notification
 	if t.url, err = egress.Parse(n.URL); err != nil {
 		return t, err
 	}
-	var b table.Batch
-	binding := vault.Want(&b, org, n.VaultSecret)
-	if err := f.Store.Read(ctx, &b); err != nil {
+	binding, err := vault.Load(ctx, f.Store, org, n.VaultSecret)
+	if err != nil {
 		return t, err
 	}
 	if !binding.Value.Covers(t.url) {

@@ -1,20 +1,20 @@
-// Package chat is the door for chat requests. A dialect reads the request, an
-// exchange admits it and runs the loop, and a provider asks the model.
+// Package chat is the door for chat requests, in three dialects.
+//
+// A request goes through these stages, each of which returns what the next one takes:
+//
+//	parse      request.go    The dialect reads the body into the neutral form of package conv.
+//	authorize  request.go    One round trip: the key, the model's route, the servers, any pause.
+//	takeWork   work.go       Makes this the only request to answer its pause, or finds the reply of the one that did.
+//	prepare    exchange.go   Opens the servers and the model.
+//	Loop       package loop  Asks the model and takes its calls through the gate, until the turn ends or pauses.
+//	finish     finish.go     Stores what a later request will need, and lets go of the rest.
 package chat
 
 import (
-	"cmp"
-	"context"
 	"net/http"
 	"time"
 
-	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/loop"
-	"toolgate/shared/api"
-	"toolgate/shared/auth"
 	"toolgate/shared/gate"
-	"toolgate/shared/ids"
-	"toolgate/shared/mcpclient"
 	"toolgate/shared/stack"
 	"toolgate/shared/upstream"
 	"toolgate/shared/web"
@@ -34,15 +34,14 @@ func DefaultTiming() Timing {
 
 type service struct {
 	stack.Stack
-	timing    Timing
-	gate      *gate.Gate
-	cache     *mcpclient.Cache
-	sightings *upstream.Sightings
+	timing Timing
+	gate   *gate.Gate
+	opener *upstream.Opener
 }
 
 // New returns the function's routes.
 func New(s stack.Stack, timing Timing) http.Handler {
-	svc := &service{s, timing, gate.New(s.Store, s.Wake), mcpclient.NewCache(s.Store), upstream.NewSightings()}
+	svc := &service{s, timing, gate.New(s.Store, s.Wake), upstream.NewOpener(s, timing.Listing)}
 	mux := http.NewServeMux()
 	svc.completionsRoutes(mux)
 	svc.messagesRoutes(mux)
@@ -50,45 +49,4 @@ func New(s stack.Stack, timing Timing) http.Handler {
 	mux.HandleFunc("GET /v1/models", svc.listModels)
 	mux.HandleFunc("GET /v1/models/{model...}", svc.getModel)
 	return web.Serve(s.Log, mux)
-}
-
-// A writer gives a reply's events, or the error that ends it, a dialect's form.
-type writer interface {
-	Emit(conv.Event)
-	Fail(error)
-	Close()
-}
-
-// A decoder reads a request in a dialect. The exchange has its credential and its body.
-type decoder func(x *exchange) (*conv.Request, error)
-
-// open reads a request as far as that takes no authentication.
-func (s *service) open(w http.ResponseWriter, r *http.Request, decode decoder) (x *exchange, err error) {
-	defer func() {
-		if err != nil { // The key is checked with the request's other reads. Without those, it still comes first.
-			_, refusal := auth.Authenticate(r.Context(), s.Store, r.Header, api.ChatInvoke)
-			err = cmp.Or(refusal, err)
-		}
-	}()
-	x = &exchange{service: s, id: ids.Random(), idempotencyKey: r.Header.Get("Idempotency-Key")}
-	if x.credential, err = auth.Presented(r.Header); err != nil {
-		return nil, err
-	}
-	if x.body, err = web.ReadJSON(w, r); err != nil {
-		return nil, err
-	}
-	if x.request, err = decode(x); err != nil {
-		return nil, err
-	}
-	x.answers, err = loop.ReadAnswers(x.request.Messages)
-	return x, err
-}
-
-// replyTo runs the exchange, and closes the writer.
-func (x *exchange) replyTo(ctx context.Context, out writer) {
-	defer out.Close()
-	x.out = out.Emit
-	if err := x.serve(ctx); err != nil {
-		out.Fail(err)
-	}
 }

@@ -7,212 +7,187 @@ import (
 	"slices"
 	"time"
 
-	"toolgate/functions/chat/claim"
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/once"
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
-	"toolgate/shared/lease"
-	"toolgate/shared/registry"
+	"toolgate/shared/gate"
 	"toolgate/shared/table"
+	"toolgate/shared/upstream"
 )
 
 // windDown is the part of a function's time that is kept for finishing a request.
 const windDown = 10 * time.Second
 
-// An exchange is one request, from its body to its last event, in any dialect.
-type exchange struct {
-	*service
-	id             string // Of the reply.
-	credential     auth.Credential
-	body           []byte
-	idempotencyKey string
-	request        *conv.Request
-	answers        *loop.Answers
-	out            func(conv.Event)
-
-	// From admit.
-	caller   *auth.Caller
-	routes   registry.Routes
-	route    api.ModelRoute
-	upstream string
-	tools    *toolbox.Box
-	once     *claim.Claim // Of the Idempotency-Key, if there is one.
-	pause    *claim.Claim // Of the pause that the request answers, if it does.
-
-	links toolbox.Links // The servers of that pause.
-	lease *lease.Lease
-	run   loop.Run
-	reply claim.Reply // Collected only while a claim is held.
+// A writer gives a reply's events, or the error that ends it, a dialect's form.
+type writer interface {
+	Emit(conv.Event)
+	Fail(error)
+	Close()
 }
 
-// serve emits the reply, or returns the error that ends it.
-func (x *exchange) serve(request context.Context) error {
-	deadline := time.Now().Add(x.timing.Request)
-	if platform, ok := request.Deadline(); ok && platform.Add(-windDown).Before(deadline) {
-		deadline = platform.Add(-min(windDown, time.Until(platform)/10))
-	}
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(request), deadline)
+// serve answers a request. It calls newWriter once, with the caller, or with nil if the request has no work.
+func (s *service) serve(httpCtx context.Context, r *request, newWriter func(*auth.Caller) writer) {
+	// The work is not tied to the connection, so that a client that hangs up can come back for the reply.
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(httpCtx), s.deadline(httpCtx))
 	defer cancel()
 
-	var answered bool
-	err := table.Retry(ctx, func() (err error) { // Again after losing a claim, to find what the winner left.
-		if err = x.admit(ctx); err == nil {
-			answered, err = x.takeClaims(ctx)
+	var w *work
+	err := table.Retry(ctx, func() error {
+		a, err := s.authorize(ctx, r)
+		if err == nil {
+			w, err = s.takeWork(ctx, a)
 		}
 		return err
 	})
-	if answered || err != nil && !x.claimed() {
-		return err
+	if err != nil {
+		out := newWriter(nil)
+		defer out.Close()
+		out.Fail(err)
+		return
 	}
-	if !x.claimed() { // Nobody can come back for this reply, so the work may end with its caller.
-		defer context.AfterFunc(request, cancel)()
+
+	out := newWriter(w.caller)
+	defer out.Close()
+	if w.ready != nil {
+		err = w.ready.Emit(out.Emit)
+	} else {
+		if !w.holdsAny() { // Nobody can come back for this reply, so the work may end with its client.
+			defer context.AfterFunc(httpCtx, cancel)()
+		}
+		err = s.newExchange(w, out.Emit).run(ctx)
 	}
-	if err == nil {
-		err = x.converse(ctx)
+	if err != nil {
+		out.Fail(err)
 	}
-	if err != nil && ctx.Err() != nil {
-		err = x.outOfTime(ctx)
-	}
-	return x.finish(ctx, err)
 }
 
-func (x *exchange) outOfTime(ctx context.Context) error {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return api.Errorf(499, "client_closed_request", "The caller hung up.")
+// deadline returns when a request must stop working: after its own time, or shortly before the platform's.
+func (s *service) deadline(httpCtx context.Context) time.Time {
+	deadline := time.Now().Add(s.timing.Request)
+	if platform, ok := httpCtx.Deadline(); ok && platform.Add(-windDown).Before(deadline) {
+		return platform.Add(-min(windDown, time.Until(platform)/10))
 	}
-	return api.Errorf(http.StatusGatewayTimeout, "request_timeout", "The request ran past the limit of %v seconds.", x.timing.Request.Seconds())
+	return deadline
 }
 
-func (x *exchange) owner() claim.Owner {
-	return claim.Owner{Org: x.credential.Org, Principal: x.credential.Principal(), EndUser: x.request.EndUser}
+// An exchange is a request that runs a turn, and the reply that it has given so far.
+type exchange struct {
+	*service
+	*work
+	out      func(conv.Event)
+	warnings []conv.Warning
+	reply    once.Reply // Collected only if a later request can come back for it.
 }
 
-// admit makes the request's first round trip, and checks all that it can
-// without contacting a server or a model.
-func (x *exchange) admit(ctx context.Context) (err error) {
-	var b table.Batch
-	org := x.credential.Org
-	check, routes := x.credential.Want(&b), registry.WantRoutes(&b, org)
-	x.tools, x.once, x.pause = toolbox.New(x.Stack, &b, x.credential, x.request.Servers), nil, nil
-	if x.idempotencyKey != "" {
-		x.once = claim.Want(&b, x.owner(), claim.Idempotency, x.idempotencyKey)
-	}
-	if x.answers.Pause != "" {
-		x.pause = claim.Want(&b, x.owner(), claim.Pause, x.answers.Pause)
-	}
-	if err := x.Store.Read(ctx, &b); err != nil {
-		return err
-	}
-	if x.caller, err = check.Caller(x.Store.Now()); err != nil {
-		return err
-	}
-	x.caller.EndUser = x.request.EndUser
-	if err := x.caller.Require(api.ChatInvoke); err != nil {
-		return err
-	}
-	x.routes = routes.Value
-	if x.route, x.upstream, err = resolveModel(x.caller, x.routes, x.request.Model); err != nil {
-		return err
-	}
-	x.links = nil
-	x.run = loop.Run{Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: x.tools, Prompt: x.request.Prompt, Turn: new(loop.Turn), Emit: x.emit}
-	if x.request.Resumable {
-		x.run.PauseWithin = x.timing.Request / 5
-	}
-	return x.tools.Admit(x.caller)
+func (s *service) newExchange(w *work, out func(conv.Event)) *exchange {
+	return &exchange{service: s, work: w, out: out, warnings: slices.Concat(w.Warnings, w.warnings)}
 }
 
-func (x *exchange) converse(ctx context.Context) error {
-	if err := x.prepare(ctx); err != nil {
-		return err
-	}
-	reported := x.tools.Report(ctx, x.sightings)
-	defer reported()
-	x.start()
-	return x.run.Loop(ctx)
-}
-
-// count returns the input tokens of the request's first round, and runs nothing.
-func (x *exchange) count(request context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(request, x.timing.Request)
-	defer cancel()
-	if err := x.admit(ctx); err != nil {
-		return 0, err
-	}
-	defer x.release(ctx)
-	if err := x.prepare(ctx); err != nil {
-		return 0, err
-	}
-	return x.run.Model.Count(ctx, x.run.NextPrompt())
-}
-
-// prepare makes the run ready for its first round.
-func (x *exchange) prepare(ctx context.Context) (err error) {
-	if err := x.connect(ctx); err != nil {
-		return err
-	}
-	if err := x.tools.List(ctx, x.timing.Listing, x.request.Tools, x.run.Turn.Awaited()); err != nil {
-		return err
-	}
-	x.run.End.Warnings = append(x.run.End.Warnings, x.tools.Warnings...)
-	if x.run.Prompt.Choice, err = x.choice(); err != nil {
-		return err
-	}
-	history := x.run.Turn.Before(x.request.Messages)
-	x.run.Survey(history, x.request.Exposures)
-	x.run.Recall(history)
-	x.run.Load(x.tools.ByAlias(x.run.Prompt.Choice.Name))
-	x.run.Prompt.Messages = loop.Clean(history)
-	return nil
-}
-
-// connect makes the second round trip: the lease, the cached listings and the
-// credentials, side by side.
-func (x *exchange) connect(ctx context.Context) error {
-	var b table.Batch
-	x.tools.WantListings(&b, x.cache)
-	return x.Store.Together(
-		func() (err error) {
-			if !x.tools.Empty() {
-				x.lease, err = lease.Acquire(ctx, x.Store, x.caller.Org.ID, x.caller.Org.Settings.MaxConcurrentRequests)
-			}
-			return err
-		},
-		func() error { return x.tools.Connect(ctx, x.links) },
-		func() (err error) {
-			x.run.Model, err = x.model(ctx, &b)
-			return err
-		},
-	)
-}
-
-// choice lets tool_choice name an MCP tool as its server does.
-func (x *exchange) choice() (conv.Choice, error) {
-	choice := x.request.Choice
-	if choice.Name == "" || slices.ContainsFunc(x.request.Tools, func(t conv.Tool) bool { return t.Name == choice.Name }) {
-		return choice, nil
-	}
-	aliases := x.tools.Named(choice.Name)
-	if len(aliases) != 1 {
-		return choice, api.Invalid("tool_choice", "tool_choice names %.200q, which matches %d of the request's tools. Write an MCP tool as SERVER.TOOL.", choice.Name, len(aliases))
-	}
-	choice.Name = aliases[0]
-	return choice, nil
-}
-
-func (x *exchange) start() {
-	start := &conv.Start{ID: x.id, Model: x.request.Model, Created: x.Store.Now()}
-	if x.request.Listings {
-		start.Listings = x.tools.Listings()
-	}
-	x.emit(conv.Event{Start: start})
-}
+func (x *exchange) warn(warning conv.Warning) { x.warnings = append(x.warnings, warning) }
 
 func (x *exchange) emit(e conv.Event) {
-	if x.claimed() {
+	if x.holdsAny() {
 		x.reply.Add(e)
 	}
 	x.out(e)
+}
+
+// run emits the reply, or returns the error that ends it.
+func (x *exchange) run(ctx context.Context) error {
+	p, err := x.prepare(ctx)
+	if err != nil {
+		return x.finish(ctx, new(upstream.Connections), loop.Result{}, x.explain(ctx, err))
+	}
+	p.servers.ReportSightings(ctx)
+	start := x.startOf(x.request)
+	if x.Listings {
+		start.Listings = p.tools.Listings()
+	}
+	x.emit(conv.Event{Start: start})
+
+	result, err := p.run.Loop(ctx)
+	return x.finish(ctx, p.servers, result, x.explain(ctx, err))
+}
+
+func (s *service) startOf(r *request) *conv.Start {
+	return &conv.Start{ID: r.id, Model: r.Model, Created: s.Store.Now()}
+}
+
+// explain gives the true cause of an error that came from the end of the request's context.
+func (x *exchange) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil || ctx.Err() == nil:
+		return err
+	case errors.Is(ctx.Err(), context.Canceled):
+		return api.Errorf(499, "client_closed_request", "The caller hung up.")
+	}
+	return api.Errorf(http.StatusGatewayTimeout, "request_timeout",
+		"The request ran past the limit of %v seconds.", x.timing.Request.Seconds())
+}
+
+// prepared is an exchange that is ready for its first round. Its servers must be closed.
+type prepared struct {
+	servers *upstream.Connections
+	tools   *toolbox.Box
+	run     *loop.Run
+}
+
+// prepare opens the servers and the model, in the request's second round trip. After an error it holds nothing.
+func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
+	gateServers := make([]*gate.Server, len(x.targets))
+	for i, target := range x.targets {
+		gateServers[i] = &target.Server
+	}
+	var b table.Batch
+	lister := gate.WantLister(&b, x.caller, gateServers)
+	first := wantModel(&b, x.caller.Org.ID, x.model)
+	servers, err := x.opener.Open(ctx, upstream.Request{
+		Caller: x.caller, Targets: x.targets, Batch: &b, Resume: x.sessions, Needed: x.turn.Awaited(),
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	tools, warnings := toolbox.New(x.Servers, servers.Each, lister, x.Tools)
+	x.warnings = append(x.warnings, warnings...)
+	run, err := x.newRun(ctx, first, tools)
+	if err != nil {
+		servers.Close(ctx, x.sessions)
+		return nil, err
+	}
+	return &prepared{servers, tools, run}, nil
+}
+
+func (x *exchange) newRun(ctx context.Context, first wantedModel, tools *toolbox.Box) (*loop.Run, error) {
+	model, err := x.openChain(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	config := loop.Config{
+		Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: tools, Model: model, MaxTools: x.model.maxTools(),
+		Prompt: x.Prompt, Turn: x.turn, Inherited: x.Exposures, Emit: x.emit, Warn: x.warn,
+	}
+	if x.Resumable {
+		config.PauseWithin = x.timing.Request / 5
+	}
+	return loop.New(config)
+}
+
+// countTokens returns the input tokens of a request's first round, and runs nothing.
+func (s *service) countTokens(ctx context.Context, r *request) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timing.Request)
+	defer cancel()
+	a, err := s.authorize(ctx, r)
+	if err != nil {
+		return 0, err
+	}
+	p, err := s.newExchange(&work{authorized: a, turn: new(loop.Turn)}, func(conv.Event) {}).prepare(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer p.servers.Close(ctx, nil)
+	return p.run.CountTokens(ctx)
 }

@@ -5,36 +5,50 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect/messages"
+	"toolgate/shared/auth"
 	"toolgate/shared/web"
 )
 
 func (s *service) messagesRoutes(mux *http.ServeMux) {
-	mux.HandleFunc("POST /v1/messages", s.withMessages(func(w http.ResponseWriter, r *http.Request, x *exchange, style messages.Style) {
-		x.replyTo(r.Context(), messages.NewWriter(w, r, style, s.timing.KeepAlive))
-	}))
-	mux.HandleFunc("POST /v1/messages/count_tokens", s.withMessages(func(w http.ResponseWriter, r *http.Request, x *exchange, _ messages.Style) {
-		tokens, err := x.count(r.Context())
-		if err != nil {
-			messages.WriteError(w, r, err)
-			return
-		}
-		web.WriteJSON(w, http.StatusOK, messages.Count{InputTokens: tokens})
-	}))
+	mux.HandleFunc("POST /v1/messages", s.createMessage)
+	mux.HandleFunc("POST /v1/messages/count_tokens", s.countMessageTokens)
 }
 
-// withMessages opens a request in Anthropic's dialect for a handler.
-func (s *service) withMessages(handle func(http.ResponseWriter, *http.Request, *exchange, messages.Style)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Request-Id", web.RequestID(r.Context())) // Where Anthropic's SDKs look for it.
-		var style messages.Style
-		x, err := s.open(w, r, func(x *exchange) (request *conv.Request, err error) {
-			request, style, err = messages.Decode(x.body, r.Header)
-			return request, err
-		})
-		if err != nil {
-			messages.WriteError(w, r, style.Locate(err))
-			return
-		}
-		handle(w, r, x, style)
+func (s *service) createMessage(w http.ResponseWriter, r *http.Request) {
+	parsed, style, err := s.parseMessages(w, r)
+	if err != nil {
+		messages.WriteError(w, r, err)
+		return
 	}
+	s.serve(r.Context(), parsed, func(*auth.Caller) writer {
+		return messages.NewWriter(w, r, style, s.timing.KeepAlive)
+	})
+}
+
+func (s *service) countMessageTokens(w http.ResponseWriter, r *http.Request) {
+	parsed, _, err := s.parseMessages(w, r)
+	if err != nil {
+		messages.WriteError(w, r, err)
+		return
+	}
+	tokens, err := s.countTokens(r.Context(), parsed)
+	if err != nil {
+		messages.WriteError(w, r, err)
+		return
+	}
+	web.WriteJSON(w, http.StatusOK, messages.Count{InputTokens: tokens})
+}
+
+// parseMessages reads a request in Anthropic's dialect.
+func (s *service) parseMessages(w http.ResponseWriter, r *http.Request) (*request, messages.Style, error) {
+	w.Header().Set("Request-Id", web.RequestID(r.Context())) // Where Anthropic's SDKs look for it.
+	var style messages.Style
+	parsed, err := s.parse(w, r, func(body []byte, _ auth.Credential) (decoded *conv.Request, err error) {
+		decoded, style, err = messages.Decode(body, r.Header)
+		return decoded, err
+	})
+	if err != nil {
+		return nil, style, style.Locate(err)
+	}
+	return parsed, style, nil
 }

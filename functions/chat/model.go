@@ -12,33 +12,88 @@ import (
 	"toolgate/functions/chat/provider/bedrock"
 	"toolgate/functions/chat/provider/openai"
 	"toolgate/shared/api"
+	"toolgate/shared/auth"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
 )
 
-// model reads the batch, with the binding of the provider's key added to it.
-// A fallback's key is read only when it is needed.
-func (x *exchange) model(ctx context.Context, b *table.Batch) (conv.Model, error) {
-	first, err := x.openModel(ctx, b, x.route, x.upstream)
-	if failure, known := errors.AsType[*api.Error](err); err != nil && (!known || failure.Status != http.StatusBadGateway || x.route.Fallback == "") {
+// A modelChoice is where a model's name leads.
+type modelChoice struct {
+	route        api.ModelRoute
+	providerName string // The provider's own name for the model.
+}
+
+// chooseModel finds the route for a name that a caller may use.
+func chooseModel(caller *auth.Caller, routes registry.Routes, name string) (modelChoice, error) {
+	if !caller.Principal.Scope.Models.Match(name) {
+		return modelChoice{}, api.Errorf(http.StatusForbidden, "permission_denied",
+			"This key may not use the model %.200q.", name).About("model")
+	}
+	route, providerName, found := routes.Resolve(name)
+	if !found {
+		return modelChoice{}, api.Errorf(http.StatusNotFound, "model_not_found",
+			"No model route matches %.200q. GET /v1/models lists the models, and POST /api/v1/model-routes adds one.",
+			name).About("model")
+	}
+	return modelChoice{route, providerName}, nil
+}
+
+// maxTools returns how many tools the model takes in a prompt, or 0 if that is not known.
+func (m modelChoice) maxTools() int {
+	if m.route.Provider == api.ProviderOpenAI {
+		return openai.MaxTools(m.providerName)
+	}
+	return 0
+}
+
+// A wantedModel is a model with the read of its key's binding.
+type wantedModel struct {
+	modelChoice
+	binding *table.Wanted[vault.Binding] // Nil if the route has no key.
+}
+
+func wantModel(b *table.Batch, org string, choice modelChoice) wantedModel {
+	wanted := wantedModel{modelChoice: choice}
+	if name := choice.route.VaultSecret; name != "" {
+		wanted.binding = vault.Want(b, org, name)
+	}
+	return wanted
+}
+
+// openChain returns the request's model, followed by its fallbacks. A fallback's key is read only when it is needed.
+func (x *exchange) openChain(ctx context.Context, wanted wantedModel) (conv.Model, error) {
+	first, err := x.openModel(ctx, wanted)
+	// A key that cannot be had is the provider's failure, which the chain meets like any other.
+	failure, worded := errors.AsType[*api.Error](err)
+	canFallBack := worded && failure.Status == http.StatusBadGateway && wanted.route.Fallback != ""
+	if err != nil && !canFallBack {
 		return nil, err
 	}
-	if x.route.Provider == api.ProviderOpenAI {
-		x.run.MaxTools = openai.MaxTools(x.upstream)
-	}
 	chain := &provider.Chain{FellBack: x.fellBack}
-	chain.Links = []provider.Link{{Name: x.request.Model, Open: func(context.Context) (conv.Model, error) { return first, err }}}
-	for name, n := x.route.Fallback, 0; name != "" && n < registry.MaxFallbacks; n++ {
-		route, upstream, found := x.routes.Resolve(name)
-		if found && x.caller.MayUse(name) {
-			chain.Links = append(chain.Links, provider.Link{Name: name, Open: func(ctx context.Context) (conv.Model, error) {
-				return x.openModel(ctx, new(table.Batch), route, upstream)
-			}})
+	chain.Links = []provider.Link{{Name: x.Model, Open: func(context.Context) (conv.Model, error) { return first, err }}}
+
+	name := wanted.route.Fallback
+	for n := 0; name != "" && n < registry.MaxFallbacks; n++ {
+		route, providerName, found := x.routes.Resolve(name)
+		if found && x.caller.Principal.Scope.Models.Match(name) {
+			open := func(ctx context.Context) (conv.Model, error) {
+				return x.openFallback(ctx, modelChoice{route, providerName})
+			}
+			chain.Links = append(chain.Links, provider.Link{Name: name, Open: open})
 		}
 		name = route.Fallback
 	}
 	return chain, nil
+}
+
+func (x *exchange) openFallback(ctx context.Context, choice modelChoice) (conv.Model, error) {
+	var b table.Batch
+	wanted := wantModel(&b, x.caller.Org.ID, choice)
+	if err := x.Store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
+	return x.openModel(ctx, wanted)
 }
 
 func (x *exchange) fellBack(name string, cause error) {
@@ -46,17 +101,20 @@ func (x *exchange) fellBack(name string, cause error) {
 	if cause != nil {
 		message = fmt.Sprintf("The fallback %q answered. %v", name, cause)
 	}
-	x.run.End.Warnings = append(x.run.End.Warnings, conv.Warning{Code: "model_fallback", Message: message})
+	x.warn(conv.Warning{Code: "model_fallback", Message: message})
 }
 
-func (x *exchange) openModel(ctx context.Context, b *table.Batch, route api.ModelRoute, upstream string) (conv.Model, error) {
-	endpoint, err := registry.Endpoint(route.ModelRouteSpec)
+// openModel returns a model whose batch has been read.
+func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Model, error) {
+	endpoint, err := registry.Endpoint(wanted.route.ModelRouteSpec)
 	if err != nil {
 		return nil, err
 	}
-	to := provider.Route{Egress: x.Egress, Endpoint: endpoint, Name: upstream}
-	err = x.addKey(ctx, b, &to, route.VaultSecret)
-	switch route.Provider {
+	to := provider.Route{Egress: x.Egress, Endpoint: endpoint, Name: wanted.providerName}
+	if wanted.binding != nil {
+		err = x.addKey(ctx, &to, wanted.binding.Row().Value)
+	}
+	switch wanted.route.Provider {
 	case api.ProviderAnthropic:
 		return anthropic.Model(to), err
 	case api.ProviderBedrock:
@@ -65,22 +123,16 @@ func (x *exchange) openModel(ctx context.Context, b *table.Batch, route api.Mode
 	return openai.Model(to), err
 }
 
-func (x *exchange) addKey(ctx context.Context, b *table.Batch, to *provider.Route, secret string) (err error) {
-	if secret == "" {
-		return x.Store.Read(ctx, b)
-	}
-	org := x.caller.Org.ID
-	binding := vault.Want(b, org, secret)
-	if err := x.Store.Read(ctx, b); err != nil {
-		return err
-	}
-	if !binding.Value.Covers(to.Endpoint) {
+func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {
+	if !binding.Covers(to.Endpoint) {
 		refusal := vault.NotAllowed().About("model")
-		refusal.Message = "The vault secret of this model's route is missing or revoked, or its allowed_urls do not cover the route's base_url."
+		refusal.Message = "The vault secret of this model's route is missing or revoked, " +
+			"or its allowed_urls do not cover the route's base_url."
 		return refusal
 	}
-	to.Refused = func() { x.Vault.Forget(org, binding.Value) }
-	to.Key, err = x.Vault.ModelKey(ctx, org, binding.Value)
+	org := x.caller.Org.ID
+	to.Refused = func() { x.Vault.Forget(org, binding) }
+	to.Key, err = x.Vault.ModelKey(ctx, org, binding)
 	if unminted, ok := errors.AsType[*vault.MintError](err); ok {
 		return provider.Unauthorised("The vault secret of this model's route gave no token: %v.", unminted)
 	}

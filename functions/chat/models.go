@@ -35,7 +35,7 @@ func describe(name string, route api.ModelRoute) model {
 	return model{ID: name, Object: "model", Created: route.CreatedAt.Unix(), OwnedBy: route.Provider, Type: "model", DisplayName: name, CreatedAt: route.CreatedAt}
 }
 
-func (s *service) routes(r *http.Request) (*auth.Caller, registry.Routes, error) {
+func (s *service) loadRoutes(r *http.Request) (*auth.Caller, registry.Routes, error) {
 	caller, err := auth.Authenticate(r.Context(), s.Store, r.Header, api.ChatInvoke)
 	if err != nil {
 		return nil, registry.Routes{}, err
@@ -46,14 +46,14 @@ func (s *service) routes(r *http.Request) (*auth.Caller, registry.Routes, error)
 
 // listModels leaves out wildcard routes, which are not names that a request can use.
 func (s *service) listModels(w http.ResponseWriter, r *http.Request) {
-	caller, routes, err := s.routes(r)
+	caller, routes, err := s.loadRoutes(r)
 	if err != nil {
 		web.WriteError(w, r, err)
 		return
 	}
 	list := modelList{Object: "list"}
 	for _, route := range routes.List {
-		if !strings.HasSuffix(route.Name, "*") && caller.MayUse(route.Name) {
+		if !strings.HasSuffix(route.Name, "*") && caller.Principal.Scope.Models.Match(route.Name) {
 			list.Data = append(list.Data, describe(route.Name, route))
 		}
 	}
@@ -65,26 +65,14 @@ func (s *service) listModels(w http.ResponseWriter, r *http.Request) {
 
 func (s *service) getModel(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("model")
-	caller, routes, err := s.routes(r)
-	var route api.ModelRoute
+	caller, routes, err := s.loadRoutes(r)
+	var choice modelChoice
 	if err == nil {
-		route, _, err = resolveModel(caller, routes, name)
+		choice, err = chooseModel(caller, routes, name)
 	}
 	if err != nil {
 		web.WriteError(w, r, err)
 		return
 	}
-	web.WriteJSON(w, http.StatusOK, describe(name, route))
-}
-
-func resolveModel(caller *auth.Caller, routes registry.Routes, name string) (route api.ModelRoute, upstream string, err error) {
-	if !caller.MayUse(name) {
-		return route, "", api.Errorf(http.StatusForbidden, "permission_denied", "This key may not use the model %.200q.", name).About("model")
-	}
-	route, upstream, found := routes.Resolve(name)
-	if !found {
-		return route, "", api.Errorf(http.StatusNotFound, "model_not_found",
-			"No model route matches %.200q. GET /v1/models lists the models, and POST /api/v1/model-routes adds one.", name).About("model")
-	}
-	return route, upstream, nil
+	web.WriteJSON(w, http.StatusOK, describe(name, choice.route))
 }

@@ -5,45 +5,46 @@ import (
 	"context"
 	"net/http"
 
-	"toolgate/functions/chat/claim"
+	"toolgate/functions/chat/once"
 	"toolgate/functions/chat/stored"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
-	"toolgate/shared/gate"
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
 
 // readAs reads a batch of stored responses, together with the key that must be allowed to see them.
-func (s *service) readAs(ctx context.Context, b *table.Batch, credential auth.Credential) (*auth.Caller, error) {
-	check, scope := credential.Want(b), gate.WantScope(b, credential)
+func (s *service) readAs(
+	ctx context.Context, b *table.Batch, credential auth.Credential, endUser string,
+) (*auth.Caller, error) {
+	check := credential.Want(b)
 	if err := s.Store.Read(ctx, b); err != nil {
 		return nil, err
 	}
-	caller, err := check.Caller(s.Store.Now())
+	caller, err := s.chatCaller(check, endUser)
 	if err != nil {
 		return nil, err
 	}
-	if err := caller.Require(api.ChatInvoke); err != nil {
-		return nil, err
-	}
-	if scope.Suspended() {
-		return nil, api.Errorf(http.StatusForbidden, "contained", "This agent has been suspended, and cannot use its stored responses (CONTAINED).")
+	if caller.Principal.Suspended {
+		return nil, api.Errorf(http.StatusForbidden, "contained",
+			"This %s has been suspended, and cannot use its stored responses (CONTAINED).", caller.Principal.Kind)
 	}
 	return caller, nil
 }
 
+type responseHandler func(http.ResponseWriter, *http.Request, *auth.Caller, stored.Response) error
+
 // withResponse finds the response that a route names. Its end user, if it has one, is in the query.
-func (s *service) withResponse(serve func(http.ResponseWriter, *http.Request, *auth.Caller, stored.Response) error) http.HandlerFunc {
+func (s *service) withResponse(serve responseHandler) http.HandlerFunc {
 	handle := func(w http.ResponseWriter, r *http.Request) error {
 		credential, err := auth.Presented(r.Header)
 		if err != nil {
 			return err
 		}
 		var b table.Batch
-		user := cmp.Or(r.URL.Query().Get("user"), r.URL.Query().Get("safety_identifier"))
-		response := stored.WantWhole(&b, claim.Owner{Org: credential.Org, Principal: credential.Principal(), EndUser: user}, r.PathValue("id"))
-		caller, err := s.readAs(r.Context(), &b, credential)
+		endUser := cmp.Or(r.URL.Query().Get("user"), r.URL.Query().Get("safety_identifier"))
+		response := stored.WantWhole(&b, credential.Owner(endUser), r.PathValue("id"))
+		caller, err := s.readAs(r.Context(), &b, credential, endUser)
 		if err != nil {
 			return err
 		}
@@ -64,17 +65,18 @@ func (s *service) getResponse(w http.ResponseWriter, r *http.Request, caller *au
 	if r.URL.Query().Get("stream") == "true" {
 		return api.Invalid("stream", "A stored response cannot be streamed. Read it without stream.")
 	}
-	record, _ := response.Record()
-	if blocked, err := record.Blocked(r.Context(), s.Store, caller.Org); err != nil {
-		return err
-	} else if blocked {
-		return api.Errorf(http.StatusForbidden, "contained", "The response is stored, and is not given again: a tool that it used has been blocked (CONTAINED).")
-	}
 	body, err := response.Body(r.Context(), s.Store)
-	if err == nil {
-		web.WriteJSON(w, http.StatusOK, body)
+	if err != nil {
+		return err
 	}
-	return err
+	record, _ := response.Record()
+	err = s.refuseIfWithheld(r.Context(), caller, sourcesOf(record, body), "The response is stored, and is not given "+
+		"again: the organisation has since ruled out a call that it made (CONTAINED).")
+	if err != nil {
+		return err
+	}
+	web.WriteJSON(w, http.StatusOK, body)
+	return nil
 }
 
 type deletedResponse struct {
@@ -84,10 +86,10 @@ type deletedResponse struct {
 }
 
 func (s *service) deleteResponse(w http.ResponseWriter, r *http.Request, caller *auth.Caller, response stored.Response) error {
-	replays := claim.Record{Deadline: s.Store.Now().Add(max(idempotencyTTL, caller.Org.Settings.ApprovalTTL()))}
-	err := response.Delete(r.Context(), s.Store, replays.KeptUntil())
-	if err == nil {
-		web.WriteJSON(w, http.StatusOK, deletedResponse{r.PathValue("id"), "response", true})
+	lastReplay := s.Store.Now().Add(max(idempotencyTTL, caller.Org.Settings.ApprovalTTL()))
+	if err := response.Delete(r.Context(), s.Store, once.KeptUntil(lastReplay)); err != nil {
+		return err
 	}
-	return err
+	web.WriteJSON(w, http.StatusOK, deletedResponse{r.PathValue("id"), "response", true})
+	return nil
 }

@@ -80,7 +80,7 @@ func (f *Function) eachIntegration(ctx context.Context, org auth.Organisation, v
 	}
 	var b table.Batch
 	integrations := set.Sorted()
-	runs := make([]*table.Row[api.Run], len(integrations))
+	runs := make([]*table.Wanted[api.Run], len(integrations))
 	for i, integration := range integrations {
 		runs[i] = registry.Runs.Want(&b, org.ID, integration.LastRunID)
 	}
@@ -88,7 +88,7 @@ func (f *Function) eachIntegration(ctx context.Context, org auth.Organisation, v
 		return err
 	}
 	for i, integration := range integrations {
-		err = errors.Join(err, visit(integration, runs[i]))
+		err = errors.Join(err, visit(integration, runs[i].Row()))
 	}
 	return err
 }

@@ -8,15 +8,15 @@ import (
 	"toolgate/functions/discovery/adapter"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
-	"toolgate/shared/gate"
 	"toolgate/shared/registry"
+	"toolgate/shared/simulation"
 )
 
 const previewWindow = 7 * 24 * time.Hour
 
-// rehearse plans a run and throws the plan away. It reports what would change,
+// dryRun plans a run and throws the plan away. It reports what would change,
 // and which recent calls the gate would then no longer allow.
-func (f *Function) rehearse(ctx context.Context, org auth.Organisation, integration api.Integration, found *adapter.Result, run *api.Run) error {
+func (f *Function) dryRun(ctx context.Context, org auth.Organisation, integration api.Integration, found *adapter.Result, run *api.Run) error {
 	p, err := f.planner(ctx, org, integration)
 	if err != nil {
 		return err
@@ -28,11 +28,11 @@ func (f *Function) rehearse(ctx context.Context, org auth.Organisation, integrat
 	}
 	p.Tally(&run.Counters)
 
-	change := gate.Rehearsal{Before: before, After: p.Inventory, Since: p.Now.Add(-previewWindow)}
+	change := simulation.InventoryChange{Before: before, After: p.Inventory}
 	for _, server := range found.Servers {
 		change.Listed = append(change.Listed, server.Tools...)
 	}
-	denied, truncated, err := gate.Rehearse(ctx, f.Store, change)
+	denied, truncated, err := simulation.DryRun(ctx, f.Store, change, p.Now.Add(-previewWindow))
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (f *Function) perform(ctx context.Context, org auth.Organisation, id string
 	}
 	run.StartedAt = new(f.Store.Now())
 	take := registry.PutRun(row, run)
-	if err := f.Store.Insist(ctx, take); errors.Is(err, table.ErrConflict) {
+	if err := f.Store.WriteWithRetry(ctx, take); errors.Is(err, table.ErrConflict) {
 		return nil
 	} else if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (f *Function) end(ctx context.Context, org auth.Organisation, row *table.Ro
 			integration.Value.LastSuccessAt = run.StartedAt
 			ops = append(ops, integration.Replace(integration.Value))
 		}
-		return f.Store.Insist(ctx, ops...)
+		return f.Store.WriteWithRetry(ctx, ops...)
 	})
 }
 
@@ -112,7 +112,7 @@ func (f *Function) discover(ctx context.Context, org auth.Organisation, run *api
 		return err
 	}
 	if run.DryRun {
-		return f.rehearse(ctx, org, integration, found, run)
+		return f.dryRun(ctx, org, integration, found, run)
 	}
 	err = table.Retry(ctx, func() error {
 		p, err := f.planner(ctx, org, integration)
@@ -140,16 +140,14 @@ func (f *Function) source(ctx context.Context, org auth.Organisation, integratio
 	if integration.CredentialRef == nil || integration.Mode == api.ModeMock {
 		return source, nil
 	}
-	var b table.Batch
-	binding := vault.Want(&b, org.ID, integration.CredentialRef.Path)
-	if err := f.Store.Read(ctx, &b); err != nil {
+	binding, err := vault.Load(ctx, f.Store, org.ID, integration.CredentialRef.Path)
+	if err != nil {
 		return source, err
 	}
 	unusable := adapter.Errorf("The vault secret that credential_ref names is missing or revoked.")
 	if !binding.Found() || binding.Value.RevokedAt != nil {
 		return source, unusable
 	}
-	var err error
 	source.Covers = binding.Value.Covers
 	if source.Secret, err = f.Vault.Value(ctx, org.ID, binding.Value); errors.Is(err, vault.ErrNoValue) {
 		err = unusable

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/errgroup"
 
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
-	"toolgate/shared/lease"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
@@ -21,133 +18,134 @@ import (
 	"toolgate/shared/web"
 )
 
-const closeTimeout = 4 * time.Second
+// maxFactsAge is how old a call's facts may be when it is decided. It is far
+// more than the round trips between the two take, unless something holds them up.
+const maxFactsAge = time.Second
 
-// call decides by the registry first, so that a call which is denied anyway
-// reaches no server. Then it decides by what the server lists now.
+// call answers tools/call. It decides by the registry first, so that a call which is denied anyway
+// reaches no server. Then it decides on the same facts with the tool as the server lists it now.
 func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
-	call := gate.Call{Door: gate.MCP, Caller: v.caller, Key: v.prefix + request.Params.Name, Arguments: request.Params.Arguments, Operation: gate.Invoke, Ask: gate.AskNever}
+	call := gate.Call{
+		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller,
+		Key: v.prefix + request.Params.Name, Arguments: request.Params.Arguments,
+		Operation: gate.Invoke, Ask: gate.AskNever,
+	}
 	if len(call.Key) > api.MaxToolKeyBytes || request.Params.Name == "" {
 		return nil, unknownTool()
 	}
 	if rawjson.Absent(call.Arguments) {
 		call.Arguments = []byte("{}")
 	}
-	decision, err := v.gate.Decide(v.ctx, call)
+	facts, err := v.gate.Load(v.ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	if decision.Verdict == gate.Deny {
-		action, err := v.gate.Record(v.ctx, decision)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(action.ReasonCodes(), gate.CodeUnknownTool) {
-			return nil, unknownTool()
-		}
-		return v.withheld(action), nil
+	if decision := gate.Decide(facts); decision.Verdict == api.Deny {
+		return v.deny(decision)
 	}
-	registered, name := decision.Registered()
-	if registered.Mock {
-		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
-	}
-	result, err := v.reach(registered, func(server *upstream.Server) (sdk.Result, error) {
-		at := slices.IndexFunc(server.Listing.Tools, func(t *mcpclient.Tool) bool { return t.Name == name })
-		if at < 0 {
-			return failed("The server no longer lists this tool. The call was not made."), nil
-		}
-		if token := request.Params.GetProgressToken(); token != nil {
-			server.Session.Watch(func(p mcpclient.Progress) { // A client that has gone needs no report.
-				_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message})
-			})
-		}
-		call.Key, call.Server, call.Tool = "", &server.Server, server.Listing.Tools[at]
-		return v.run(call, server)
-	})
-	if refusal, shown := errors.AsType[*api.Error](err); shown { // A result, so that the model reads it.
+	result, err := v.openAndRun(facts, progressRelay(ctx, request))
+	if refusal, worded := errors.AsType[*api.Error](err); worded { // It becomes a result, so that the model reads it.
 		return failed(web.Explain(v.ctx, refusal).Message + " The call was not made."), nil
 	}
 	return result, err
 }
 
 func unknownTool() error {
-	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "No registered tool has this name (UNKNOWN_TOOL). tools/list gives the names."}
+	return &jsonrpc.Error{
+		Code:    jsonrpc.CodeInvalidParams,
+		Message: "No registered tool has this name (UNKNOWN_TOOL). tools/list gives the names.",
+	}
 }
 
-// reach lists a registered server, under the organisation's cap, and lets use have it.
-func (v *visit) reach(registered *api.Server, use func(*upstream.Server) (sdk.Result, error)) (sdk.Result, error) {
-	var b table.Batch
-	org := v.caller.Org
-	server := upstream.New(v.Stack, &b, org.ID, upstream.Spec{Name: registered.Name, URL: registered.URL, VaultSecret: registered.VaultSecret})
-	if err := v.Store.Read(v.ctx, &b); err != nil {
-		return nil, err
-	}
-	if err := server.Admit(v.caller); err != nil {
-		return nil, err
-	}
-	if server.Known.Blocked {
-		return nil, server.ErrBlocked()
-	}
-	var slot *lease.Lease
-	defer func() { v.release(slot, server) }()
-	var group errgroup.Group
-	var cached table.Batch
-	server.WantListing(&cached, v.cache)
-	group.Go(func() error { return v.Store.Read(v.ctx, &cached) })
-	group.Go(func() error { return server.Connect(v.ctx, mcpclient.State{}) })
-	group.Go(func() (err error) {
-		slot, err = lease.Acquire(v.ctx, v.Store, org.ID, org.Settings.MaxConcurrentRequests)
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	err := server.List(v.ctx, listingTimeout)
-	if failure, ok := errors.AsType[*mcpclient.Failure](err); ok {
-		err = server.Refusal(failure)
-	}
+func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
+	recorded, err := v.gate.Record(v.ctx, decision)
 	if err != nil {
 		return nil, err
 	}
-	v.sightings.Report(v.ctx, server)
-	return use(server)
+	if recorded.Has(gate.CodeUnknownTool) {
+		return nil, unknownTool()
+	}
+	return v.notMade(recorded), nil
 }
 
-func (v *visit) release(slot *lease.Lease, server *upstream.Server) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), closeTimeout)
-	defer cancel()
-	var closing sync.WaitGroup
-	defer closing.Wait()
-	if server.Session != nil {
-		closing.Go(func() { server.Session.Close(ctx) })
+// progressRelay returns what passes a server's progress on to the client, or nil if it has asked for none.
+func progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpclient.Progress) {
+	token := request.Params.GetProgressToken()
+	if token == nil {
+		return nil
 	}
-	if slot != nil {
-		if err := slot.Release(ctx); err != nil {
-			web.Log(ctx).Error("a lease stays held until it expires", "error", err.Error())
+	return func(p mcpclient.Progress) {
+		progress := &sdk.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message}
+		_ = request.Session.NotifyProgress(ctx, progress) // A client that has gone needs no report.
+	}
+}
+
+// openAndRun opens the server of a call that the registry does not rule out, and takes the call on from there.
+func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
+	server, toolName := facts.Registered()
+	if server.Mock {
+		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
+	}
+	open, err := v.open(server)
+	if err != nil {
+		return nil, err
+	}
+	defer open.Close(v.ctx, nil)
+	open.ReportSightings(v.ctx)
+
+	connection := open.Each[0]
+	listed := connection.Listing.Tools
+	at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
+	if at < 0 {
+		return failed("The server no longer lists this tool. The call was not made."), nil
+	}
+	facts = facts.WithListing(&connection.Server, listed[at])
+	// A server can take seconds to list its tools. A block that came meanwhile must stop the call.
+	if connection.Contacted || facts.Age(v.Store.Now()) > maxFactsAge {
+		if facts, err = v.gate.Load(v.ctx, facts.Call()); err != nil {
+			return nil, err
 		}
 	}
+	if onProgress != nil {
+		connection.Session.Watch(onProgress)
+	}
+	return v.run(facts, connection)
 }
 
-func (v *visit) run(call gate.Call, server *upstream.Server) (sdk.Result, error) {
-	action, err := v.gate.Request(v.ctx, call)
+func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
+	var b table.Batch
+	plan := v.opener.Plan(&b, v.caller.Org.ID, upstream.Registered(server))
+	if err := v.Store.Read(v.ctx, &b); err != nil {
+		return nil, err
+	}
+	targets, err := plan.Authorize(v.caller)
+	if err != nil {
+		return nil, err
+	}
+	return v.opener.Open(v.ctx, upstream.Request{Caller: v.caller, Targets: targets})
+}
+
+func (v *visit) run(facts *gate.Facts, connection *upstream.Connection) (sdk.Result, error) {
+	recorded, err := v.gate.Submit(v.ctx, facts)
 	switch {
 	case errors.Is(err, gate.ErrClaimed):
-		return failed("The call was approved, and another request is making it or has made it. Do not repeat it without checking first."), nil
+		return failed("The call was approved, and another request is making it or has made it. " +
+			"Do not repeat it without checking first."), nil
 	case err != nil:
 		return nil, err
-	case action.Verdict != gate.Allow:
-		return v.withheld(action), nil
+	case recorded.Verdict != api.Allow:
+		return v.notMade(recorded), nil
 	}
-	outcome, err := v.gate.Run(v.ctx, action, server.Session)
+	outcome, err := v.gate.Run(v.ctx, recorded, connection.Session)
 	if err != nil {
 		return nil, err
 	}
 	if outcome.Failure != nil {
-		server.Failed(v.ctx, outcome.Failure)
+		connection.NoteFailure(v.ctx, outcome.Failure)
 	}
 	// An error now would invite a second call, and the decision is on record.
-	if err := outcome.Wait(); err != nil {
-		web.Log(v.ctx).Error("an outcome was not recorded", "action_id", action.ActionID, "error", err.Error())
+	if err := outcome.Write.Wait(); err != nil {
+		web.Log(v.ctx).Error("an outcome was not recorded", "action_id", recorded.ActionID, "error", err.Error())
 	}
-	return ran(action, outcome), nil
+	return made(recorded, outcome), nil
 }

@@ -14,8 +14,6 @@ import (
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/registry"
-	"toolgate/shared/table"
-	"toolgate/shared/upstream"
 )
 
 const (
@@ -27,7 +25,11 @@ const (
 // list gives the definitions that the registry holds, which are those that were
 // reviewed, and contacts no server. The cursor is the last key of a page.
 func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
-	tools, err := v.visible()
+	catalogue, err := v.gate.LoadCatalogue(v.ctx, v.caller)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := v.visible(catalogue)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +52,12 @@ func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 			if err != nil {
 				return nil, err
 			}
-			if parsed.Poisoned() {
+			if !catalogue.Shows(tool, parsed) {
 				continue
 			}
 			page.Tools = append(page.Tools, v.describe(tool, parsed, definitions[i]))
-			if size += len(parsed.Definition); size > pageBytes {
+			size += len(parsed.Definition)
+			if size > pageBytes {
 				page.NextCursor = "after:" + tool.Key
 				return page, nil
 			}
@@ -63,31 +66,20 @@ func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 	return page, nil
 }
 
-// visible returns the tools that the caller may use, in order of key.
-func (v *visit) visible() ([]*api.Tool, error) {
-	var b table.Batch
-	org := v.caller.Org.ID
-	scope, directory, rows := gate.WantScope(&b, v.caller.Credential), upstream.WantDirectory(&b, org), registry.Tools.WantUnder(&b, org, "")
-	if err := v.Store.Read(v.ctx, &b); err != nil {
-		return nil, err
+// visible returns the tools that the caller is shown, of all servers or of the one in ?server=.
+func (v *visit) visible(catalogue *gate.Catalogue) ([]*api.Tool, error) {
+	servers := catalogue.Servers()
+	if v.prefix == "" {
+		return catalogue.Tools(servers), nil
 	}
-	usable := map[string]*api.Server{}
-	for _, server := range directory.Servers.Sorted() {
-		if server.Live() && !server.Mock && (v.prefix == "" || v.prefix == server.ToolPrefix+".") && directory.Lets(v.caller.Principal(), server) {
-			usable[server.ID] = server
+	servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix+"." != v.prefix })
+	if len(servers) == 0 { // An empty list would hide a slip in the client's settings.
+		return nil, &jsonrpc.Error{
+			Code:    jsonrpc.CodeInvalidParams,
+			Message: "?server= is not the tool prefix of a registered server that this key may use.",
 		}
 	}
-	if v.prefix != "" && len(usable) == 0 { // An empty list would hide a slip in the client's settings.
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "?server= is not the tool prefix of a registered server that this key may use."}
-	}
-	var tools []*api.Tool
-	for _, row := range rows {
-		if tool := &row.Value.Tool; usable[tool.ServerID] != nil && scope.Lists(v.caller, usable[tool.ServerID], tool) {
-			tools = append(tools, tool)
-		}
-	}
-	slices.SortFunc(tools, func(a, b *api.Tool) int { return strings.Compare(a.Key, b.Key) })
-	return tools, nil
+	return catalogue.Tools(servers), nil
 }
 
 // describe gives a tool hints from its class, in place of its server's, since

@@ -18,7 +18,6 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/gate"
-	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/stack"
 	"toolgate/shared/upstream"
@@ -34,9 +33,8 @@ const (
 
 type service struct {
 	stack.Stack
-	gate      *gate.Gate
-	cache     *mcpclient.Cache
-	sightings *upstream.Sightings
+	gate   *gate.Gate
+	opener *upstream.Opener
 }
 
 // A visit is one HTTP request.
@@ -50,7 +48,7 @@ type visit struct {
 
 // New returns the function's routes.
 func New(s stack.Stack) http.Handler {
-	svc := &service{s, gate.New(s.Store, s.Wake), mcpclient.NewCache(s.Store), upstream.NewSightings()}
+	svc := &service{s, gate.New(s.Store, s.Wake), upstream.NewOpener(s, listingTimeout)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /mcp", svc.serve)
 	return web.Serve(s.Log, mux)
@@ -60,7 +58,7 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
 	defer cancel()
 	v := &visit{service: s, ctx: ctx, base: cmp.Or(s.URL, r.Header.Get(api.BaseURLHeader))}
-	if err := v.admit(w, r); err != nil {
+	if err := v.accept(w, r); err != nil {
 		web.WriteError(w, r, err)
 		return
 	}
@@ -73,7 +71,8 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	).ServeHTTP(w, r)
 }
 
-func (v *visit) admit(w http.ResponseWriter, r *http.Request) (err error) {
+// accept authenticates a request and checks its outline, before the SDK sees it.
+func (v *visit) accept(w http.ResponseWriter, r *http.Request) (err error) {
 	if new(http.CrossOriginProtection).Check(r) != nil {
 		return api.Errorf(http.StatusForbidden, "cross_origin", "A page of another origin may not call /mcp.")
 	}

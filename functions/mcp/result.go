@@ -6,6 +6,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/shared/api"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
@@ -21,33 +22,34 @@ type account struct {
 	Status      string   `json:"status,omitempty"`
 }
 
-func about(action *gate.Action, status gate.Status) sdk.Meta {
-	return sdk.Meta{metaKey: account{action.ActionID, string(action.Verdict), action.ReasonCodes(), action.ApprovalID, string(status)}}
+func about(recorded *gate.Recorded, status api.CallStatus) sdk.Meta {
+	return sdk.Meta{metaKey: account{recorded.ActionID, string(recorded.Verdict), recorded.ReasonCodes(), recorded.ApprovalID, string(status)}}
 }
 
 func failed(text string) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }
 
-// withheld is the result of a call that is denied, or waits for a reviewer.
-func (v *visit) withheld(action *gate.Action) sdk.Result {
-	text := action.Denial()
-	if action.Verdict == gate.RequireApproval {
+// notMade is the result of a call that is denied, or waits for a reviewer.
+func (v *visit) notMade(recorded *gate.Recorded) sdk.Result {
+	text := recorded.Denial()
+	if recorded.Verdict == api.RequireApproval {
 		text = fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s A reviewer decides at %s/approvals/%s. "+
-			"Once it is approved, repeat the call with the same arguments, and it will run once.", strings.Join(action.Messages(), " "), v.base, action.ApprovalID)
+			"Once it is approved, repeat the call with the same arguments, and it will run once.", strings.Join(recorded.Messages(), " "), v.base, recorded.ApprovalID)
 	}
 	result := failed(text)
-	result.Meta = about(action, "")
+	result.Meta = about(recorded, "")
 	return result
 }
 
-func ran(action *gate.Action, outcome *gate.Outcome) sdk.Result {
+// made is the result of a call that was sent.
+func made(recorded *gate.Recorded, outcome *gate.Outcome) sdk.Result {
 	if outcome.Failure != nil {
 		result := failed(outcome.Text())
-		result.Meta = about(action, outcome.Status)
+		result.Meta = about(recorded, outcome.Status)
 		return result
 	}
-	return &relayed{&sdk.CallToolResult{Meta: about(action, outcome.Status), IsError: outcome.Result.IsError, Content: []sdk.Content{}}, outcome.Result.Raw}
+	return &relayed{&sdk.CallToolResult{Meta: about(recorded, outcome.Status), IsError: outcome.Result.IsError, Content: []sdk.Content{}}, outcome.Result.Raw}
 }
 
 // relayed is a server's result. The SDK's own type would round large numbers, and refuse content that it does not know.

@@ -119,7 +119,7 @@ func (g *Gateway) listen(ctx context.Context, c Config, demoToken string) error 
 	g.stack = stack.Stack{Store: store, Vault: vault.New(store, g.secrets, guard), Egress: guard, Log: c.Log, URL: g.URL}
 	g.stack.Signing = filesecrets.New(filepath.Join(c.Data, "signing.json"))
 	g.jobs = NewJobs(&g.stack)
-	if err := g.jobs.Discovery.Recover(ctx); err != nil { // Before a request can start a run.
+	if err := g.jobs.Recover(ctx); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	mux := Handler(g.stack, chat.DefaultTiming())

@@ -38,6 +38,12 @@ func NewJobs(s *stack.Stack) *Jobs {
 	return j
 }
 
+// Recover ends what an earlier process left unfinished: discovery runs, and calls without an outcome.
+// No request may have started yet.
+func (j *Jobs) Recover(ctx context.Context) error {
+	return errors.Join(j.Discovery.Recover(ctx), j.approvals.Recover(ctx))
+}
+
 // Wake implements jobs.Waker.
 func (j *Jobs) Wake(_ context.Context, job jobs.Job) error {
 	j.start(job)

@@ -131,14 +131,15 @@ func Expire(ctx context.Context, store *table.Store, org, id string) error {
 // AwaitReviewer reports whether any of the approvals still waits for a reviewer.
 func AwaitReviewer(ctx context.Context, store *table.Store, org string, ids []string) (bool, error) {
 	var b table.Batch
-	rows := make([]*table.Row[Approval], len(ids))
+	rows := make([]*table.Wanted[Approval], len(ids))
 	for i, id := range ids {
 		rows[i] = table.Want[Approval](&b, Key(org, id))
 	}
 	if err := store.Read(ctx, &b); err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(rows, func(row *table.Row[Approval]) bool {
-		return row.Value.StateAt(store.Now()) == Pending && row.Value.Approver() == Reviewer
+	return slices.ContainsFunc(rows, func(wanted *table.Wanted[Approval]) bool {
+		a := wanted.Row().Value
+		return a.StateAt(store.Now()) == Pending && a.Approver() == Reviewer
 	}), nil
 }

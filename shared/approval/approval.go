@@ -29,6 +29,14 @@ const (
 	Unknown  State = "unknown"
 )
 
+// The reason codes of a call that needs an approval, or whose approval does not allow it.
+const (
+	CodeRequired = "APPROVAL_REQUIRED"
+	CodeDenied   = "APPROVAL_DENIED"
+	CodeExpired  = "APPROVAL_EXPIRED"
+	CodeMismatch = "APPROVAL_MISMATCH"
+)
+
 // An Approver is a role whose yes a call can need.
 type Approver string
 
@@ -121,6 +129,9 @@ func (a Approval) StateAt(now time.Time) State {
 	}
 	return a.State
 }
+
+// Used reports whether the approval has been claimed, so that its call may have run.
+func (a Approval) Used() bool { return a.State == Claimed || a.State == Done || a.State == Unknown }
 
 // Has reports whether each of the approvers has said yes.
 func (a Approval) Has(approvers ...Approver) bool {

@@ -10,6 +10,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/evidence"
 	"toolgate/shared/ids"
+	"toolgate/shared/principal"
 	"toolgate/shared/table"
 )
 
@@ -36,7 +37,7 @@ func CreateKey(ctx context.Context, store *table.Store, by *Caller, spec api.Key
 	if err != nil {
 		return api.CreatedKey{}, err
 	}
-	if len(by.Minters) >= maxGenerations {
+	if len(by.minters) >= maxGenerations {
 		return api.CreatedKey{}, api.Invalid("", "A chain of keys that create keys is limited to %d. Use an earlier key.", maxGenerations)
 	}
 	key, ops := mint(by.Actor(ctx), store.Now(), spec, by.Lineage(), api.Item{}, reason)
@@ -76,7 +77,7 @@ func confinePatterns(field string, patterns, creator []string) ([]string, error)
 		if pattern == "" || len(pattern) > maxPatternBytes || strings.Contains(strings.TrimSuffix(pattern, "*"), "*") {
 			return nil, api.Invalid(field, "Each of %s is a name of up to %d bytes, with * only at its end.", field, maxPatternBytes)
 		}
-		if !within(creator, pattern) {
+		if !principal.Patterns(creator).Match(pattern) {
 			return nil, exceeds(field, pattern)
 		}
 	}
@@ -119,8 +120,12 @@ func GetKey(ctx context.Context, store *table.Store, org, id string) (api.Key, e
 func RevokeKey(ctx context.Context, store *table.Store, actor evidence.Actor, id, reason string) (key api.Key, err error) {
 	err = table.Retry(ctx, func() error {
 		row, err := loadKey(ctx, store, actor.Org, id)
-		if key = row.Value.Key; err != nil || key.RevokedAt != nil {
+		if err != nil {
 			return err
+		}
+		key = row.Value.Key
+		if key.RevokedAt != nil {
+			return nil
 		}
 		key.RevokedAt = new(store.Now())
 		row.Value.Key = key

@@ -10,6 +10,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/evidence"
 	"toolgate/shared/ids"
+	"toolgate/shared/principal"
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
@@ -56,7 +57,7 @@ func (c *Caller) mayStart(keyID string) error {
 		return api.Errorf(http.StatusNotFound, "not_found", "A key starts only its own sessions. GET /api/v1/me gives its id.")
 	case c.Session != nil:
 		return api.Errorf(http.StatusForbidden, "permission_denied", "A session cannot start another. Use the key itself.")
-	case c.Key.AgentID != "":
+	case c.Principal.Kind != principal.Key:
 		return api.Errorf(http.StatusForbidden, "permission_denied", "A workload token cannot start a session. Use a key.")
 	}
 	return nil

@@ -115,6 +115,9 @@ func New(actor Actor, now time.Time, kind Kind, subject, reason string) Record {
 	return Record{ID: ids.Ordered("evd", now), Time: now, Kind: kind, Actor: actor, Subject: subject, Reason: reason}
 }
 
+// FirstID returns a text that sorts before the id of every record from a time on, and after every earlier one.
+func FirstID(t time.Time) string { return ids.Before("evd", t) }
+
 // change is a record with its subject as the API shows it afterwards.
 type change[T any] struct {
 	Record

@@ -1,97 +1,89 @@
 package gate
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/evidence"
+	"toolgate/shared/history"
 	"toolgate/shared/table"
 )
 
 // ErrClaimed means that the approval has been used, so the call may have run.
 var ErrClaimed = errors.New("gate: the approval has already been claimed")
 
-// claim is the approval that a call is decided against.
-type claim struct {
-	approval.Approval
-	arguments []byte
-}
-
-// Claim decides an approved call again, as things stand now. If the answer is
-// Allow it uses the approval up, in one transaction with its evidence, and so
-// succeeds once. While an approver has yet to answer, the verdict is
-// RequireApproval and nothing is written.
-func (g *Gate) Claim(ctx context.Context, call Call, ticket Ticket) (a *Action, err error) {
+// Claim decides a call that has an approval again, as things stand now.
+//
+// If the verdict is Allow, it uses the approval up in one transaction with its evidence, and so succeeds once.
+// While an approver has yet to answer, the verdict is RequireApproval and nothing is written.
+func (g *Gate) Claim(ctx context.Context, call Call, ticket Ticket) (recorded *Recorded, err error) {
 	err = table.Retry(ctx, func() error {
-		a, err = g.claim(ctx, call, ticket)
+		var b table.Batch
+		rows := wantTicket(&b, call.Caller.Org.ID, ticket)
+		facts, err := g.load(ctx, &b, call)
+		if err != nil {
+			return err
+		}
+		recorded, err = g.claim(ctx, facts, rows)
 		return err
 	})
-	return a, err
+	return recorded, err
 }
 
-func (g *Gate) claim(ctx context.Context, call Call, ticket Ticket) (*Action, error) {
-	var b table.Batch
-	org := call.Caller.Org.ID
-	action := table.Want[storedAction](&b, actionKey(org, ticket.ActionID))
-	row := table.Want[approval.Approval](&b, approval.Key(org, ticket.ApprovalID))
-	f, err := g.gather(ctx, &b, call, nil)
-	if err != nil {
-		return nil, err
+// ticketRows are the rows that a ticket names.
+type ticketRows struct {
+	ticket   Ticket
+	action   *table.Wanted[history.Action]
+	approval *table.Wanted[approval.Approval]
+}
+
+func wantTicket(b *table.Batch, org string, ticket Ticket) ticketRows {
+	return ticketRows{
+		ticket:   ticket,
+		action:   table.Want[history.Action](b, history.Key(org, ticket.ActionID)),
+		approval: table.Want[approval.Approval](b, approval.Key(org, ticket.ApprovalID)),
 	}
-	switch held := row.Value; {
-	case !action.Found(), held.ActionID != ticket.ActionID, held.Principal != call.Caller.Principal(), held.EndUser != call.Caller.EndUser:
-		return nil, api.NotFound("approval", ticket.ApprovalID)
-	case held.State == approval.Claimed, held.State == approval.Done, held.State == approval.Unknown:
+}
+
+// claim makes one attempt. It fails with table.ErrConflict if another request has changed either row.
+func (g *Gate) claim(ctx context.Context, facts *Facts, rows ticketRows) (*Recorded, error) {
+	actionRow, approvalRow := rows.action.Row(), rows.approval.Row()
+	held, caller := approvalRow.Value, facts.call.Caller
+	callersOwn := held.Principal == caller.Principal.ID && held.EndUser == caller.EndUser
+	if !actionRow.Found() || held.ActionID != rows.ticket.ActionID || !callersOwn {
+		return nil, api.NotFound("approval", rows.ticket.ApprovalID)
+	}
+	if held.Used() {
 		return nil, ErrClaimed
 	}
-	arguments, err := g.store.GetBlob(ctx, row.Value.Arguments)
+	arguments, err := g.store.GetBlob(ctx, held.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	f.claim = &claim{row.Value, arguments}
-	a := &Action{Decision: decide(f, g.store.Now()), Ticket: ticket, stored: action.Value}
-	if a.Verdict == RequireApproval {
-		return a, nil
+	withApproval := *facts
+	withApproval.approval = &heldApproval{held, arguments}
+	r := &Recorded{Decision: Decide(&withApproval), Ticket: rows.ticket, action: actionRow.Value}
+	if r.Verdict == api.RequireApproval {
+		return r, nil
 	}
-	a.stored.Call = a.describe()
-	record := a.note(ctx, evidence.Claim, a.now)
-	a.stored.Claim = new(a.ruling())
-	ops := []table.Op{record, a.stored.put().If(action.Version)}
-	if a.Verdict == Allow {
-		row.Value.State = approval.Claimed
-		used := row.Value.Put(org, row.Version)
-		row.Version, a.claimed, ops = used.Version, row, append(ops, used)
+
+	ruling, record := addRuling(ctx, &r.action, r.Decision, evidence.Claim)
+	r.action.Claim = &ruling
+	ops := []table.Op{record, r.action.Put().If(actionRow.Version)}
+	if r.Verdict == api.Allow {
+		held.State = approval.Claimed
+		useUp := held.Put(caller.Org.ID, approvalRow.Version)
+		r.claimed = &table.Row[approval.Approval]{Key: useUp.Key, Version: useUp.Version, Value: held}
+		ops = append(ops, useUp)
+	}
+	if r.action.AwaitsOutcome() {
+		ops = append(ops, history.ClaimDeadline(&r.action, facts.now))
 	}
 	if err := g.store.Write(ctx, ops...); err != nil {
 		return nil, err
 	}
-	a.permitted.Store(a.Verdict == Allow)
-	return a, nil
-}
-
-// settle is the approval step of a call that has an approval.
-func (c *claim) settle(d *Decision) {
-	switch state := c.StateAt(d.now); {
-	case state == approval.Denied:
-		who, answer := c.Refusal()
-		message := fmt.Sprintf("The %s declined this call. Do not repeat it unless asked to.", who)
-		if answer.Reason != "" {
-			message += " Reason: " + answer.Reason
-		}
-		d.deny(Reason{Code: CodeApprovalDenied, Message: message})
-	case state == approval.Expired:
-		d.deny(Reason{Code: CodeApprovalExpired, Message: "The approval of this call has expired."})
-	case !c.Covers(d.subject()) || !bytes.Equal(c.arguments, d.call.Arguments):
-		d.deny(Reason{Code: CodeApprovalMismatch, Message: "The tool or the call has changed since approval was asked for."})
-	case state == approval.Pending:
-		d.Verdict, d.Needs = RequireApproval, c.Needs
-	case !c.Has(d.Needs...):
-		d.deny(Reason{Code: CodeApprovalMismatch, Message: "The call now needs an approval that was not asked for. Call it again to ask."})
-	default:
-		d.Verdict, d.Reasons, d.Needs = Allow, nil, nil
-	}
+	r.runnable.Store(r.Verdict == api.Allow)
+	return r, nil
 }

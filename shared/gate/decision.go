@@ -2,7 +2,6 @@ package gate
 
 import (
 	"slices"
-	"time"
 
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
@@ -11,29 +10,15 @@ import (
 	"toolgate/shared/policy"
 )
 
-// A Verdict is what the gate decides.
-type Verdict string
-
-// The verdicts.
-const (
-	Allow           Verdict = "allow"
-	Deny            Verdict = "deny"
-	RequireApproval Verdict = "require_approval"
-)
-
-// The reason codes, besides those that the baseline policy gives.
+// The reason codes of the steps. The baseline policies and package approval have the others.
 const (
 	CodeUnauthenticated    = "UNAUTHENTICATED"
 	CodeUnknownTool        = "UNKNOWN_TOOL"
 	CodeContained          = "CONTAINED"
 	CodePermissionDenied   = "PERMISSION_DENIED"
 	CodeInvalidArguments   = "INVALID_ARGUMENTS"
-	CodeUnregisteredServer = "UNREGISTERED_MCP_SERVER"
+	CodeHiddenInstructions = "HIDDEN_INSTRUCTIONS"
 	CodeDecisionChanged    = "DECISION_CHANGED"
-	CodeApprovalRequired   = "APPROVAL_REQUIRED"
-	CodeApprovalDenied     = "APPROVAL_DENIED"
-	CodeApprovalExpired    = "APPROVAL_EXPIRED"
-	CodeApprovalMismatch   = "APPROVAL_MISMATCH"
 )
 
 // A Reason is why a call was not simply allowed.
@@ -43,69 +28,68 @@ type Reason struct {
 	Message string // For the model. It may quote arguments, so it is not stored.
 }
 
-// The results of a step that reached no verdict.
-const (
-	passed   = "pass"
-	skipped  = "skipped"
-	recorded = "recorded"
-)
-
 // A Decision is the gate's answer to a call. It permits nothing until it is recorded.
 type Decision struct {
-	Verdict   Verdict
+	Verdict   api.Verdict
 	Reasons   []Reason
 	Needs     []approval.Approver // Whose yes is required.
-	Trace     []api.Step
-	Monitored []string // The rules in monitor mode that applied.
-	Resolved
+	Monitored []string            // The rules in monitor mode that applied.
+	Trace     []api.Step          // Only for a NewCall.
+	Tool      Tool
 
-	// Unauthenticated is the 401 for a key that has been revoked, or has
-	// expired, since its request began.
-	Unauthenticated error
+	// EndsRequest is set if the caller may no longer use the door at all. It is the error to answer with.
+	EndsRequest error
 
-	facts
-	now   time.Time
-	found inspect.Facts
-	input *policy.Input // Set once the policy step is reached.
+	facts       *Facts
+	findings    inspect.Facts // Of the inspect step.
+	policyInput *policy.Input // Set by the policy step.
 }
 
-func (d *Decision) deny(reasons ...Reason) { d.Verdict, d.Reasons, d.Needs = Deny, reasons, nil }
+func (d *Decision) deny(reasons ...Reason) {
+	d.Verdict = api.Deny
+	d.Reasons = reasons
+	d.Needs = nil
+}
 
-func (d *Decision) require(approver approval.Approver, reason Reason) {
-	d.Verdict, d.Reasons = RequireApproval, append(d.Reasons, reason)
-	if !slices.Contains(d.Needs, approver) {
-		d.Needs = append(d.Needs, approver)
+func (d *Decision) requireApproval(approver approval.Approver, reason Reason) {
+	d.Verdict = api.RequireApproval
+	d.Reasons = append(d.Reasons, reason)
+	d.Needs = appendNew(d.Needs, approver)
+}
+
+func appendNew[T comparable](list []T, value T) []T {
+	if slices.Contains(list, value) {
+		return list
 	}
+	return append(list, value)
 }
 
-// ReasonCodes returns the code of each reason.
+// NeedsReviewer reports whether the call waits for a reviewer, and not only for its caller.
+func (d *Decision) NeedsReviewer() bool { return slices.Contains(d.Needs, approval.Reviewer) }
+
+// Has reports whether one of the reasons has a code.
+func (d *Decision) Has(code string) bool {
+	return slices.ContainsFunc(d.Reasons, func(reason Reason) bool { return reason.Code == code })
+}
+
+// ReasonCodes returns the codes of the reasons, each once.
 func (d *Decision) ReasonCodes() []string {
 	var codes []string
 	for _, reason := range d.Reasons {
-		if !slices.Contains(codes, reason.Code) {
-			codes = append(codes, reason.Code)
-		}
+		codes = appendNew(codes, reason.Code)
 	}
 	return codes
 }
 
-func (d *Decision) rules() []string {
+// Rules returns the ids of the rules behind the reasons, each once.
+func (d *Decision) Rules() []string {
 	var rules []string
 	for _, reason := range d.Reasons {
-		if reason.Rule != "" && !slices.Contains(rules, reason.Rule) {
-			rules = append(rules, reason.Rule)
+		if reason.Rule != "" {
+			rules = appendNew(rules, reason.Rule)
 		}
 	}
 	return rules
-}
-
-func (d *Decision) subject() approval.Subject {
-	call := d.call
-	subject := approval.Subject{Principal: call.Caller.Principal(), EndUser: call.Caller.EndUser, Tool: d.Key, Operation: call.Operation, Target: call.Target}
-	if call.Tool != nil {
-		subject.Server, subject.Destination, subject.ToolDigest = egress.Display(call.Server.URL), call.Server.Destination, call.Tool.Digest
-	}
-	return subject
 }
 
 // Messages returns the reasons in words.
@@ -124,4 +108,19 @@ func (d *Decision) Denial() string {
 		text += " " + reason.Code + ": " + reason.Message
 	}
 	return text
+}
+
+// subject returns what an approval of the call is bound to.
+func (d *Decision) subject() approval.Subject {
+	call := &d.facts.call
+	subject := approval.Subject{
+		Principal: call.Caller.Principal.ID, EndUser: call.Caller.EndUser,
+		Tool: d.Tool.Key, Operation: call.Operation, Target: call.Target,
+	}
+	if d.facts.tool.exists() {
+		subject.Server = egress.Display(call.Server.URL)
+		subject.Destination = call.Server.Destination
+		subject.ToolDigest = d.facts.tool.digest
+	}
+	return subject
 }

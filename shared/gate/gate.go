@@ -1,14 +1,21 @@
-// Package gate is the one way to a tool. Whatever door a call comes through,
-// the gate decides it, makes the decision durable, sends it at most once, and
-// records the outcome:
+// Package gate is the one way to a tool. Whatever door a call comes through, the gate
+// decides it, makes the decision durable, sends it at most once, and records the outcome.
 //
-//	Decide → Record → Run     a call that needs nobody's yes
-//	Decide → Record, and later Claim → Run     one that does
+// Each stage returns what the next one takes:
 //
-// An MCP client, which holds no ticket, uses Request → Run.
-// An agent that makes its calls itself uses Propose, ClaimAction and Report.
+//	facts, err := g.Load(ctx, call)            // Reads what the decision rests on.
+//	decision := gate.Decide(facts)             // A pure function: see steps.go.
+//	recorded, err := g.Record(ctx, decision)   // Writes the action and its evidence.
+//	outcome, err := g.Run(ctx, recorded, conn) // Sends the call, if it was allowed.
 //
-// Any error means that the call has not been sent.
+// A call that needs an approval is recorded with a Ticket. Once it is approved, Claim takes the
+// place of the first three stages. An MCP client holds no ticket, so its door uses Submit, which
+// finds the ticket by the call. An agent that makes its own calls uses Propose, ClaimAction and Report.
+//
+// Decide also answers every other question of the form "may this happen?": which tools a caller
+// is shown, whether a stored result may be given again, and what a change would do. See Purpose.
+//
+// An error from any of these means that the call has not been sent.
 package gate
 
 import (
@@ -17,99 +24,28 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"toolgate/shared/approval"
-	"toolgate/shared/auth"
 	"toolgate/shared/jobs"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
-	"toolgate/shared/vault"
 )
 
-// A Gate decides and runs tool calls.
+// A Gate decides and runs calls. It is safe for concurrent use.
 type Gate struct {
 	store *table.Store
 	wake  func(context.Context, jobs.Job)
 
-	// These hold only what can never change: a version of policies, a definition by its digest, a URL by its text.
-	rulebooks   *lru.Cache[rulebookID, *rulebook]
-	definitions *lru.Cache[string, *mcpclient.Tool]
-	urls        *lru.Cache[string, url.URL]
+	// These caches hold only what can never change, so they cannot delay a block or a revocation.
+	policies    *lru.Cache[policiesID, *Policies]
+	definitions *lru.Cache[string, *mcpclient.Tool] // By digest.
+	urls        *lru.Cache[string, url.URL]         // By their text.
 }
 
 // New returns a Gate, which calls wake when it has stored work for later.
 func New(store *table.Store, wake func(context.Context, jobs.Job)) *Gate {
 	g := &Gate{store: store, wake: wake}
 	// Their one error is for a size below one.
-	g.rulebooks, _ = lru.New[rulebookID, *rulebook](64)
+	g.policies, _ = lru.New[policiesID, *Policies](64)
 	g.definitions, _ = lru.New[string, *mcpclient.Tool](512)
 	g.urls, _ = lru.New[string, url.URL](512)
 	return g
-}
-
-// A Door is a way into the gateway.
-type Door string
-
-// The doors.
-const (
-	Chat    Door = "chat"
-	Actions Door = "actions"
-	MCP     Door = "mcp"
-)
-
-// A Server is an MCP server as one request reaches it.
-type Server struct {
-	Name        string
-	URL         *url.URL
-	Destination approval.Destination
-	Secret      *vault.Binding // The vault secret in use, if any, as it was when its value was read.
-	Known       Standing       // As the request began. It says what to read, and decides nothing.
-}
-
-// Ask says when the caller wants to approve a call.
-type Ask int
-
-// A caller can ask for more approvals than the organisation's rules do, and never for fewer.
-const (
-	AskIfPrivileged Ask = iota
-	AskAlways
-	AskNever
-)
-
-// A Call is a proposal to run a tool. A door that has listed the tool gives its
-// Server and Tool. Any other gives its Key, and the registry supplies them.
-type Call struct {
-	Door   Door
-	Caller *auth.Caller
-	Server *Server
-	Tool   *mcpclient.Tool
-	Key    string
-
-	Arguments     []byte
-	Operation     string
-	Target        string
-	Justification string
-	Exposure      Exposure
-
-	Excluded bool // The request itself rules the tool out.
-	Ask      Ask
-}
-
-// Invoke is the Operation of a call that the gateway runs itself.
-const Invoke = "invoke"
-
-// Exposure is what a run has read before a call.
-type Exposure struct {
-	ReadFrom  []string `json:"read_from,omitempty"` // Servers, by the prefix of their keys.
-	Tainted   bool     `json:"tainted,omitzero"`
-	TaintedBy []string `json:"tainted_by,omitempty"`
-}
-
-// Decide takes a call through the first nine steps. It changes nothing:
-// Record is the tenth.
-func (g *Gate) Decide(ctx context.Context, call Call) (*Decision, error) {
-	f, err := g.gather(ctx, new(table.Batch), call, nil)
-	if err != nil {
-		return nil, err
-	}
-	return decide(f, g.store.Now()), nil
 }

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"toolgate/shared/approval"
+	"toolgate/shared/api"
 	"toolgate/shared/evidence"
+	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
 )
@@ -15,94 +16,91 @@ import (
 // outcomeTimeout bounds the write of an outcome, which goes ahead even when its request is out of time.
 const outcomeTimeout = 4 * time.Second
 
-// A Status is what became of a call.
-type Status string
-
-// The statuses.
-const (
-	OK      Status = "ok"
-	Failed  Status = "error"
-	Denied  Status = "denied"
-	Unknown Status = "unknown" // It may have arrived, and no answer came.
-)
+// DoNotRepeat is what a model is told of a call that may have run.
+const DoNotRepeat = "Whether it took effect is unknown. Do not repeat it without checking first."
 
 // An Outcome is the end of a call that was allowed. It has a Result or a Failure.
 type Outcome struct {
-	Status   Status
+	Status   api.CallStatus
 	Result   *mcpclient.Result
 	Failure  *mcpclient.Failure
 	Duration time.Duration
 
-	recorded chan struct{}
-	err      error
+	// Write must be waited for before the request is answered. To wait later, keep
+	// it and not the Outcome: it holds nothing of the result, which can be megabytes.
+	Write *OutcomeWrite
 }
-
-// Wait returns once the outcome's evidence is durable, or has failed to be.
-// Every outcome must be waited for before its request is answered.
-func (o *Outcome) Wait() error {
-	<-o.recorded
-	return o.err
-}
-
-// DoNotRepeat is what a model is told of a call that may have run.
-const DoNotRepeat = "Whether it took effect is unknown. Do not repeat it without checking first."
 
 // Text is the outcome for a model to read.
 func (o *Outcome) Text() string {
 	switch {
 	case o.Failure == nil:
 		return o.Result.Text()
-	case o.Status == Unknown:
+	case o.Status == api.CallUnknown:
 		return fmt.Sprintf("The call was sent to the server, but %v. %s", o.Failure, DoNotRepeat)
 	}
 	return fmt.Sprintf("The call failed at the server: %v.", o.Failure)
 }
 
-// Run sends an allowed action's call, which it does once. It returns while the
-// outcome is still being written, so that the write can overlap other work.
-func (g *Gate) Run(ctx context.Context, a *Action, session *mcpclient.Session) (*Outcome, error) {
-	if !a.permitted.Swap(false) {
-		return nil, errors.New("gate: the action is not allowed, or has run")
+// Delivered reports whether the server may have received the call.
+func (o *Outcome) Delivered() bool { return o.Failure == nil || o.Failure.Delivered() }
+
+// An OutcomeWrite is the write of an outcome and its evidence, which may still be going on.
+type OutcomeWrite struct {
+	done chan struct{}
+	err  error
+}
+
+// Wait returns once the outcome is durable, or has failed to be. A sweep then closes the call as unknown.
+func (w *OutcomeWrite) Wait() error {
+	<-w.done
+	return w.err
+}
+
+// Run sends a call that was allowed. It does so once, however often it is called.
+// It returns while the outcome is still being written, so that the write can overlap other work.
+func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session) (*Outcome, error) {
+	if !r.runnable.Swap(false) {
+		return nil, errors.New("gate: the call is not allowed, or has run")
 	}
-	callCtx, cancel := context.WithTimeout(ctx, a.call.Caller.Org.Settings.CallTimeout())
+	outcome := send(ctx, r.facts, session)
+
+	r.action.DurationMS = outcome.Duration.Milliseconds()
+	if outcome.Result != nil {
+		r.action.Call.ResultDigest = evidence.Digest(r.action.Salt, outcome.Result.Raw)
+	}
+	end := history.Ending{Status: outcome.Status, By: r.facts.call.Caller.Actor(ctx), At: g.store.Now()}
+	put, others := r.action.Finish(end, r.claimed)
+	outcome.Write = g.writeOutcome(ctx, append(others, put))
+	return outcome, nil
+}
+
+func send(ctx context.Context, f *Facts, session *mcpclient.Session) *Outcome {
+	ctx, cancel := context.WithTimeout(ctx, f.call.Caller.Org.Settings.CallTimeout())
 	defer cancel()
-	o, start := &Outcome{Status: Failed, recorded: make(chan struct{})}, time.Now()
-	o.Result, o.Failure = session.CallTool(callCtx, a.call.Tool, a.call.Arguments)
+	o := &Outcome{Status: api.CallFailed}
+	start := time.Now()
+	switch f.call.Kind {
+	case ToolCall:
+		o.Result, o.Failure = session.CallTool(ctx, f.tool.definition, f.call.Arguments)
+	}
 	o.Duration = time.Since(start)
 	switch {
 	case o.Failure != nil && o.Failure.Fault == mcpclient.Lost:
-		o.Status = Unknown
+		o.Status = api.CallUnknown
 	case o.Failure == nil && !o.Result.IsError:
-		o.Status = OK
+		o.Status = api.CallOK
 	}
-	ops := a.finish(ctx, o, g.store.Now())
+	return o
+}
+
+func (g *Gate) writeOutcome(ctx context.Context, ops []table.Op) *OutcomeWrite {
+	write := &OutcomeWrite{done: make(chan struct{})}
 	go func() {
-		defer close(o.recorded)
+		defer close(write.done)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomeTimeout)
 		defer cancel()
-		o.err = g.store.Insist(ctx, ops...)
+		write.err = g.store.WriteWithRetry(ctx, ops...)
 	}()
-	return o, nil
-}
-
-func (a *Action) finish(ctx context.Context, o *Outcome, now time.Time) []table.Op {
-	a.stored.Call.Status, a.stored.DurationMS = string(o.Status), o.Duration.Milliseconds()
-	if o.Result != nil {
-		a.stored.Call.ResultDigest = evidence.Digest(a.stored.Salt, o.Result.Raw)
-	}
-	return a.stored.conclude(a.call.Caller.Actor(ctx), now, a.claimed)
-}
-
-// conclude returns the ops that record an action's status, and end the approval that it has claimed, if any.
-func (s *storedAction) conclude(by evidence.Actor, now time.Time, claimed *table.Row[approval.Approval]) []table.Op {
-	record := s.note(by, evidence.Outcome, now)
-	ops := []table.Op{s.put(), record}
-	if claimed == nil || !claimed.Found() {
-		return ops
-	}
-	used := claimed.Value
-	if used.State = approval.Done; s.Call.Status == string(Unknown) {
-		used.State = approval.Unknown
-	}
-	return append(ops, used.Put(s.Org, claimed.Version))
+	return write
 }

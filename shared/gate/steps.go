@@ -1,123 +1,205 @@
 package gate
 
 import (
+	"bytes"
 	"fmt"
-	"time"
 
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
+	"toolgate/shared/classify"
 	"toolgate/shared/inspect"
+	"toolgate/shared/principal"
+	"toolgate/shared/redact"
+	"toolgate/shared/registry"
 )
 
-// steps are the first nine of the ten, in order. The first to deny ends the
-// decision. The tenth, evidence, is written whatever was decided.
-var steps = []struct {
-	name  string
-	check func(*Decision)
-}{
-	{"authenticate", authenticate},
-	{"replay", replay},
-	{"resolve", resolve},
-	{"containment", contain},
-	{"permission", permit},
-	{"validate", validate},
-	{"inspect", inspectArguments},
-	{"policy", applyPolicy},
-	{"approval", approve},
-}
-
-// decide is a pure function of its facts.
-func decide(f facts, now time.Time) *Decision {
-	d := &Decision{facts: f, now: now, Verdict: Allow, Resolved: f.resolved(), Trace: make([]api.Step, 0, len(steps)+1)}
-	for _, step := range steps {
-		result, before := skipped, d.Verdict
-		if before != Deny {
-			step.check(d)
-			if result = passed; d.Verdict != Allow && (d.Verdict != before || step.name == "approval") {
-				result = string(d.Verdict)
-			}
-		}
-		d.Trace = append(d.Trace, api.Step{Name: step.name, Result: result})
-	}
-	d.Trace = append(d.Trace, api.Step{Name: "evidence", Result: recorded})
-	return d
-}
-
-func authenticate(d *Decision) {
-	current, err := d.auth.Caller(d.now)
-	if err != nil {
-		d.Unauthenticated = err
-		d.deny(Reason{Code: CodeUnauthenticated, Message: err.Error()})
+// authenticate checks that the caller may still use the door. A chat can last
+// minutes, so the door's own check at the start of the request is not enough.
+func authenticate(f *Facts, d *Decision) {
+	if f.credentialEnded != nil {
+		d.EndsRequest = f.credentialEnded
+		d.deny(Reason{Code: CodeUnauthenticated, Message: f.credentialEnded.Error()})
 		return
 	}
-	current.EndUser = d.call.Caller.EndUser
-	d.call.Caller = current
+	if err := f.call.Caller.Require(permissionFor(f.call.Door)); err != nil {
+		d.EndsRequest = err
+		d.deny(Reason{CodePermissionDenied, "POL-003", err.Error()})
+	}
 }
 
-// replay lets a denial stand for its idempotency key. Any other earlier
-// decision goes through the remaining steps again, so containment reaches it.
-func replay(d *Decision) {
-	if d.earlier != nil && d.earlier.Ruling.Decision == string(Deny) {
+// permissionFor returns the permission that opens a door. Nobody has that of an unknown door.
+func permissionFor(door api.Door) api.Permission {
+	switch door {
+	case api.DoorChat:
+		return api.ChatInvoke
+	case api.DoorActions, api.DoorMCP:
+		return api.ToolsCall
+	}
+	return ""
+}
+
+// keepEarlierDenial lets a denial stand for its idempotency key. Any other earlier
+// decision goes through the remaining steps again, so that containment reaches it.
+func keepEarlierDenial(f *Facts, d *Decision) {
+	if f.earlier != nil && f.earlier.Ruling.Decision == string(api.Deny) {
 		d.deny()
 	}
 }
 
-func resolve(d *Decision) {
-	if d.call.Tool == nil {
-		d.deny(Reason{CodeUnknownTool, "POL-001", "No tool in the inventory has this key."})
+// resolve finds the key, class and trust of what is called.
+func resolve(f *Facts, d *Decision) {
+	d.Tool = resolveTool(f)
+	switch f.call.Kind {
+	case ToolCall:
+		if f.tool.exists() {
+			return
+		}
+	}
+	d.deny(Reason{CodeUnknownTool, "POL-001", "No tool in the inventory has this key."})
+}
+
+// resolveAsRecorded takes from a past action what resolve found at the time.
+func resolveAsRecorded(f *Facts, d *Decision) {
+	then := f.past.PolicyInput.Tool
+	d.Tool = Tool{
+		Key: then.Key, Prefix: then.Server, Class: classify.Class(then.Class), Trust: api.TrustState(then.Trust),
+		registered:    !then.Unlisted,
+		pinned:        true, // Its facts have only the exemptions that applied.
+		otherPrefixes: f.past.OtherPrefixes,
 	}
 }
 
-func contain(d *Decision) {
-	switch secret := d.call.Server.Secret; {
-	case d.scope.Suspended():
-		d.deny(Reason{CodeContained, "POL-002", "The agent is suspended."})
-	case d.Blocked:
+// checkContainment stops what the organisation has suspended, blocked or revoked.
+func checkContainment(f *Facts, d *Decision) {
+	switch {
+	case f.call.Caller.Principal.Suspended:
+		d.deny(Reason{CodeContained, "POL-002", fmt.Sprintf("The %s is suspended.", f.call.Caller.Principal.Kind)})
+	case d.Tool.blocked:
 		d.deny(Reason{CodeContained, "POL-002", "The tool, or its server, is blocked."})
-	case secret != nil && (d.secret.Value.Epoch != secret.Epoch || !d.secret.Value.Allows(d.call.Caller.Principal(), d.call.Server.URL)):
+	case !secretInForce(f):
 		d.deny(Reason{CodeContained, "POL-002", "The credential for this server has been revoked."})
 	}
 }
 
-func permit(d *Decision) {
-	// No permission can name a tool of an unregistered server. Policy denies an agent those.
-	if d.call.Excluded || !d.everyKey(d.call.Caller.MayCall) || d.registered && !d.scope.permits(d.Resolved) {
+// secretInForce reports whether the vault secret that the call uses, if any, may still be used for it.
+func secretInForce(f *Facts) bool {
+	server := f.call.Server
+	if server.Secret == nil {
+		return true
+	}
+	// A secret that was revoked and stored again has a new epoch. The request still holds the old value.
+	if f.secret.Epoch != server.Secret.Epoch || !f.secret.OpenTo(f.call.Caller.Principal.ID) {
+		return false
+	}
+	// A stored result keeps no URL, and nothing is sent for it.
+	return server.URL == nil || f.secret.Covers(server.URL)
+}
+
+// checkPermission holds the tool against the request, the principal's scope, and what it has been granted.
+func checkPermission(f *Facts, d *Decision) {
+	inScope := d.Tool.everyKey(f.call.Caller.Principal.Scope.Tools.Match)
+	if f.call.Excluded || !inScope || !granted(f, &d.Tool) {
 		d.deny(Reason{CodePermissionDenied, "POL-003", "This caller may not use the tool."})
 	}
 }
 
-func validate(d *Decision) {
-	if err := d.call.Tool.Schema().Check(d.call.Arguments); err != nil {
+// granted reports whether the principal has what its kind needs, besides its scope, in order to use a tool.
+func granted(f *Facts, tool *Tool) bool {
+	switch f.call.Caller.Principal.Kind {
+	case principal.Key, principal.Person:
+		return true
+	case principal.Agent:
+		if !tool.registered {
+			// No grant can name such a tool. POL-007 denies it with a more exact reason, but a listing has no policy step.
+			return f.purpose != Listing
+		}
+		return !tool.keyTaken && tool.everyKey(f.agentMayCall)
+	}
+	return false
+}
+
+func (f *Facts) agentMayCall(key string) bool {
+	for _, grant := range f.grants {
+		if registry.Permits(&grant.Value, f.call.Caller.Agent, key) {
+			return true
+		}
+	}
+	return false
+}
+
+// validateArguments checks the arguments against the tool's schema.
+func validateArguments(f *Facts, d *Decision) {
+	if f.past != nil && !pastCallCanBeValidated(f) {
+		return
+	}
+	if err := f.tool.definition.Schema().Check(f.call.Arguments); err != nil {
 		d.deny(Reason{CodeInvalidArguments, "POL-004", fmt.Sprintf("Correct the arguments and call again: %v", err)})
 	}
 }
 
-// inspectArguments finds credentials and personal data. What follows from them is policy.
-func inspectArguments(d *Decision) { d.found = inspect.Arguments(d.call.Arguments) }
-
-func applyPolicy(d *Decision) {
-	// Quarantining a server that no integration lists must not open it to those who may not use unregistered ones.
-	if !d.registered && d.Trust != api.TrustUnregistered && (d.scope.agent != nil || !d.call.Caller.Org.Settings.AllowUnregisteredServers) {
-		d.deny(Reason{CodeUnregisteredServer, "POL-007", "This caller may not use unregistered MCP servers."})
-		return
-	}
-	d.input = new(d.policyInput())
-	d.enforce(evaluate(d.rulebook.set, *d.input, d.others))
+// pastCallCanBeValidated reports whether enough of a past call is known. Only the
+// registry's tools have a stored schema, and a redacted value can break one that the real value kept.
+func pastCallCanBeValidated(f *Facts) bool {
+	return f.tool.definition != nil && !bytes.Contains(f.call.Arguments, []byte(redact.Mark))
 }
 
-func approve(d *Decision) {
-	if d.callerAsks() {
-		d.askCaller()
+// inspectCall refuses a tool whose definition carries hidden instructions. It also finds
+// the credentials and personal data in the arguments. What follows from those is policy.
+func inspectCall(f *Facts, d *Decision) {
+	if f.tool.definition != nil && f.tool.definition.Poisoned() {
+		d.deny(Reason{CodeHiddenInstructions, "POL-002", "The tool's definition carries hidden instructions."})
+		return
 	}
-	if d.claim != nil {
-		d.claim.settle(d)
+	switch {
+	case f.past != nil: // Redaction has removed what was found.
+		then := f.past.PolicyInput
+		d.findings = inspect.Facts{Credentials: then.Credentials, PersonalData: then.PersonalData}
+	case f.call.Arguments != nil:
+		d.findings = inspect.Arguments(f.call.Arguments)
+	}
+}
+
+// checkApproval adds the approval that the request itself asks for, and judges one that is claimed.
+func checkApproval(f *Facts, d *Decision) {
+	if d.callerAsks() {
+		d.requireApproval(approval.Caller, Reason{Code: approval.CodeRequired, Message: "The caller must approve this call."})
+	}
+	if f.approval != nil {
+		judgeClaim(f, d)
 	}
 }
 
 func (d *Decision) callerAsks() bool {
-	return d.call.Ask == AskAlways || d.call.Ask == AskIfPrivileged && d.Class.Privileged()
+	ask := d.facts.call.Ask
+	return ask == AskAlways || ask == AskIfPrivileged && d.Tool.Class.Privileged()
 }
 
-func (d *Decision) askCaller() {
-	d.require(approval.Caller, Reason{Code: CodeApprovalRequired, Message: "The caller must approve this call."})
+// judgeClaim allows a call only if its approval is for exactly this call, and has every yes that it now needs.
+func judgeClaim(f *Facts, d *Decision) {
+	held := f.approval
+	sameCall := held.Covers(d.subject()) && bytes.Equal(held.arguments, f.call.Arguments)
+	switch state := held.StateAt(f.now); {
+	case state == approval.Denied:
+		who, answer := held.Refusal()
+		message := fmt.Sprintf("The %s declined this call. Do not repeat it unless asked to.", who)
+		if answer.Reason != "" {
+			message += " Reason: " + answer.Reason
+		}
+		d.deny(Reason{Code: approval.CodeDenied, Message: message})
+	case state == approval.Expired:
+		d.deny(Reason{Code: approval.CodeExpired, Message: "The approval of this call has expired."})
+	case !sameCall:
+		d.deny(Reason{Code: approval.CodeMismatch, Message: "The tool or the call has changed since approval was asked for."})
+	case state == approval.Pending:
+		d.Verdict = api.RequireApproval
+		d.Needs = held.Needs
+	case !held.Has(d.Needs...):
+		d.deny(Reason{
+			Code:    approval.CodeMismatch,
+			Message: "The call now needs an approval that was not asked for. Call it again to ask.",
+		})
+	default:
+		d.Verdict = api.Allow
+		d.Reasons, d.Needs = nil, nil
+	}
 }

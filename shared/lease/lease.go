@@ -79,7 +79,7 @@ func freeSlots(slots int, held []table.Item) []int {
 
 // Release frees the slot, unless it has expired and is now another's.
 func (l *Lease) Release(ctx context.Context) error {
-	if err := l.store.Insist(ctx, table.Delete(l.put.Key).If(l.put.Version)); !errors.Is(err, table.ErrConflict) {
+	if err := l.store.WriteWithRetry(ctx, table.Delete(l.put.Key).If(l.put.Version)); !errors.Is(err, table.ErrConflict) {
 		return err
 	}
 	return nil

@@ -45,9 +45,9 @@ type cached struct {
 
 // An Entry is one endpoint's place in the cache.
 type Entry struct {
-	cache *Cache
-	org   string
-	row   *table.Row[cached]
+	cache  *Cache
+	org    string
+	wanted *table.Wanted[cached]
 }
 
 // NewCache returns a Cache.
@@ -65,18 +65,29 @@ func (c *Cache) Want(b *table.Batch, org, fingerprint string) Entry {
 	return Entry{c, org, table.Want[cached](b, key)}
 }
 
-// List returns the session's tools, from the entry if it has them. The server
-// has timeout to list them. Its failures are of type *Failure.
-func (e Entry) List(ctx context.Context, s *Session, timeout time.Duration) (*Listing, error) {
-	if e.row.Found() {
-		listing, err := e.read(ctx)
-		if err == nil {
-			s.assume(e.row.Value.Server)
-		}
-		if !errors.Is(err, table.ErrBlobGone) {
-			return listing, err
-		}
+// Cached returns the tools that the entry holds, or nil if it has none. It contacts no server.
+// It tells the session which revision the server speaks, so that the session need not find out.
+func (e Entry) Cached(ctx context.Context, s *Session) (*Listing, error) {
+	row := e.wanted.Row()
+	if !row.Found() {
+		return nil, nil
 	}
+	listing, err := e.parse(row.Value, func() ([]byte, error) {
+		return e.cache.store.GetBlob(ctx, row.Value.Definitions)
+	})
+	if errors.Is(err, table.ErrBlobGone) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.assume(row.Value.Server)
+	return listing, nil
+}
+
+// Fetch asks the session's server for its tools, and stores them in the entry.
+// The server has timeout to list them. Its failures are of type *Failure.
+func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration) (*Listing, error) {
 	listCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	definitions, ttl, failure := s.list(listCtx, CacheTTL)
@@ -92,14 +103,10 @@ func (e Entry) List(ctx context.Context, s *Session, timeout time.Duration) (*Li
 	if entry.Definitions, err = store.PutChunks(ctx, table.ToolCache, e.org, data, until); err != nil {
 		return nil, err
 	}
-	if err := store.Write(ctx, table.Put(e.row.Key, entry).Until(until)); err != nil {
+	if err := store.Write(ctx, table.Put(e.wanted.Row().Key, entry).Until(until)); err != nil {
 		return nil, err
 	}
 	return e.parse(entry, func() ([]byte, error) { return data, nil })
-}
-
-func (e Entry) read(ctx context.Context) (*Listing, error) {
-	return e.parse(e.row.Value, func() ([]byte, error) { return e.cache.store.GetBlob(ctx, e.row.Value.Definitions) })
 }
 
 // parse returns an entry's listing, and loads its text only if this instance has not parsed it yet.
@@ -130,5 +137,5 @@ func (e Entry) parse(entry cached, load func() ([]byte, error)) (*Listing, error
 
 // Forget drops the entry, so that the next request asks the server.
 func (e Entry) Forget(ctx context.Context) error {
-	return e.cache.store.Write(ctx, table.Delete(e.row.Key))
+	return e.cache.store.Write(ctx, table.Delete(e.wanted.Row().Key))
 }

@@ -2,6 +2,15 @@
 // to list a server's tools and call them. Definitions, arguments and results
 // keep their bytes. The endpoint's credentials are masked in whatever the
 // server sends, before anything else can see it.
+//
+// The official go-sdk has a client, and the gateway does not use it, for three reasons:
+//
+//   - It decodes definitions and results into Go values, which rounds large numbers and drops
+//     members that it does not know. A pinned definition and a relayed result must keep their bytes.
+//   - It does not say whether a failed call may have arrived. The gate needs that in order to
+//     send a call at most once, and to record its outcome as unknown. See Fault.
+//   - Its session is a live object with goroutines of its own. A Lambda instance is frozen between
+//     requests, so a session here is a small State that can be stored, and resumed on another instance.
 package mcpclient
 
 import (

@@ -59,10 +59,13 @@ func AnnounceCheckpoint(org string, now time.Time, text string, size int64) tabl
 	return Announce(org, now, api.CheckpointSigned, api.EventData{Checkpoint: &api.EventCheckpoint{Text: text, Size: size}})
 }
 
-// A Deadline is when an approval that waits for a reviewer must be looked at again.
+// A Deadline is when an approval must be looked at again: when it can no longer
+// be decided by a reviewer, or when the request that claimed it must have ended.
 type Deadline struct {
 	ApprovalID string    `json:"approval_id"`
 	At         time.Time `json:"at"`
+	// ClaimedAction is set for the deadline of a claim. It is the action that must have an outcome by then.
+	ClaimedAction string `json:"claimed_action,omitzero"`
 }
 
 // Deadlines is the query of an organisation's deadlines, earliest first.
@@ -70,7 +73,11 @@ func Deadlines(org string) table.Query { return query(org, "due_") }
 
 // Put returns the put of the deadline.
 func (d Deadline) Put(org string) table.Op {
-	return table.Put(key(org, ids.Ordered("due", d.At)), d).Until(d.At.Add(kept))
+	put := table.Put(key(org, ids.Ordered("due", d.At)), d)
+	if d.ClaimedAction != "" { // Nothing else would find the action, however long the gateway is stopped.
+		return put
+	}
+	return put.Until(d.At.Add(kept))
 }
 
 // Due reports whether an organisation has an event, a delivery, or a deadline that has passed.

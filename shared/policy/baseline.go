@@ -18,6 +18,9 @@ var (
 )
 
 // Baseline returns the policies that every organisation has, in order.
+//
+// A rule names the principals and doors that it spares, never those that it holds.
+// So a new kind of principal, or a new door, is held until somebody decides otherwise.
 func Baseline() []Source {
 	return []Source{
 		{"POL-005", secrets},

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"toolgate/shared/policy"
+	"toolgate/shared/principal"
 )
 
 func TestBaseline(t *testing.T) {
@@ -72,7 +73,8 @@ func TestBaseline(t *testing.T) {
 		{"key chat admin unregistered", []change{credential, taint(), all}, unregistered},
 	} {
 		in, words := call(`{}`), strings.Fields(test.call)
-		in.Principal.Kind, in.Door, in.Tool.Class, in.Tool.Trust = words[0], words[1], words[2], words[3]
+		in.Principal.Kind = principal.Kind(words[0])
+		in.Door, in.Tool.Class, in.Tool.Trust = words[1], words[2], words[3]
 		for _, change := range test.changes {
 			change(&in)
 		}

@@ -3,16 +3,17 @@ package policy
 import (
 	"time"
 
+	"toolgate/shared/principal"
 	"toolgate/shared/rawjson"
 )
 
-// Input is all that a policy can know about a call.
+// Input is all that a policy can know about a call. Actions store it under its field names, so keep those.
 type Input struct {
-	Principal struct{ ID, Kind, Name, Owner, Environment string } // Kind is "key" or "agent".
+	Principal Principal
 
 	EndUser, Door, Operation, Target string // Door is "chat", "actions" or "mcp".
 
-	Tool struct{ Key, Name, Server, Class, Trust string } // Server is the server's tool prefix.
+	Tool Tool
 
 	Arguments                 rawjson.Value // A JSON object that rawjson.Check has accepted.
 	Credentials, PersonalData []string      // Kinds, from inspect.Arguments.
@@ -24,6 +25,23 @@ type Input struct {
 
 	AllowUnregistered bool     // The organisation's setting.
 	Exempt            []string // Baseline rules from which this tool is exempt.
+}
+
+// Principal is what a policy can know about who makes a call.
+type Principal struct {
+	ID                       string
+	Kind                     principal.Kind
+	Name, Owner, Environment string
+}
+
+// Tool is what a policy can know about the tool that is called.
+type Tool struct {
+	Key, Name    string
+	Server       string // The server's tool prefix.
+	Class, Trust string
+	// Unlisted says that no integration lists the server, although its Trust is not "unregistered".
+	// That is so once somebody has quarantined such a server, or one beside it.
+	Unlisted bool `json:",omitzero"`
 }
 
 // An Effect is what a rule does to a call.

@@ -21,7 +21,7 @@ func (c Collection[T]) Key(org, id string) table.Key {
 }
 
 // Want adds the read of a member, deleted or not, to a batch.
-func (c Collection[T]) Want(b *table.Batch, org, id string) *table.Row[T] {
+func (c Collection[T]) Want(b *table.Batch, org, id string) *table.Wanted[T] {
 	return table.Want[T](b, c.Key(org, id))
 }
 
@@ -47,11 +47,15 @@ func (c Collection[T]) All(ctx context.Context, store *table.Store, org string) 
 // Under reads the members whose ids have a prefix.
 func (c Collection[T]) Under(ctx context.Context, store *table.Store, org, prefix string) (Set[T], error) {
 	var b table.Batch
-	return c.WantUnder(&b, org, prefix), store.Read(ctx, &b)
+	members := c.WantUnder(&b, org, prefix)
+	if err := store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
+	return members.Rows(), nil
 }
 
 // WantUnder is Under as part of a batch.
-func (c Collection[T]) WantUnder(b *table.Batch, org, prefix string) Set[T] {
+func (c Collection[T]) WantUnder(b *table.Batch, org, prefix string) *table.WantedRows[T] {
 	q := c.Query(org)
 	q.Prefix = prefix
 	return table.WantAll[T](b, q)
@@ -60,13 +64,20 @@ func (c Collection[T]) WantUnder(b *table.Batch, org, prefix string) Set[T] {
 // Some reads those of the members that exist, deleted or not.
 func (c Collection[T]) Some(ctx context.Context, store *table.Store, org string, ids ...string) (Set[T], error) {
 	var b table.Batch
-	set := Set[T]{}
+	wanted := map[string]*table.Wanted[T]{}
 	for _, id := range ids {
-		set[id] = c.Want(&b, org, id)
+		wanted[id] = c.Want(&b, org, id)
 	}
-	err := store.Read(ctx, &b)
-	maps.DeleteFunc(set, func(_ string, row *table.Row[T]) bool { return !row.Found() })
-	return set, err
+	if err := store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
+	set := Set[T]{}
+	for id, member := range wanted {
+		if row := member.Row(); row.Found() {
+			set[id] = row
+		}
+	}
+	return set, nil
 }
 
 // An Inventoried member has an api.Item.

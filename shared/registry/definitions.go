@@ -30,7 +30,7 @@ func (c *Changes) Define(tool *api.Tool, text rawjson.Value) {
 }
 
 // A Definition is the read of one tool's definition.
-type Definition struct{ row *table.Row[definition] }
+type Definition struct{ wanted *table.Wanted[definition] }
 
 // WantDefinition adds the read of a tool's definition to a batch.
 func WantDefinition(b *table.Batch, org string, tool *api.Tool) Definition {
@@ -39,10 +39,11 @@ func WantDefinition(b *table.Batch, org string, tool *api.Tool) Definition {
 
 // Text returns the definition, once its batch has been read.
 func (d Definition) Text(ctx context.Context, store *table.Store) (rawjson.Value, error) {
-	if !d.row.Found() {
-		return nil, fmt.Errorf("registry: the definition %s is missing", d.row.Key.Sort)
+	row := d.wanted.Row()
+	if !row.Found() {
+		return nil, fmt.Errorf("registry: the definition %s is missing", row.Key.Sort)
 	}
-	return store.GetBlob(ctx, d.row.Value.Text)
+	return store.GetBlob(ctx, row.Value.Text)
 }
 
 // Definitions reads the definition of each tool.

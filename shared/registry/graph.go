@@ -39,8 +39,12 @@ type Calculation struct {
 // BeginCalculation comes before the inventory is read.
 func BeginCalculation(ctx context.Context, store *table.Store, org string) (Calculation, error) {
 	var b table.Batch
-	c := Calculation{org, table.Want[storedGraph](&b, graphKey(org)), table.Want[struct{}](&b, staleKey(org))}
-	return c, store.Read(ctx, &b)
+	graph := table.Want[storedGraph](&b, graphKey(org))
+	stale := table.Want[struct{}](&b, staleKey(org))
+	if err := store.Read(ctx, &b); err != nil {
+		return Calculation{}, err
+	}
+	return Calculation{org, graph.Row(), stale.Row()}, nil
 }
 
 // Due reports whether something has changed since the last calculation.

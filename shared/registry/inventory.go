@@ -60,18 +60,24 @@ func NewInventory(org auth.Organisation) *Inventory {
 // LoadInventory reads an organisation's inventory.
 func LoadInventory(ctx context.Context, store *table.Store, org auth.Organisation) (*Inventory, error) {
 	var b table.Batch
-	inv := &Inventory{
-		Org:        org,
-		Agents:     Agents.WantUnder(&b, org.ID, ""),
-		Models:     Models.WantUnder(&b, org.ID, ""),
-		Resources:  Resources.WantUnder(&b, org.ID, ""),
-		Identities: Identities.WantUnder(&b, org.ID, ""),
-		Servers:    Servers.WantUnder(&b, org.ID, ""),
-		Tools:      Tools.WantUnder(&b, org.ID, ""),
-		Grants:     Grants.WantUnder(&b, org.ID, ""),
-		Findings:   Findings.WantUnder(&b, org.ID, ""),
+	var (
+		agents     = Agents.WantUnder(&b, org.ID, "")
+		models     = Models.WantUnder(&b, org.ID, "")
+		resources  = Resources.WantUnder(&b, org.ID, "")
+		identities = Identities.WantUnder(&b, org.ID, "")
+		servers    = Servers.WantUnder(&b, org.ID, "")
+		tools      = Tools.WantUnder(&b, org.ID, "")
+		grants     = Grants.WantUnder(&b, org.ID, "")
+		findings   = Findings.WantUnder(&b, org.ID, "")
+	)
+	if err := store.Read(ctx, &b); err != nil {
+		return nil, err
 	}
-	return inv, store.Read(ctx, &b)
+	return &Inventory{
+		Org: org, Agents: agents.Rows(), Models: models.Rows(), Resources: resources.Rows(),
+		Identities: identities.Rows(), Servers: servers.Rows(), Tools: tools.Rows(), Grants: grants.Rows(),
+		Findings: findings.Rows(),
+	}, nil
 }
 
 // ToolByKey returns the tool with a key, or nil.
@@ -101,3 +107,6 @@ func ServerID(org auth.Organisation, u *url.URL) string {
 func HostPrefix(u *url.URL) string {
 	return fmt.Sprintf("srv_%.8x", sha256.Sum256([]byte(egress.HostPort(u))))
 }
+
+// HostPrefixOf returns the HostPrefix with which a server's id begins.
+func HostPrefixOf(serverID string) string { return serverID[:max(0, len(serverID)-hashChars)] }

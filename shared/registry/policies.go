@@ -31,7 +31,7 @@ func versionKey(org string, version int) table.Key {
 }
 
 // WantPolicy adds the read of the version in force to a batch.
-func WantPolicy(b *table.Batch, org string) *table.Row[CurrentPolicy] {
+func WantPolicy(b *table.Batch, org string) *table.Wanted[CurrentPolicy] {
 	return table.Want[CurrentPolicy](b, policyKey(org, "current"))
 }
 
@@ -52,8 +52,9 @@ func PolicyVersion(ctx context.Context, store *table.Store, org string, version 
 
 // WantPolicyVersion is PolicyVersion as part of a batch. Call what it returns once the batch has been read.
 func WantPolicyVersion(b *table.Batch, org string, version int) func(context.Context, *table.Store) (api.PolicyVersion, error) {
-	row := table.Want[storedPolicies](b, versionKey(org, version))
+	wanted := table.Want[storedPolicies](b, versionKey(org, version))
 	return func(ctx context.Context, store *table.Store) (api.PolicyVersion, error) {
+		row := wanted.Row()
 		if !row.Found() {
 			return PolicyVersion(ctx, store, org, version)
 		}

@@ -31,7 +31,7 @@ func routesKey(org string) table.Key {
 }
 
 // WantRoutes adds the read of an organisation's routes to a batch.
-func WantRoutes(b *table.Batch, org string) *table.Row[Routes] {
+func WantRoutes(b *table.Batch, org string) *table.Wanted[Routes] {
 	return table.Want[Routes](b, routesKey(org))
 }
 

@@ -66,10 +66,12 @@ func StartRun(ctx context.Context, store *table.Store, org auth.Organisation, ac
 			return err
 		}
 		var b table.Batch
-		last, keyed := Runs.Want(&b, org.ID, integration.Value.LastRunID), table.Want[keyedRun](&b, keyKey)
+		wantedLast := Runs.Want(&b, org.ID, integration.Value.LastRunID)
+		wantedKey := table.Want[keyedRun](&b, keyKey)
 		if err := store.Read(ctx, &b); err != nil {
 			return err
 		}
+		last, keyed := wantedLast.Row(), wantedKey.Row()
 		if started = !keyed.Found(); !started {
 			if keyed.Value.DryRun != request.DryRun {
 				return api.Conflict("idempotency_conflict", "This idempotency_key was used with another dry_run. Use a new key.")

@@ -29,65 +29,14 @@ func (r *Row[T]) decode(item Item) (err error) {
 	return nil
 }
 
-// A Batch collects reads from several packages, so that they share one round trip.
-type Batch struct {
-	keys    []Key
-	decoder []func(Item) error
-	queries []func(context.Context, *Store) error
-}
-
-// Want adds a read to the batch. Store.Read fills in the row.
-func Want[T any](b *Batch, key Key) *Row[T] {
-	row := &Row[T]{Key: key}
-	b.keys = append(b.keys, key)
-	b.decoder = append(b.decoder, row.decode)
-	return row
-}
-
-// WantAll adds a query to the batch. Store.Read fills in its rows, by sort key.
-func WantAll[T any](b *Batch, q Query) map[string]*Row[T] {
-	rows := map[string]*Row[T]{}
-	b.queries = append(b.queries, func(ctx context.Context, s *Store) error {
-		return Walk(ctx, s, q, func(row *Row[T]) bool {
-			rows[row.Key.Sort] = row
-			return true
-		})
-	})
-	return rows
-}
-
-// Read performs a batch's reads, side by side.
-func (s *Store) Read(ctx context.Context, b *Batch) error {
-	trips := make([]func() error, 0, len(b.queries)+1)
-	for _, query := range b.queries {
-		trips = append(trips, func() error { return query(ctx, s) })
-	}
-	if len(b.keys) > 0 {
-		trips = append(trips, func() error { return s.readKeys(ctx, b) })
-	}
-	return s.Together(trips...)
-}
-
-func (s *Store) readKeys(ctx context.Context, b *Batch) error {
-	items, err := s.Get(ctx, b.keys...)
-	if err != nil {
-		return err
-	}
-	for i, key := range b.keys {
-		if item, ok := items[key]; ok {
-			if err := b.decoder[i](item); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Load reads one row.
+// Load reads one row. With an error the row is empty, and says nothing about what is stored.
 func Load[T any](ctx context.Context, s *Store, key Key) (*Row[T], error) {
 	var b Batch
-	row := Want[T](&b, key)
-	return row, s.Read(ctx, &b)
+	wanted := Want[T](&b, key)
+	if err := s.Read(ctx, &b); err != nil {
+		return &Row[T]{Key: key}, err
+	}
+	return wanted.Row(), nil
 }
 
 // List returns a page of records, and the q.After of the next page, or "" at the end.

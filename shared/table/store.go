@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -35,23 +34,6 @@ func New(engine Engine, now func() time.Time) *Store { return &Store{engine: eng
 
 // Now is the time by which rows expire, and so the time that records carry.
 func (s *Store) Now() time.Time { return s.now().UTC().Truncate(time.Millisecond) }
-
-// Together makes all of several round trips, and returns the error of the first that has one. They
-// go side by side, except to an embedded engine, which answers sooner than a goroutine starts.
-func (s *Store) Together(trips ...func() error) error {
-	local, ok := s.engine.(Embedded)
-	inTurn, failures := ok && local.Embedded(), make([]error, len(trips))
-	var others sync.WaitGroup
-	for i, trip := range trips {
-		if inTurn || i == len(trips)-1 {
-			failures[i] = trip()
-		} else {
-			others.Go(func() { failures[i] = trip() })
-		}
-	}
-	others.Wait()
-	return cmp.Or(failures...)
-}
 
 // Get reads rows in one round trip. Those that do not exist, or have expired,
 // are missing from the result.
@@ -115,9 +97,9 @@ func (s *Store) Write(ctx context.Context, ops ...Op) error {
 	return err
 }
 
-// Insist is Write for what would be costly to lose. It tries again after a
-// fault, which is safe because each put accepts its own version.
-func (s *Store) Insist(ctx context.Context, ops ...Op) error {
+// WriteWithRetry is Write for what would be costly to lose. It tries again after
+// a fault, which is safe because each put accepts its own version.
+func (s *Store) WriteWithRetry(ctx context.Context, ops ...Op) error {
 	for attempt := 1; ; attempt++ {
 		err := s.Write(ctx, ops...)
 		if err == nil || errors.Is(err, ErrConflict) || attempt == 3 || Backoff(ctx, attempt) != nil {

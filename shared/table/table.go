@@ -88,6 +88,3 @@ type Engine interface {
 	// has the put's own version, so a write whose reply was lost can be repeated.
 	Write(ctx context.Context, ops []Op, now time.Time) error
 }
-
-// Embedded is an Engine that can say whether it is no round trip away.
-type Embedded interface{ Embedded() bool }

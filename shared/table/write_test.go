@@ -92,9 +92,9 @@ func TestAWriteWhoseReplyWasLostCanBeRepeated(t *testing.T) {
 		second := []table.Op{table.Put(key("a"), "second").If(first.Version), table.Put(key("b"), "second").IfAbsent()}
 		losing := func(n int) *table.Store { return table.New(&forgetful{f.engine, n}, f.Now) }
 
-		is(t, "one row", losing(2).Insist(t.Context(), first), nil)
-		is(t, "three losses", losing(3).Insist(t.Context(), second...), io.ErrUnexpectedEOF)
-		is(t, "two rows", losing(1).Insist(t.Context(), second...), nil)
+		is(t, "one row", losing(2).WriteWithRetry(t.Context(), first), nil)
+		is(t, "three losses", losing(3).WriteWithRetry(t.Context(), second...), io.ErrUnexpectedEOF)
+		is(t, "two rows", losing(1).WriteWithRetry(t.Context(), second...), nil)
 		is(t, "a repeat that has been overtaken", f.Write(t.Context(), first), table.ErrConflict)
 		is(t, "another writer's equal value", f.Write(t.Context(), table.Put(key("b"), "second").IfAbsent()), table.ErrConflict)
 		equal(t, "rows", []string{f.text(key("a")), f.text(key("b"))}, []string{"second", "second"})

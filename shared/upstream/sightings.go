@@ -6,11 +6,12 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"toolgate/shared/api"
+	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/jobs"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/registry"
+	"toolgate/shared/stack"
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
@@ -18,65 +19,97 @@ import (
 // reportAgain is how long an instance waits before it reports the same thing.
 const reportAgain = time.Hour
 
-// Sightings tells discovery what requests notice. The gate does not wait for
-// it: a tool that is not the reviewed one is unknown whether or not this is heard.
-type Sightings struct{ reported *lru.Cache[string, time.Time] }
-
-// NewSightings returns an instance's Sightings.
-func NewSightings() *Sightings {
-	reported, _ := lru.New[string, time.Time](4096) // The one error is for a size below one.
-	return &Sightings{reported}
+// ReportSightings begins to tell discovery of servers that are not in the inventory, and of
+// lists of tools that are not the reviewed ones. Release waits for it. The gate does not:
+// a tool that is not the reviewed one is unknown whether or not discovery hears of it.
+func (open *Connections) ReportSightings(ctx context.Context) {
+	var news []sighting
+	for _, c := range open.Each {
+		if s, found := sightingOf(open.org, c); found && open.opener.sightings.isNews(s) {
+			news = append(news, s)
+		}
+	}
+	if len(news) == 0 {
+		return
+	}
+	open.reporting.Go(func() {
+		for _, s := range news { // In turn, since each writes the row that wakes discovery.
+			open.opener.sightings.report(ctx, open.org.ID, s)
+		}
+	})
 }
 
-// Report stores a sighting of a listed server that is not in the inventory, or
-// whose listing is not the reviewed one.
-func (r *Sightings) Report(ctx context.Context, s *Server) {
-	sighting, about := s.sighting()
-	if about == "" {
+// A sighting is something that a request has noticed about one of its servers.
+type sighting struct {
+	registry.Sighting
+	fingerprint string
+	connection  *Connection
+}
+
+func sightingOf(org auth.Organisation, c *Connection) (s sighting, found bool) {
+	if c.Listing == nil {
+		return s, false
+	}
+	s.connection = c
+	if known := c.Trust.Registered; known != nil {
+		if !known.TrustState.Reviewed() || known.CapabilityHash == c.Listing.Hash {
+			return s, false
+		}
+		s.ServerID = known.ID
+		s.fingerprint = org.Fingerprint("sighting", known.ID+known.CapabilityHash+c.Listing.Hash)
+		return s, true
+	}
+	withoutQuery := *c.URL // The query may be a secret, so the inventory knows an unregistered server without it.
+	withoutQuery.RawQuery = ""
+	if c.located.neighbours.Get(registry.ServerID(org, &withoutQuery)) != nil {
+		return s, false
+	}
+	s.URL = egress.Display(c.URL)
+	s.fingerprint = org.Fingerprint("sighting", s.URL)
+	return s, true
+}
+
+// sightings remembers what an instance has reported, and when.
+type sightings struct {
+	stack    stack.Stack
+	reported *lru.Cache[string, time.Time] // By fingerprint.
+}
+
+func newSightings(s stack.Stack) *sightings {
+	reported, _ := lru.New[string, time.Time](4096) // The one error is for a size below one.
+	return &sightings{s, reported}
+}
+
+func (r *sightings) isNews(s sighting) bool {
+	at, reported := r.reported.Get(s.fingerprint)
+	return !reported || r.stack.Store.Now().Sub(at) >= reportAgain
+}
+
+func (r *sightings) report(ctx context.Context, org string, s sighting) {
+	if !r.isNews(s) { // The request has named the same server twice.
 		return
 	}
-	fingerprint, now := s.org.Fingerprint("sighting", about), s.stack.Store.Now()
-	if at, ok := r.reported.Get(fingerprint); ok && now.Sub(at) < reportAgain {
-		return
-	}
-	if err := s.store(ctx, sighting, fingerprint); err != nil {
+	if err := r.store(ctx, org, s); err != nil {
 		web.Log(ctx).Warn("a sighting is left to a later request", "error", err.Error())
 		return
 	}
-	r.reported.Add(fingerprint, now)
-	s.stack.Wake(ctx, jobs.Job{Kind: jobs.Recalculate, Org: s.org.ID})
+	r.reported.Add(s.fingerprint, r.stack.Store.Now())
+	r.stack.Wake(ctx, jobs.Job{Kind: jobs.Recalculate, Org: org})
 }
 
-// Sighted reports whether there is anything to Report about the server.
-func (s *Server) Sighted() bool {
-	_, about := s.sighting()
-	return about != ""
-}
-
-// sighting returns what there is to report about a server, and a text that identifies it, or "".
-func (s *Server) sighting() (registry.Sighting, string) {
-	plain := *s.URL
-	plain.RawQuery = ""
-	switch known := s.Known.Registered; {
-	case s.Listing == nil:
-	case known != nil && known.TrustState.Reviewed() && known.CapabilityHash != s.Listing.Hash:
-		return registry.Sighting{ServerID: known.ID}, known.ID + known.CapabilityHash + s.Listing.Hash
-	case known == nil && registry.Set[api.Server](s.host).Get(registry.ServerID(s.org, &plain)) == nil:
-		return registry.Sighting{URL: egress.Display(s.URL)}, egress.Display(s.URL)
-	}
-	return registry.Sighting{}, ""
-}
-
-func (s *Server) store(ctx context.Context, sighting registry.Sighting, fingerprint string) (err error) {
-	store, org := s.stack.Store, s.org.ID
-	if sighting.ServerID != "" {
-		definitions := make([]rawjson.Value, len(s.Listing.Tools))
-		for i, tool := range s.Listing.Tools {
+func (r *sightings) store(ctx context.Context, org string, s sighting) error {
+	store := r.stack.Store
+	if s.ServerID != "" { // Discovery is shown what changed.
+		tools := s.connection.Listing.Tools
+		definitions := make([]rawjson.Value, len(tools))
+		for i, tool := range tools {
 			definitions[i] = tool.Definition
 		}
-		if sighting.Definitions, err = store.PutBlob(ctx, table.State, org, rawjson.Array(definitions), registry.SightingUntil(store.Now())); err != nil {
+		var err error
+		s.Definitions, err = store.PutBlob(ctx, table.State, org, rawjson.Array(definitions), registry.SightingUntil(store.Now()))
+		if err != nil {
 			return err
 		}
 	}
-	return store.Write(ctx, sighting.Put(org, fingerprint, store.Now())...)
+	return store.Write(ctx, s.Put(org, s.fingerprint, store.Now())...)
 }

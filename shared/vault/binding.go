@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -32,12 +33,17 @@ func bindingKey(org, name string) table.Key {
 
 // Want adds the read of a secret's binding to a batch. A missing secret reads
 // as the zero Binding, which allows nothing.
-func Want(b *table.Batch, org, name string) *table.Row[Binding] {
+func Want(b *table.Batch, org, name string) *table.Wanted[Binding] {
 	return table.Want[Binding](b, bindingKey(org, name))
 }
 
+// Load is Want for a caller that has nothing else to read.
+func Load(ctx context.Context, store *table.Store, org, name string) (*table.Row[Binding], error) {
+	return table.Load[Binding](ctx, store, bindingKey(org, name))
+}
+
 // WantAll is Want for each of an organisation's secrets, by name.
-func WantAll(b *table.Batch, org string) map[string]*table.Row[Binding] {
+func WantAll(b *table.Batch, org string) *table.WantedRows[Binding] {
 	return table.WantAll[Binding](b, table.Query{Table: table.Registry, Partition: bindingKey(org, "").Partition})
 }
 
@@ -51,8 +57,11 @@ func NotAllowed() *api.Error {
 
 // Allows reports whether a principal may have the secret sent to a URL in normal form.
 func (b Binding) Allows(principal string, u *url.URL) bool {
-	return b.Covers(u) && b.admits(principal)
+	return b.Covers(u) && b.OpenTo(principal)
 }
+
+// OpenTo reports whether the secret is in force and a principal may use it, wherever it may be sent.
+func (b Binding) OpenTo(principal string) bool { return b.RevokedAt == nil && b.admits(principal) }
 
 func (b Binding) admits(principal string) bool {
 	return slices.Contains(b.AllowedPrincipals, "*") || slices.Contains(b.AllowedPrincipals, principal)

@@ -72,7 +72,7 @@ func (f *fixture) binding() vault.Binding {
 	var b table.Batch
 	row := vault.Want(&b, org, name)
 	must(f.t, f.store.Read(f.t.Context(), &b))
-	return row.Value
+	return row.Row().Value
 }
 
 func (f *fixture) try(spec api.SecretSpec) string {

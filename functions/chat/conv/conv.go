@@ -6,6 +6,7 @@ package conv
 import (
 	"strings"
 
+	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
 
@@ -101,7 +102,13 @@ type Result struct {
 	CallID  string  `json:"call_id"`
 	Blocks  []Block `json:"blocks"`
 	IsError bool    `json:"is_error,omitzero"`
+	// Source is set if it came from an MCP server that the gateway called.
+	Source *gate.Source `json:"source,omitzero"`
 }
+
+// ResultWithheld stands in for a stored result that may no longer be given.
+const ResultWithheld = "[What this call returned is no longer shown, because the organisation has since " +
+	"ruled the call out (CONTAINED). That does not undo the call.]"
 
 // TextResult returns a Result of plain text.
 func TextResult(callID, text string, isError bool) *Result {

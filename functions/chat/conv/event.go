@@ -69,6 +69,9 @@ type ServerCall struct {
 	Result      string   `json:"result"`            // As the model saw it.
 	Sent        bool     `json:"sent"`              // The server may have received it.
 	AskedAs     string   `json:"asked_as,omitzero"` // The id of the approval call that the caller answered, if it did.
+
+	// Source is set if Result came from the server. It is stored with the call, and is not for the caller.
+	Source *gate.Source `json:"source,omitzero"`
 }
 
 // End closes a reply.

@@ -15,6 +15,7 @@ type Request struct {
 	Servers []Server
 	// Exposures are those of the stored replies that Messages goes on from.
 	Exposures []gate.Exposure
+	Warnings  []Warning // About how those replies were restored.
 
 	// Resumable says that the dialect's callers send back a reply that ends as
 	// Paused, so that a limit on rounds or time need not end the turn.

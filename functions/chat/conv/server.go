@@ -34,7 +34,6 @@ type Server struct {
 	ReadOnly     bool // Allows only the tools that the gateway classes as reads.
 	Approval     ApprovalRule
 	Deferral     Deferral
-	Optional     bool
 }
 
 // An ApprovalRule says which tools pause. The zero rule is every privileged tool.
@@ -99,7 +98,7 @@ func AppendServer(servers []Server, raw rawjson.Value, path string) ([]Server, e
 }
 
 func (e serverEntry) server() (s Server, field, problem string) {
-	s = Server{Spec: upstream.Spec{Name: e.Name, URL: e.URL, VaultSecret: e.VaultSecret}, AllowedTools: e.AllowedTools, Deferral: Deferral{All: e.DeferLoading}, Optional: e.Optional}
+	s = Server{Spec: upstream.Spec{Name: e.Name, URL: e.URL, VaultSecret: e.VaultSecret, Optional: e.Optional}, AllowedTools: e.AllowedTools, Deferral: Deferral{All: e.DeferLoading}}
 	tokenOK, ruleOK := true, s.Approval.decode(e.RequireApproval)
 	if e.Token != nil {
 		s.Token, tokenOK = vault.Token(*e.Token)

@@ -11,6 +11,7 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
+	"toolgate/shared/rawjson"
 )
 
 const maxReasonChars = 1000
@@ -29,8 +30,8 @@ type Answers struct {
 // so that it does not tell whether the id exists.
 func ErrNoApproval() error {
 	return api.Errorf(http.StatusNotFound, "approval_not_found",
-		"The approval is unknown or has expired, and nothing was run. An answer must come with the same key, end user, "+
-			"and MCP server names, URLs, headers and credentials as the request that paused.").About("messages")
+		"The approval is unknown or has expired, and nothing was run. An answer must come with the same key, "+
+			"end user, and MCP server names, URLs, headers and credentials as the request that paused.").About("messages")
 }
 
 // ReadAnswers looks at the last assistant message and what follows it.
@@ -44,7 +45,7 @@ func ReadAnswers(messages []conv.Message) (*Answers, error) {
 		}
 	}
 	if a.Pause != "" {
-		from = start(messages, []string{a.Pause})
+		from = firstMessageOf(messages, []string{a.Pause})
 	}
 	calls := callsByID(messages)
 	for i := from; i < len(messages); i++ {
@@ -65,18 +66,21 @@ func ReadAnswers(messages []conv.Message) (*Answers, error) {
 
 func (a *Answers) add(result *conv.Result, call *conv.Call, path string) error {
 	id := result.CallID
-	pause, approvalID := parseID(id)
+	pause, idOfApproval := parseID(id)
 	verdict, isVerdict := readVerdict(result.Text())
-	if _, twice := a.Verdicts[id]; twice || pause != "" && a.Functions[id] != nil {
+	_, hasVerdict := a.Verdicts[id]
+	if hasVerdict || pause != "" && a.Functions[id] != nil {
 		return api.Invalid(path, "%s answers a call that an earlier message has answered.", path)
 	}
+	unknownID := call == nil && pause == ""
+	answersApproval := idOfApproval || call != nil && call.Approval != nil || unknownID && isVerdict
 	switch {
-	case approvalID, call != nil && call.Approval != nil, call == nil && pause == "" && isVerdict:
-		if !isVerdict {
-			return api.Invalid(path+".content", `%s.content answers an approval, so it must be {"approve": true} or {"approve": false}, with at most a "reason" beside it.`, path)
-		}
+	case answersApproval && !isVerdict:
+		return api.Invalid(path+".content", `%s.content answers an approval, so it must be {"approve": true} `+
+			`or {"approve": false}, with at most a "reason" beside it.`, path)
+	case answersApproval:
 		a.Verdicts[id] = verdict
-	case call == nil && pause == "":
+	case unknownID:
 		return api.Invalid(path+".tool_call_id", "%s.tool_call_id is not the id of a call in an assistant message.", path)
 	default:
 		a.Functions[id] = result
@@ -93,6 +97,12 @@ func readVerdict(text string) (Verdict, bool) {
 		return Verdict{}, false
 	}
 	return Verdict{*in.Approve, fmt.Sprintf("%.*s", maxReasonChars, in.Reason)}, true
+}
+
+// Canonical returns the answers in a form that is the same however a caller spells them.
+func (a *Answers) Canonical() ([]byte, error) {
+	encoded, err := json.Marshal(a, json.Deterministic(true), rawjson.Lenient)
+	return rawjson.Canonical(encoded), err
 }
 
 // MovedOn reports whether the caller has said more after the pause. The
@@ -126,19 +136,22 @@ func (a *Answers) Apply(t *Turn) error {
 			t.Bytes += len(result.Text())
 			used++
 		case decided:
-			slot.Answer, slot.AskedAs = &verdict, id
+			slot.Answer = &verdict
+			slot.AskedAs = id
 			used++
-		case slot.callers():
+		case slot.isFunction():
 			slot.fail(noResult)
 			unanswered = true
 		default:
-			slot.Answer, unanswered = &Verdict{Reason: "It was left unanswered."}, true
+			slot.Answer = &Verdict{Reason: "It was left unanswered."}
+			unanswered = true
 		}
 	}
 	if used < len(a.Verdicts)+len(a.Functions) {
 		return ErrNoApproval()
 	}
-	t.Later, t.Heard = a.Later, 0
+	t.Later = a.Later
+	t.Heard = 0
 	for _, m := range a.Later {
 		t.Bytes += weigh(m)
 	}
@@ -154,7 +167,7 @@ func (t *Turn) Continue(a *Answers, died bool) {
 		case slot.Result != nil:
 		case died && result != nil:
 			slot.Result = &conv.Result{CallID: slot.Call.ID, Blocks: result.Blocks}
-		case died && !slot.callers():
+		case died && !slot.isFunction():
 			slot.fail("The gateway stopped while it was handling this call. " + gate.DoNotRepeat)
 		default:
 			slot.fail(movedOn)
@@ -163,17 +176,19 @@ func (t *Turn) Continue(a *Answers, died bool) {
 	if died {
 		t.Heard = 0
 	}
-	t.Later, t.Obeyed = a.Later[min(t.Heard, len(a.Later)-1):], conv.Choice{}
+	// The turn's history has the messages that it heard. The last one is new, whatever that count says.
+	t.Later = a.Later[min(t.Heard, len(a.Later)-1):]
+	t.Obeyed = conv.Choice{}
 }
 
 // Before returns the messages that come before a resumed turn. The turn itself
 // stands in for the caller's account of it.
 func (t *Turn) Before(messages []conv.Message) []conv.Message {
-	return messages[:start(messages, t.Pauses)]
+	return messages[:firstMessageOf(messages, t.Pauses)]
 }
 
-// start returns the index of the first message of any of the pauses, or the end.
-func start(messages []conv.Message, pauses []string) int {
+// firstMessageOf returns the index of the first message of any of the pauses, or the end.
+func firstMessageOf(messages []conv.Message, pauses []string) int {
 	for i, m := range messages {
 		for _, id := range callIDs(m) {
 			if pause, _ := parseID(id); !slices.Contains(pauses, pause) {

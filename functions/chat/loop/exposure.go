@@ -28,44 +28,47 @@ func exposure(server string, tainted bool) gate.Exposure {
 }
 
 // expose adds to what the turn has read. Nothing is ever taken away, also not by a pause.
-func (t *Turn) expose(more gate.Exposure) {
-	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	e := t.Exposure
-	t.Exposure = gate.Exposure{ReadFrom: union(e.ReadFrom, more.ReadFrom), Tainted: e.Tainted || more.Tainted, TaintedBy: union(e.TaintedBy, more.TaintedBy)}
-}
+func (t *Turn) expose(more gate.Exposure) { t.Exposure = t.Exposure.Plus(more) }
 
-// Survey exposes the run to the tool results that its caller supplies: those
-// in the history before the turn, and those that answer its pause.
-func (r *Run) Survey(history []conv.Message, inherited []gate.Exposure) {
-	for _, earlier := range inherited {
+// exposeToSupplied exposes the turn to the tool results that its caller supplies: those of the
+// stored replies that it goes on from, those in the history, and those that answer its pause.
+func (r *Run) exposeToSupplied(history []conv.Message) {
+	for _, earlier := range r.Inherited {
 		r.Turn.expose(earlier)
 	}
 	for _, m := range history {
 		if m.Role == conv.Assistant {
-			r.Turn.surveyAnswer(m)
+			r.Turn.exposeToProviderTools(m)
 		}
 		for _, block := range m.Blocks {
 			switch {
 			case block.Result != nil:
 				r.Turn.expose(exposure("", injected(block.Result)))
 			case block.Echo != nil:
-				server, quarantined := r.Tools.Origin(block.Echo.Server, block.Echo.Tool)
-				if read := r.Turn.Exposure.ReadFrom; len(read) >= maxEchoedServers && !slices.Contains(read, server) && r.Tools.Find(block.Echo.Server, block.Echo.Tool) == nil {
-					server = ""
-				}
-				r.Turn.expose(exposure(server, quarantined || inspect.Injected(block.Echo.Result)))
+				r.Turn.expose(r.exposureOfEcho(block.Echo))
 			}
 		}
 	}
 	for _, slot := range r.Turn.Open {
-		if slot.callers() && slot.Result != nil {
+		if slot.isFunction() && slot.Result != nil {
 			r.Turn.expose(exposure("", injected(slot.Result)))
 		}
 	}
 }
 
-// surveyAnswer exposes the turn to the results of a provider's own tools, such as a page that it fetched.
-func (t *Turn) surveyAnswer(m conv.Message) {
+// exposureOfEcho returns what a call in the caller's history adds.
+func (r *Run) exposureOfEcho(call *conv.ServerCall) gate.Exposure {
+	server, quarantined := r.Tools.Origin(call.Server, call.Tool)
+	read := r.Turn.Exposure.ReadFrom
+	onlyCallersWord := r.Tools.Find(call.Server, call.Tool) == nil
+	if onlyCallersWord && len(read) >= maxEchoedServers && !slices.Contains(read, server) {
+		server = ""
+	}
+	return exposure(server, quarantined || inspect.Injected(call.Result))
+}
+
+// exposeToProviderTools exposes the turn to the results of a provider's own tools, such as a fetched page.
+func (t *Turn) exposeToProviderTools(m conv.Message) {
 	if slices.ContainsFunc(m.Blocks, func(b conv.Block) bool { return b.Kind == conv.KindNative && injectedBeside(b) }) {
 		t.expose(exposure("", true))
 	}

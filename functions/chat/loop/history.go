@@ -6,7 +6,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
-	"toolgate/shared/gate"
+	"toolgate/shared/api"
 )
 
 const noResult = "The caller gave no result for this call."
@@ -26,16 +26,19 @@ func Clean(messages []conv.Message) []conv.Message {
 	for i, m := range messages {
 		if result := m.Result(); result != nil {
 			if at := slices.Index(unanswered, result.CallID); at >= 0 {
-				out, unanswered = append(out, m), slices.Delete(unanswered, at, at+1)
+				out = append(out, m)
+				unanswered = slices.Delete(unanswered, at, at+1)
 			}
 			continue
 		}
 		flush()
 		if m.Role == conv.Assistant {
-			var said bool
-			if out, m, said = splitAssistant(out, m, i); !said {
+			echoed, rest, worthSending := splitAssistant(m, i)
+			out = append(out, echoed...)
+			if !worthSending {
 				continue
 			}
+			m = rest
 			unanswered = callIDs(m)
 		}
 		out = append(out, m)
@@ -44,31 +47,42 @@ func Clean(messages []conv.Message) []conv.Message {
 	return out
 }
 
-// splitAssistant appends a message's echoed calls to out, each with what was said
-// before it. It returns the rest of the message, and whether that is worth sending.
-func splitAssistant(out []conv.Message, m conv.Message, index int) (_ []conv.Message, rest conv.Message, said bool) {
-	rest = conv.Message{Role: m.Role, Native: m.Native}
-	var calls []conv.Block
+// splitAssistant turns the echoed calls of the message at an index into calls and results, each with
+// what was said before it. It also returns the rest of the message, and whether that is worth sending.
+func splitAssistant(m conv.Message, index int) (echoed []conv.Message, rest conv.Message, worthSending bool) {
+	var said, calls []conv.Block
 	for i, block := range m.Blocks {
 		switch {
 		case block.Kind == conv.KindEcho:
 			// The id depends on the position alone, so that a provider's prompt cache still matches.
-			echo := block.Echo
-			call := &conv.Call{ID: fmt.Sprintf("call_echo_%d_%d", index, i), Name: toolbox.Alias(echo.Server, echo.Tool), Arguments: replayable(echo.Arguments)}
-			result := conv.TextResult(call.ID, echo.Result, echo.Status != string(gate.OK)).Message()
-			result.Blocks[0].Cache = block.Cache
-			out = append(out, conv.Message{Role: conv.Assistant, Blocks: append(rest.Blocks, conv.Block{Kind: conv.KindCall, Call: call})}, result)
-			rest.Blocks, said = nil, false
+			call, result := unfoldEcho(block, fmt.Sprintf("call_echo_%d_%d", index, i))
+			echoed = append(echoed, conv.Message{Role: conv.Assistant, Blocks: append(said, call)}, result)
+			said = nil
 		case block.Kind == conv.KindCall && isApproval(block.Call):
 		case block.Kind == conv.KindCall: // Its result comes after the whole message.
 			calls = append(calls, block)
 		default:
-			rest.Blocks = append(rest.Blocks, block)
-			said = said || block.Kind != conv.KindText && block.Kind != conv.KindThinking || block.Text != ""
+			said = append(said, block)
 		}
 	}
-	rest.Blocks = append(rest.Blocks, calls...)
-	return out, rest, said || len(calls) > 0 || len(rest.Blocks) == len(m.Blocks)
+	rest = conv.Message{Role: m.Role, Native: m.Native, Blocks: append(said, calls...)}
+	untouched := len(rest.Blocks) == len(m.Blocks)
+	return echoed, rest, untouched || slices.ContainsFunc(rest.Blocks, hasContent)
+}
+
+func hasContent(block conv.Block) bool {
+	return block.Text != "" || block.Kind != conv.KindText && block.Kind != conv.KindThinking
+}
+
+// unfoldEcho returns an echoed call as a model made it, and the message with its result.
+func unfoldEcho(block conv.Block, id string) (call conv.Block, result conv.Message) {
+	echo := block.Echo
+	call = conv.Block{Kind: conv.KindCall, Call: &conv.Call{
+		ID: id, Name: toolbox.Alias(echo.Server, echo.Tool), Arguments: replayable(echo.Arguments),
+	}}
+	result = conv.TextResult(id, echo.Result, echo.Status != string(api.CallOK)).Message()
+	result.Blocks[0].Cache = block.Cache
+	return call, result
 }
 
 func isApproval(call *conv.Call) bool {

@@ -1,6 +1,8 @@
-// Package loop runs one turn of a conversation: it asks the model, takes its
-// calls through the gate, and asks again, until the model has answered or the
-// caller has to. It knows no wire format and no provider.
+// Package loop runs one turn of a conversation: it asks the model, takes its calls through the gate,
+// and asks again, until the model has answered or the caller has to. It knows no wire format and no provider.
+//
+// A round is one answer of the model, and the calls in it. Each of those calls has a Slot until the round
+// is over. A Turn outlives its request if it pauses, and a Run is one request's part of it.
 package loop
 
 import (
@@ -9,12 +11,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
+	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/gate"
 	"toolgate/shared/table"
@@ -23,68 +25,132 @@ import (
 // maxTurnBytes bounds a turn's hidden history. No model's context holds as much.
 const maxTurnBytes = 16 << 20
 
-// A Run is one request's part of a turn.
-type Run struct {
-	Store  *table.Store
-	Gate   *gate.Gate
-	Caller *auth.Caller
-	Tools  *toolbox.Box
-	Model  conv.Model
-	Prompt conv.Prompt // The caller's, with only the messages that come before the turn.
-	Turn   *Turn
-	Emit   func(conv.Event)
-	// PauseWithin, if it is set, makes a turn end as Paused at the limit on
-	// rounds, or between rounds when the deadline is this near.
+// Config is what a Run works with.
+type Config struct {
+	Store    *table.Store
+	Gate     *gate.Gate
+	Caller   *auth.Caller
+	Tools    *toolbox.Box
+	Model    conv.Model
+	MaxTools int // In a prompt, if the model's limit is known.
+
+	Prompt    conv.Prompt     // As the caller sent it.
+	Turn      *Turn           // A new one, or one that is resumed. The run changes it.
+	Inherited []gate.Exposure // Of the stored replies that the prompt goes on from.
+
+	// PauseWithin, if it is set, makes the turn end as conv.Paused at the
+	// limit on rounds, or between rounds when the deadline is this near.
 	PauseWithin time.Duration
-	MaxTools    int // In a prompt, if the model's limit is known.
 
-	End   conv.End          // Filled in as the run goes.
-	Calls []conv.ServerCall // Those reported so far.
-	Asked bool              // A prompt has gone to the model.
-
-	mu         sync.Mutex // Guards Turn.Bytes, Turn.Images and unrecorded while calls run side by side.
-	unrecorded []*gate.Outcome
-	spoke      bool
-	endsInCall bool        // The reply so far does.
-	unsent     conv.Native // Of the latest answer.
+	Emit func(conv.Event) // Gets each Delta and ServerCall.
+	Warn func(conv.Warning)
 }
 
-// Loop runs the turn until it ends, or until Turn.Waiting. It sends no End event.
-func (r *Run) Loop(ctx context.Context) (err error) {
-	defer func() {
-		if err = cmp.Or(err, r.awaitOutcomes()); err == nil && !r.unsent.IsZero() {
-			r.Emit(conv.Event{Delta: &conv.Delta{Native: r.unsent}})
-		}
-	}()
+// A Result is how far a run got. It says so after an error too.
+type Result struct {
+	End        conv.End          // Without the questions and the warnings.
+	Calls      []conv.ServerCall // Those that were emitted.
+	AskedModel bool
+}
+
+// A Run is one request's part of a turn.
+type Run struct {
+	Config // Its Prompt has only the messages that come before the turn.
+	result Result
+
+	// mu guards Turn.Bytes, Turn.Images and outcomeWrites while calls run side by side.
+	mu            sync.Mutex
+	outcomeWrites []*gate.OutcomeWrite // Those that have not been waited for.
+
+	spoke      bool        // The reply has text already, so a later round's begins a new paragraph.
+	endsInCall bool        // The last thing in the reply so far is a call.
+	unsent     conv.Native // Of the latest answer. See conv.Answer.
+}
+
+// New returns a run that is ready for its first round. It has read the caller's history.
+func New(config Config) (*Run, error) {
+	r := &Run{Config: config}
+	choice, err := resolveChoice(config.Prompt, config.Tools)
+	if err != nil {
+		return nil, err
+	}
+	r.Prompt.Choice = choice
+
+	history := r.Turn.Before(config.Prompt.Messages)
+	r.exposeToSupplied(history)
+	r.loadToolsUsedIn(history)
+	r.loadTools(r.Tools.ByAlias(choice.Name))
+	r.Prompt.Messages = Clean(history)
+	return r, nil
+}
+
+// resolveChoice lets tool_choice name an MCP tool as its server does.
+func resolveChoice(prompt conv.Prompt, tools *toolbox.Box) (conv.Choice, error) {
+	choice := prompt.Choice
+	if choice.Name == "" || hasFunction(prompt, choice.Name) {
+		return choice, nil
+	}
+	aliases := tools.Named(choice.Name)
+	if len(aliases) != 1 {
+		return choice, api.Invalid("tool_choice",
+			"tool_choice names %.200q, which matches %d of the request's tools. Write an MCP tool as SERVER.TOOL.",
+			choice.Name, len(aliases))
+	}
+	choice.Name = aliases[0]
+	return choice, nil
+}
+
+// hasFunction reports whether a name is that of one of the caller's own tools.
+func hasFunction(prompt conv.Prompt, name string) bool {
+	return slices.ContainsFunc(prompt.Tools, func(tool conv.Tool) bool { return tool.Name == name })
+}
+
+// Loop runs the turn until it ends, or until Turn.Waiting. When it returns, the outcome of every call is durable.
+func (r *Run) Loop(ctx context.Context) (Result, error) {
+	err := r.runRounds(ctx)
+	err = cmp.Or(err, r.awaitOutcomes())
+	if err == nil && !r.unsent.IsZero() {
+		r.Emit(conv.Event{Delta: &conv.Delta{Native: r.unsent}})
+	}
+	return r.result, err
+}
+
+func (r *Run) runRounds(ctx context.Context) error {
 	for _, call := range r.Turn.Unreported {
 		r.report(call)
 	}
 	if err := r.checkToolCount(); err != nil {
 		return err
 	}
+	end := &r.result.End
 	for round := 1; ; round++ {
-		if err := r.settle(ctx); err != nil {
+		if err := r.runCalls(ctx); err != nil {
 			return err
 		}
 		if r.Turn.Waiting() {
-			r.End.Finish = conv.Calls
+			end.Finish = conv.Calls
 			return nil
 		}
 		r.Turn.closeRound()
-
-		if r.handsBack(ctx, round) {
-			r.End.Finish = conv.Paused
+		if r.shouldHandBack(ctx, round) {
+			end.Finish = conv.Paused
 			return nil
 		}
-		last := r.atLimit(round)
-		answer, err := r.ask(ctx, last)
+
+		limit, atLimit := r.limitReached(round)
+		if atLimit {
+			r.Warn(limit)
+		}
+		answer, err := r.askModel(ctx, atLimit)
 		if err != nil {
 			return err
 		}
 		// Calls in an answer that was cut short may be cut short themselves.
-		if cut := answer.Finish == conv.Length || answer.Finish == conv.Filtered; cut || last || len(answer.Message.Calls()) == 0 {
-			if r.End.Finish = answer.Finish; answer.Finish == conv.Calls {
-				r.End.Finish = conv.Stop
+		cutShort := answer.Finish == conv.Length || answer.Finish == conv.Filtered
+		if cutShort || atLimit || len(answer.Message.Calls()) == 0 {
+			end.Finish = answer.Finish
+			if answer.Finish == conv.Calls { // None of them is made.
+				end.Finish = conv.Stop
 			}
 			r.Turn.conclude(answer.Message)
 			return nil
@@ -93,30 +159,36 @@ func (r *Run) Loop(ctx context.Context) (err error) {
 	}
 }
 
-// handsBack reports whether the caller should go on with a request of its own.
-// Its history must then say what this one did, and leave the model to speak next: both take a reported call.
-func (r *Run) handsBack(ctx context.Context, round int) bool {
-	deadline, _ := ctx.Deadline()
-	return r.PauseWithin > 0 && r.endsInCall && (round > r.Caller.Org.Settings.MaxRounds || time.Until(deadline) < r.PauseWithin)
-}
-
-// atLimit reports whether this round is the last, and has no tools.
-func (r *Run) atLimit(round int) bool {
-	var reached conv.Warning
-	switch rounds := r.Caller.Org.Settings.MaxRounds; {
-	case round > rounds:
-		reached = conv.Warning{Code: "max_rounds", Message: fmt.Sprintf("The model still wanted tools after the limit of %d rounds, and answered without them.", rounds)}
-	case r.Turn.Bytes > maxTurnBytes:
-		reached = conv.Warning{Code: "max_turn_size", Message: fmt.Sprintf("The turn's calls and results passed the limit of %d MB, and the model answered without tools.", maxTurnBytes>>20)}
-	default:
+// shouldHandBack reports whether the caller is to go on with a request of its own. Its history must
+// then say what this one did, and leave the model to speak next. Both take a reply that ends in a call.
+func (r *Run) shouldHandBack(ctx context.Context, round int) bool {
+	if r.PauseWithin == 0 || !r.endsInCall {
 		return false
 	}
-	r.End.Warnings = append(r.End.Warnings, reached)
-	return true
+	deadline, _ := ctx.Deadline()
+	return round > r.Caller.Org.Settings.MaxRounds || time.Until(deadline) < r.PauseWithin
 }
 
-// NextPrompt returns what the model is to be asked now.
-func (r *Run) NextPrompt() conv.Prompt {
+// limitReached reports whether a round must be the last, and have no tools. The warning says why.
+func (r *Run) limitReached(round int) (conv.Warning, bool) {
+	switch maxRounds := r.Caller.Org.Settings.MaxRounds; {
+	case round > maxRounds:
+		return conv.Warning{Code: "max_rounds", Message: fmt.Sprintf(
+			"The model still wanted tools after the limit of %d rounds, and answered without them.", maxRounds)}, true
+	case r.Turn.Bytes > maxTurnBytes:
+		return conv.Warning{Code: "max_turn_size", Message: fmt.Sprintf(
+			"The turn's calls and results passed the limit of %d MB, and the model answered without tools.",
+			maxTurnBytes>>20)}, true
+	}
+	return conv.Warning{}, false
+}
+
+// CountTokens returns the input tokens of the next round, and asks the model nothing else.
+func (r *Run) CountTokens(ctx context.Context) (int64, error) {
+	return r.Model.Count(ctx, r.nextPrompt())
+}
+
+func (r *Run) nextPrompt() conv.Prompt {
 	prompt := r.Prompt
 	prompt.Messages = slices.Concat(prompt.Messages, r.Turn.History)
 	prompt.Tools = r.Tools.Offer(prompt.Tools, r.Turn.Loaded)
@@ -127,67 +199,37 @@ func (r *Run) NextPrompt() conv.Prompt {
 	return prompt
 }
 
-func (r *Run) ask(ctx context.Context, withoutTools bool) (conv.Answer, error) {
-	prompt := r.NextPrompt()
-	if r.Asked = true; withoutTools {
+func (r *Run) askModel(ctx context.Context, withoutTools bool) (conv.Answer, error) {
+	prompt := r.nextPrompt()
+	if withoutTools {
 		prompt.Tools = nil
 	}
-	newParagraph := r.spoke
+	r.result.AskedModel = true
+	needsParagraph := r.spoke
 	answer, err := r.Model.Complete(ctx, prompt, func(delta conv.Delta) {
 		if delta.Text != "" {
-			r.spoke, delta.Paragraph, newParagraph = true, newParagraph, false
+			delta.Paragraph = needsParagraph
+			needsParagraph = false
+			r.spoke = true
 		}
 		r.endsInCall = false
 		r.Emit(conv.Event{Delta: &delta})
 	})
-	r.End.Usage.Add(answer.Usage)
-	r.Turn.surveyAnswer(answer.Message)
-	r.End.Native, r.End.StopSequence, r.unsent = answer.Native, answer.StopSequence, answer.Unsent
+
+	end := &r.result.End
+	end.Usage.Add(answer.Usage)
+	end.Native = answer.Native
+	end.StopSequence = answer.StopSequence
+	r.unsent = answer.Unsent
+	r.Turn.exposeToProviderTools(answer.Message)
 	return answer, err
 }
 
-// openRound gives each of the model's calls a slot, and sees whose it is.
-func (r *Run) openRound(m conv.Message) {
-	t := r.Turn
-	t.History, t.Obeyed = append(t.History, m), r.Prompt.Choice
-	t.Bytes += weigh(m)
-	for _, call := range m.Calls() {
-		if strings.TrimSpace(call.Arguments) == "" && call.Name != "" {
-			call.Arguments = "{}"
-		}
-		slot := &Slot{Call: *call}
-		t.Open = append(t.Open, slot)
-		own := call.Name == "" || slices.ContainsFunc(r.Prompt.Tools, func(tool conv.Tool) bool { return tool.Name == call.Name })
-		switch tool := r.Tools.ByAlias(call.Name); {
-		case own, r.Tools.Empty():
-			continue
-		case r.Tools.IsSearch(call.Name):
-			r.search(slot)
-		case tool == nil:
-			slot.fail(fmt.Sprintf("There is no tool named %.100q.", call.Name))
-			call.Name = toolbox.SafeName(call.Name)
-		default:
-			r.Load(tool)
-			if slot.Server, slot.Tool = tool.Server.Name, tool.Tool.Name; !slices.Contains(t.Servers, slot.Server) {
-				t.Servers = append(t.Servers, slot.Server)
-			}
-		}
-		call.Arguments = replayable(call.Arguments)
-	}
-}
-
-// replayable returns arguments for the history. Some providers reject one that
-// holds anything but an object. The call's result says what was wrong.
-func replayable(arguments string) string {
-	if !conv.IsObject(arguments) {
-		return "{}"
-	}
-	return arguments
-}
-
+// report emits a call that the gate has settled.
 func (r *Run) report(call conv.ServerCall) {
-	if r.Calls = append(r.Calls, call); call.Sent {
-		r.End.Usage.MCPCalls++
+	r.result.Calls = append(r.result.Calls, call)
+	if call.Sent {
+		r.result.End.Usage.MCPCalls++
 	}
 	r.endsInCall = true
 	r.Emit(conv.Event{ServerCall: &call})

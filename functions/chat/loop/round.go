@@ -3,22 +3,67 @@ package loop
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/toolbox"
 )
 
 const maxParallelCalls = 16
 
-// settle takes the round's MCP calls as far as they can go: side by side if
-// all are reads, and otherwise in the model's order.
-func (r *Run) settle(ctx context.Context) error {
+// openRound adds the model's answer to the turn, and gives each of its calls a slot.
+func (r *Run) openRound(answer conv.Message) {
+	t := r.Turn
+	t.History = append(t.History, answer)
+	t.Obeyed = r.Prompt.Choice
+	t.Bytes += weigh(answer)
+	for _, call := range answer.Calls() {
+		if strings.TrimSpace(call.Arguments) == "" && call.Name != "" {
+			call.Arguments = "{}"
+		}
+		slot := &Slot{Call: *call}
+		t.Open = append(t.Open, slot)
+		if call.Name == "" || hasFunction(r.Prompt, call.Name) || r.Tools.Empty() {
+			continue // It is the caller's to answer.
+		}
+
+		// The slot keeps the call as the model made it. The history gets a form that its provider will take back.
+		call.Arguments = replayable(call.Arguments)
+		switch tool := r.Tools.ByAlias(call.Name); {
+		case r.Tools.IsSearch(call.Name):
+			r.search(slot)
+		case tool == nil:
+			slot.fail(fmt.Sprintf("There is no tool named %.100q.", call.Name))
+			call.Name = toolbox.SafeName(call.Name)
+		default:
+			r.loadTools(tool)
+			t.assign(slot, tool.Ref())
+		}
+	}
+}
+
+// replayable returns arguments for the history. Some providers reject one that
+// holds anything but an object. The call's result says what was wrong.
+func replayable(arguments string) string {
+	if !conv.IsObject(arguments) {
+		return "{}"
+	}
+	return arguments
+}
+
+// runCalls takes the round's MCP calls as far as they can go:
+// side by side if all are reads, and otherwise in the model's order.
+func (r *Run) runCalls(ctx context.Context) error {
 	open := slices.DeleteFunc(slices.Clone(r.Turn.Open), func(s *Slot) bool { return s.Result != nil })
 	if len(open) == 1 || slices.ContainsFunc(open, r.privileged) {
 		return r.inOrder(ctx, open)
 	}
-	return r.sideBySide(ctx, slices.DeleteFunc(open, (*Slot).callers))
+	return r.sideBySide(ctx, slices.DeleteFunc(open, (*Slot).isFunction))
 }
 
 func (r *Run) privileged(s *Slot) bool {
@@ -26,45 +71,50 @@ func (r *Run) privileged(s *Slot) bool {
 	return tool != nil && tool.Privileged()
 }
 
+// sideBySide starts no further call once one has failed, and reports them in the model's order.
 func (r *Run) sideBySide(ctx context.Context, slots []*Slot) error {
 	if err := r.awaitOutcomes(); err != nil {
 		return err
 	}
-	var group errgroup.Group
+	settled := make([]*settledCall, len(slots))
 	var failed atomic.Bool
+	var group errgroup.Group
 	group.SetLimit(maxParallelCalls)
-	for _, slot := range slots {
-		group.Go(func() error {
+	for i, slot := range slots {
+		group.Go(func() (err error) {
 			if failed.Load() {
 				return nil
 			}
-			err := r.advance(ctx, slot, false)
-			failed.CompareAndSwap(false, err != nil)
+			settled[i], err = r.runCall(ctx, slot, false)
+			if err != nil {
+				failed.Store(true)
+			}
 			return err
 		})
 	}
 	err := group.Wait()
-	for _, slot := range slots {
-		r.publish(slot)
+	for _, call := range settled {
+		r.publish(call)
 	}
 	return err
 }
 
-// inOrder holds back every call behind one that waits, and a privileged call
-// behind one of the caller's own functions. Those held back are still decided,
-// so that the caller is asked for all of the round's approvals at once.
+// inOrder holds back every call behind one that waits, and a privileged call behind one of the caller's own
+// functions. Those held back are still decided, so that the caller is asked for all of the round's approvals at once.
 func (r *Run) inOrder(ctx context.Context, slots []*Slot) error {
 	var behindWait, behindFunction bool
 	for _, slot := range slots {
-		if slot.callers() {
+		if slot.isFunction() {
 			behindFunction = true
 			continue
 		}
-		err := r.awaitOutcomes()
-		if err == nil {
-			err = r.advance(ctx, slot, behindWait || behindFunction && r.privileged(slot))
+		if err := r.awaitOutcomes(); err != nil {
+			return err
 		}
-		if r.publish(slot); err != nil {
+		held := behindWait || behindFunction && r.privileged(slot)
+		settled, err := r.runCall(ctx, slot, held)
+		r.publish(settled)
+		if err != nil {
 			return err
 		}
 		behindWait = behindWait || slot.Result == nil
@@ -72,18 +122,20 @@ func (r *Run) inOrder(ctx context.Context, slots []*Slot) error {
 	return nil
 }
 
-func (r *Run) publish(slot *Slot) {
-	if slot.settled != nil {
-		r.report(*slot.settled)
-		r.Turn.expose(slot.exposure)
-		slot.settled = nil
+// publish reports a call, unless it is nil, and exposes the turn to its result.
+func (r *Run) publish(call *settledCall) {
+	if call != nil {
+		r.report(call.ServerCall)
+		r.Turn.expose(call.exposure)
 	}
 }
 
-func (r *Run) awaitOutcomes() (err error) {
-	for _, outcome := range r.unrecorded {
-		err = cmp.Or(err, outcome.Wait())
+// awaitOutcomes waits until the outcome of every call so far is durable. No call starts while one is not.
+func (r *Run) awaitOutcomes() error {
+	var err error
+	for _, write := range r.outcomeWrites {
+		err = cmp.Or(err, write.Wait())
 	}
-	r.unrecorded = nil
+	r.outcomeWrites = nil
 	return err
 }

@@ -40,16 +40,18 @@ func (r *Run) checkToolCount() error {
 	return nil
 }
 
-// Load shows the model tools from now on, if they are deferred. The others
+// loadTools shows the model tools from now on, if they are deferred. The others
 // that were loaded longest ago make room. It keeps their order, for prompt caches.
-func (r *Run) Load(tools ...*toolbox.Tool) {
+func (r *Run) loadTools(tools ...*toolbox.Tool) {
 	var wanted []toolbox.Ref
 	t := r.Turn
 	for _, tool := range tools {
-		if tool != nil && tool.Deferred {
-			if wanted = append(wanted, tool.Ref()); !slices.Contains(t.Loaded, tool.Ref()) {
-				t.Loaded = append(t.Loaded, tool.Ref())
-			}
+		if tool == nil || !tool.Deferred {
+			continue
+		}
+		wanted = append(wanted, tool.Ref())
+		if !slices.Contains(t.Loaded, tool.Ref()) {
+			t.Loaded = append(t.Loaded, tool.Ref())
 		}
 	}
 	excess := len(t.Loaded) - r.room()
@@ -62,15 +64,16 @@ func (r *Run) Load(tools ...*toolbox.Tool) {
 	})
 }
 
-// Recall loads the tools that a history has used. If it ends in their calls,
+// loadToolsUsedIn loads the tools that a history has used. If it ends in their calls,
 // it is a turn that was handed back, and has met its tool choice already.
-func (r *Run) Recall(history []conv.Message) {
+func (r *Run) loadToolsUsedIn(history []conv.Message) {
 	for i, m := range history {
 		for _, block := range m.Blocks {
 			if block.Echo == nil {
 				continue
 			}
-			if r.Load(r.Tools.Find(block.Echo.Server, block.Echo.Tool)); i == len(history)-1 && len(r.Turn.History) == 0 {
+			r.loadTools(r.Tools.Find(block.Echo.Server, block.Echo.Tool))
+			if i == len(history)-1 && len(r.Turn.History) == 0 {
 				r.Turn.Obeyed = r.Prompt.Choice
 			}
 		}
@@ -88,8 +91,9 @@ func (r *Run) search(slot *Slot) {
 		return
 	}
 	var names []string
-	found := r.Tools.Search(strings.TrimSpace(in.Query), min(cmp.Or(in.Limit, toolbox.DefaultFound), toolbox.MaxFound, r.room()))
-	r.Load(found...)
+	limit := min(cmp.Or(in.Limit, toolbox.DefaultFound), toolbox.MaxFound, r.room())
+	found := r.Tools.Search(strings.TrimSpace(in.Query), limit)
+	r.loadTools(found...)
 	for _, tool := range found {
 		names = append(names, tool.Alias)
 	}

@@ -19,9 +19,9 @@ type Turn struct {
 	History []conv.Message `json:"history"`         // While a round is open, it ends with that round's calls.
 	Open    []*Slot        `json:"open,omitempty"`  // Those calls.
 	Later   []conv.Message `json:"later,omitempty"` // What the caller said after them.
-	Heard   int            `json:"heard,omitzero"`  // How many messages since the last pause have moved from Later into History.
-	Images  int            `json:"images,omitzero"`
-	Bytes   int            `json:"bytes"`
+	Heard   int            `json:"heard,omitzero"`  // How many of those have moved into History since the last pause.
+	Images  int            `json:"images,omitzero"` // How many the model has been shown.
+	Bytes   int            `json:"bytes"`           // Roughly how large History is.
 
 	Pauses  []string      `json:"pauses,omitempty"`  // The ids of the turn's pauses so far.
 	Servers []string      `json:"servers,omitempty"` // Those that it has called.
@@ -40,16 +40,16 @@ type Slot struct {
 	Server string    `json:"server,omitzero"` // "" for the caller's own function.
 	Tool   string    `json:"tool,omitzero"`
 
-	Ticket    gate.Ticket       `json:"ticket,omitzero"`
-	Approver  approval.Approver `json:"approver,omitzero"`
-	AskedAs   string            `json:"asked_as,omitzero"`
-	Answer    *Verdict          `json:"answer,omitzero"`
-	Abandoned bool              `json:"abandoned,omitzero"` // It was held behind something that the caller never answered.
-	Result    *conv.Result      `json:"result,omitzero"`
+	Ticket gate.Ticket  `json:"ticket,omitzero"` // Set once the gate has recorded the call.
+	Result *conv.Result `json:"result,omitzero"` // Nil while the call waits.
 
-	// These last until the call is reported.
-	settled  *conv.ServerCall
-	exposure gate.Exposure
+	// These are set for a call that needs an approval.
+	Approver approval.Approver `json:"approver,omitzero"`
+	AskedAs  string            `json:"asked_as,omitzero"` // The id under which the caller answered it.
+	Answer   *Verdict          `json:"answer,omitzero"`
+
+	// Abandoned says that the call was held back behind something that the caller never answered.
+	Abandoned bool `json:"abandoned,omitzero"`
 }
 
 // A Verdict is a caller's answer to an approval.
@@ -58,13 +58,30 @@ type Verdict struct {
 	Reason  string `json:"reason,omitzero"`
 }
 
-func (s *Slot) callers() bool { return s.Server == "" }
+// isFunction reports whether the call is of one of the caller's own tools, which the caller answers.
+func (s *Slot) isFunction() bool { return s.Server == "" }
 
 func (s *Slot) fail(why string) { s.Result = conv.TextResult(s.Call.ID, why, true) }
 
+// askFor has the slot wait for the approval that a decision needs.
+func (s *Slot) askFor(recorded *gate.Recorded) {
+	s.Answer = nil
+	s.Approver = approval.Caller
+	if recorded.NeedsReviewer() {
+		s.Approver = approval.Reviewer
+	}
+}
+
+// reopen makes the slot's call one that the gate has not seen.
+func (s *Slot) reopen() {
+	s.Ticket = gate.Ticket{}
+	s.Answer = nil
+	s.Result = nil
+}
+
 // asks reports whether the slot is waiting for the caller.
 func (s *Slot) asks() bool {
-	return s.Result == nil && (s.callers() || s.Ticket.ApprovalID != "" && s.Answer == nil)
+	return s.Result == nil && (s.isFunction() || s.Ticket.ApprovalID != "" && s.Answer == nil)
 }
 
 // Waiting reports whether the turn cannot go on without the caller.
@@ -76,24 +93,43 @@ func (t *Turn) Waiting() bool {
 func (t *Turn) Awaited() []string {
 	var servers []string
 	for _, slot := range t.Open {
-		if slot.Result == nil && !slot.callers() {
+		if slot.Result == nil && !slot.isFunction() {
 			servers = append(servers, slot.Server)
 		}
 	}
 	return servers
 }
 
+// assign says which MCP tool a slot's call is of.
+func (t *Turn) assign(slot *Slot, tool toolbox.Ref) {
+	slot.Server, slot.Tool = tool.Server, tool.Tool
+	if !slices.Contains(t.Servers, tool.Server) {
+		t.Servers = append(t.Servers, tool.Server)
+	}
+}
+
+// PausedAs returns a copy of the turn, to be stored as the pause with an id.
+func (t *Turn) PausedAs(id string) *Turn {
+	paused := *t
+	paused.Pauses = append(slices.Clip(t.Pauses), id)
+	paused.Unreported = nil // The reply that pauses reports them.
+	return &paused
+}
+
+// closeRound moves the round's results into the history, and then what the caller said after them.
 func (t *Turn) closeRound() {
 	for _, slot := range t.Open {
 		t.History = append(t.History, slot.Result.Message())
 	}
 	t.History = append(t.History, t.Later...)
-	t.Open, t.Later, t.Heard = nil, nil, t.Heard+len(t.Later)
+	t.Heard += len(t.Later)
+	t.Open, t.Later = nil, nil
 }
 
 // conclude adds the model's last answer, without any calls that were not made.
 func (t *Turn) conclude(m conv.Message) {
-	if m.Blocks = slices.DeleteFunc(m.Blocks, func(b conv.Block) bool { return b.Kind == conv.KindCall }); len(m.Blocks) > 0 {
+	m.Blocks = slices.DeleteFunc(m.Blocks, func(b conv.Block) bool { return b.Kind == conv.KindCall })
+	if len(m.Blocks) > 0 {
 		t.History = append(t.History, m)
 	}
 }
@@ -101,11 +137,11 @@ func (t *Turn) conclude(m conv.Message) {
 // Hidden reports whether the turn holds anything that a caller who echoes the
 // reply might not send back.
 func (t *Turn) Hidden() bool {
+	opaqueBlock := func(b conv.Block) bool { return b.Thinking != nil || !b.Native.IsZero() }
+	hiddenCall := func(s *Slot) bool { return !s.isFunction() || s.Call.Name != "" && !s.Call.Native.IsZero() }
 	first := t.History[0]
-	opaque := slices.ContainsFunc(first.Blocks, func(b conv.Block) bool { return b.Thinking != nil || !b.Native.IsZero() })
-	return len(t.History) > 1 || opaque || !first.Native.IsZero() || slices.ContainsFunc(t.Open, func(s *Slot) bool {
-		return !s.callers() || s.Call.Name != "" && !s.Call.Native.IsZero()
-	})
+	return len(t.History) > 1 || !first.Native.IsZero() ||
+		slices.ContainsFunc(first.Blocks, opaqueBlock) || slices.ContainsFunc(t.Open, hiddenCall)
 }
 
 // The id of a call in a stored pause holds the pause's id, a letter for its
@@ -116,7 +152,7 @@ func (s *Slot) publicID(pause string, index int) string {
 	switch {
 	case pause == "":
 		return ids.New("call")
-	case s.callers():
+	case s.isFunction():
 		return fmt.Sprintf("call_%s_f%d", pause, index)
 	}
 	return fmt.Sprintf("call_%s_a%d", pause, index)
@@ -138,8 +174,11 @@ func (t *Turn) Questions(pause string) []conv.Call {
 			continue
 		}
 		call := slot.Call
-		if !slot.callers() {
-			call = conv.Call{Approval: &conv.Approval{ID: slot.Ticket.ApprovalID, Server: slot.Server, Tool: slot.Tool, Arguments: slot.Call.Arguments, Approver: string(slot.Approver)}}
+		if !slot.isFunction() {
+			call = conv.Call{Approval: &conv.Approval{
+				ID: slot.Ticket.ApprovalID, Server: slot.Server, Tool: slot.Tool,
+				Arguments: slot.Call.Arguments, Approver: string(slot.Approver),
+			}}
 		}
 		call.ID = slot.publicID(pause, i)
 		calls = append(calls, call)

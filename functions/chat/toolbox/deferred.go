@@ -22,15 +22,6 @@ var searchSchema = rawjson.Value(fmt.Sprintf(`{"type":"object","properties":{`+
 	`"query":{"type":"string","description":"Keywords for one thing that you need to do, or a tool's name."},`+
 	`"limit":{"type":"integer","minimum":1,"maximum":%d,"description":"How many tools to load; %d by default."}},"required":["query"]}`, MaxFound, DefaultFound))
 
-// A Ref names a tool from one request to the next.
-type Ref struct {
-	Server string `json:"server"`
-	Tool   string `json:"tool"`
-}
-
-// Ref returns the tool's Ref.
-func (t *Tool) Ref() Ref { return Ref{t.server.Name, t.Tool.Name} }
-
 // deferred are the tools that a model is shown only once it has found them.
 type deferred struct {
 	tools []*Tool
@@ -70,7 +61,7 @@ func (b *Box) Search(query string, limit int) (found []*Tool) {
 	if d.index == nil {
 		tools := make([]search.Tool, len(d.tools))
 		for i, t := range d.tools {
-			tools[i] = search.Tool{Server: t.server.Name, Name: t.Tool.Name, Description: t.offer().Description, Schema: t.Tool.Offered()}
+			tools[i] = search.Tool{Server: t.server.Name, Name: t.definition.Name, Description: t.offer().Description, Schema: t.definition.Offered()}
 		}
 		d.index = search.New(tools)
 	}

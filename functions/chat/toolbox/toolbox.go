@@ -1,116 +1,106 @@
-// Package toolbox is the MCP servers of one request: their tools, and the
-// names by which a model knows those tools.
-//
-// A Box is filled in stages, so that its reads share round trips with the rest
-// of the request: New, Admit, WantListings and Connect, List.
+// Package toolbox is the tools of one request's MCP servers, and the names by which a model knows them.
 package toolbox
 
 import (
-	"context"
-	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"cmp"
+	"fmt"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/shared/auth"
-	"toolgate/shared/gate"
-	"toolgate/shared/mcpclient"
-	"toolgate/shared/stack"
-	"toolgate/shared/table"
+	"toolgate/shared/api"
 	"toolgate/shared/upstream"
 )
 
-// A Box holds a request's servers.
+// A Box holds a request's tools. After New only its search index changes, when Search first needs it.
 type Box struct {
-	store     *table.Store
-	caller    *auth.Caller
-	scope     gate.Scope
-	directory *upstream.Directory // Read if an entry has no URL.
-	servers   []*server
-	byAlias   map[string]*Tool
-	offered   []*Tool
-	deferred  deferred
-
-	Warnings []conv.Warning
+	servers []*server
+	// byAlias has every listed tool. One that a model calls without having
+	// been shown it still goes to the gate, which denies it and keeps evidence.
+	byAlias  map[string]*Tool
+	offered  []*Tool // Those that a model is shown, or can find.
+	deferred deferred
 }
 
 type server struct {
-	*upstream.Server
-	spec    conv.Server
-	failure *mcpclient.Failure
-	skipped string // Why it has no listing.
-	tools   map[string]*Tool
-}
-
-// New adds to a batch the reads of what the registry and the vault say about the principal and the servers.
-func New(s stack.Stack, b *table.Batch, credential auth.Credential, specs []conv.Server) *Box {
-	box := &Box{store: s.Store, scope: gate.WantScope(b, credential)}
-	for _, spec := range specs {
-		if spec.URL == "" && box.directory == nil {
-			box.directory = upstream.WantDirectory(b, credential.Org)
-		}
-		box.servers = append(box.servers, &server{Server: upstream.New(s, b, credential.Org, spec.Spec), spec: spec})
-	}
-	return box
+	*upstream.Connection
+	spec  conv.Server
+	tools map[string]*Tool // By the server's names for them.
 }
 
 // Empty reports whether the request names no server.
 func (b *Box) Empty() bool { return len(b.servers) == 0 }
 
-// WantListings adds the reads of the servers' cached listings to a batch.
-func (b *Box) WantListings(batch *table.Batch, cache *mcpclient.Cache) {
-	for _, s := range b.servers {
-		s.Known.WantOverrides(batch, b.caller.Org.ID, s.URL)
-		s.WantListing(batch, cache)
-	}
-}
+// ByAlias returns the tool that a model means by a name, offered or not, or nil.
+func (b *Box) ByAlias(alias string) *Tool { return b.byAlias[alias] }
 
-// Connect prepares a session for each server, which goes on from a pause's where the destination is the same.
-func (b *Box) Connect(ctx context.Context, earlier Links) error {
-	return b.each(ctx, func(ctx context.Context, s *server) error {
-		var state mcpclient.State
-		if link := earlier[s.Name]; link.Destination.Admits(s.Destination, b.caller.EndUser) {
-			state = link.Session
+// Find returns a server's tool, or nil.
+func (b *Box) Find(server, tool string) *Tool {
+	for _, s := range b.servers {
+		if s.Name == server {
+			return s.tools[tool]
 		}
-		return s.Connect(ctx, state)
-	})
+	}
+	return nil
 }
 
-// each works on the servers side by side, until one fails.
-func (b *Box) each(ctx context.Context, work func(context.Context, *server) error) error {
-	if len(b.servers) == 1 {
-		return work(ctx, b.servers[0])
+// Origin returns the name by which policies know the server of a tool that a
+// history names, and whether that server is quarantined.
+func (b *Box) Origin(server, tool string) (prefix string, quarantined bool) {
+	if t := b.Find(server, tool); t != nil {
+		return t.prefix, t.server.Trust.State == api.TrustQuarantined
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	return fmt.Sprintf("%.200s", server), false
+}
+
+func (t *Tool) offer() conv.Tool {
+	d := t.definition
+	return conv.Tool{Name: t.Alias, Description: cmp.Or(d.Description, d.Title), Schema: d.Offered()}
+}
+
+// Offer returns the tools to show a model, after the caller's own. Those loaded
+// come last, so that loading one changes as little of a cached prompt as it can.
+func (b *Box) Offer(own []conv.Tool, loaded []Ref) []conv.Tool {
+	tools := append(make([]conv.Tool, 0, len(own)+b.Fixed()+len(loaded)), own...)
+	for _, t := range b.offered {
+		if !t.Deferred {
+			tools = append(tools, t.offer())
+		}
+	}
+	if b.Searches() {
+		tools = append(tools, b.searchTool())
+	}
+	for _, ref := range loaded {
+		if t := b.Find(ref.Server, ref.Tool); t != nil && t.Deferred {
+			tools = append(tools, t.offer())
+		}
+	}
+	return tools
+}
+
+// Listings returns, by server, the tools that a model is shown or can find.
+func (b *Box) Listings() []conv.Listing {
+	var listings []conv.Listing
 	for _, s := range b.servers {
-		group.Go(func() error { return work(ctx, s) })
-	}
-	return group.Wait()
-}
-
-// Report begins to tell discovery what the listings show.
-func (b *Box) Report(ctx context.Context, sightings *upstream.Sightings) (wait func()) {
-	var reporting sync.WaitGroup
-	if slices.ContainsFunc(b.servers, func(s *server) bool { return s.Sighted() }) {
-		reporting.Go(func() {
-			for _, s := range b.servers { // In turn, since each writes the row that wakes discovery.
-				sightings.Report(ctx, s.Server)
+		listing := conv.Listing{Server: s.Name}
+		if s.Skipped != nil {
+			listing.Error = s.Skipped.Error()
+		}
+		for _, t := range b.offered {
+			if d := t.definition; t.server == s {
+				listing.Tools = append(listing.Tools, conv.Listed{Name: d.Name, Description: d.Description, Schema: d.Offered()})
 			}
-		})
+		}
+		listings = append(listings, listing)
 	}
-	return reporting.Wait
+	return listings
 }
 
-// Close ends the sessions, but for those that a stored pause will go on with.
-func (b *Box) Close(ctx context.Context, keep Links) {
-	_ = b.each(ctx, func(ctx context.Context, s *server) error {
-		if s.Session == nil || s.Known.Blocked {
-			return nil
+// Named returns the aliases of the offered tools that have this alias, this name, or this SERVER.TOOL.
+func (b *Box) Named(name string) []string {
+	var aliases []string
+	for _, t := range b.offered {
+		if ref := t.Ref(); name == t.Alias || name == ref.Tool || name == ref.Server+"."+ref.Tool {
+			aliases = append(aliases, t.Alias)
 		}
-		if id := s.Session.State().SessionID; id == "" || id != keep[s.Name].Session.SessionID {
-			s.Session.Close(ctx)
-		}
-		return nil
-	})
+	}
+	return aliases
 }

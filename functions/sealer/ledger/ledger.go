@@ -72,10 +72,12 @@ func (l *Log) head(ctx context.Context) (row *table.Row[Head], err error) {
 func (l *Log) Announce(ctx context.Context) (announced bool, err error) {
 	err = table.Retry(ctx, func() error {
 		var b table.Batch
-		head, last := table.Want[Head](&b, l.key("head", "head")), table.Want[string](&b, l.key("head", "announced"))
+		wantedHead := table.Want[Head](&b, l.key("head", "head"))
+		wantedLast := table.Want[string](&b, l.key("head", "announced"))
 		if err := l.store.Read(ctx, &b); err != nil {
 			return err
 		}
+		head, last := wantedHead.Row(), wantedLast.Row()
 		if announced = last.Value != head.Value.Checkpoint; !announced {
 			return nil
 		}
@@ -88,7 +90,7 @@ func (l *Log) Announce(ctx context.Context) (announced bool, err error) {
 // sealer was first, it calls undo. A conflict alone does not show that: a write
 // that is repeated after its reply was lost conflicts with those that followed it.
 func (l *Log) commit(ctx context.Context, undo func() error, ops ...table.Op) error {
-	err := l.store.Insist(ctx, ops...)
+	err := l.store.WriteWithRetry(ctx, ops...)
 	if err == nil {
 		return nil
 	}

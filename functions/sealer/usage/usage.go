@@ -73,14 +73,14 @@ func Count(ctx context.Context, store *table.Store, log *ledger.Log, org string)
 type share struct {
 	record *api.AuditRecord
 	of     api.Usage // With only its names.
-	row    *table.Row[Sum]
+	row    *table.Wanted[Sum]
 }
 
 // add returns the puts of the sums that the records change.
 func add(ctx context.Context, store *table.Store, org string, records []api.AuditRecord) (ops []table.Op, err error) {
 	var b table.Batch
 	var shares []share
-	rows := map[table.Key]*table.Row[Sum]{}
+	rows := map[table.Key]*table.Wanted[Sum]{}
 	for i := range records {
 		for group, of := range groups(&records[i]) {
 			k := key(org, group, of.Day, of.Principal+of.Model+of.Tool)
@@ -95,13 +95,13 @@ func add(ctx context.Context, store *table.Store, org string, records []api.Audi
 	}
 	changed := map[*table.Row[Sum]]bool{}
 	for _, s := range shares {
-		sum := &s.row.Value
+		sum := &s.row.Row().Value
 		if sum.Through == 0 {
 			sum.Usage = s.of
 		}
 		if s.record.Seq > sum.Through {
 			tally(&sum.Usage, s.record)
-			sum.Through, changed[s.row] = s.record.Seq, true
+			sum.Through, changed[s.row.Row()] = s.record.Seq, true
 		}
 	}
 	for row := range changed {

@@ -9,7 +9,6 @@ import (
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
-	"toolgate/shared/gate"
 )
 
 var dry = api.RunRequest{DryRun: true}
@@ -103,7 +102,7 @@ func (d desk) denials() (denied []string) {
 				request["parameters"] = rig.Object{"password": 1234}
 			}
 			action := rig.Must(api.Send[api.Action](d.r.T.Context(), caller, http.MethodPost, "/actions", request))(d.r.T)
-			if action.Decision == string(gate.Deny) {
+			if action.Decision == string(api.Deny) {
 				denied = append(denied, name+" "+key+" "+action.ReasonCodes[0])
 			}
 		}

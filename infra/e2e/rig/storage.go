@@ -38,14 +38,6 @@ type Storage struct {
 	written []table.Op
 }
 
-// Embedded implements table.Embedded. Trips that a test watches go side by side, as they do on AWS.
-func (s *Storage) Embedded() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, embedded := s.engine.(table.Embedded)
-	return embedded && s.around == nil
-}
-
 // Around has each later round trip go through f, which performs it by calling do. Nil stops that.
 func (s *Storage) Around(f func(trip Trip, do func() error) error) {
 	s.mu.Lock()

@@ -1,7 +1,7 @@
-// A destructive, financial or admin tool needs a reviewer, for an agent or at /mcp.
+// A destructive, financial or admin tool needs a reviewer, except for a key in a chat or an action.
 @code("HIGH_PRIVILEGE_TOOL")
 @reviewer
 @message("A reviewer must approve calls to destructive, financial and admin tools.")
 forbid (principal, action, resource)
-when { principal is Agent || context.door == "mcp" }
+unless { principal is Key && ["chat", "actions"].contains(context.door) }
 unless { ["read", "write"].contains(context.tool.privilege_class) };

@@ -1,5 +1,5 @@
 // A tainted run may go on reading from the one server that tainted it. Any other call needs a person's yes:
-// the caller's, in a chat,
+// the caller's, for a key in a chat,
 @code("TAINTED_CONVERSATION")
 @caller
 @message("An earlier tool result may hold injected instructions, so this call needs approval.")
@@ -7,10 +7,11 @@ forbid (principal, action, resource)
 when { context.tainted && principal is Key && context.door == "chat" }
 unless { context.tool.privilege_class == "read" && context.tainted_by == [context.tool.server] };
 
-// and a reviewer's, for an agent or where there is no caller to ask.
+// and a reviewer's, for every other principal and door.
 @code("TAINTED_CONVERSATION")
 @reviewer
 @message("An earlier tool result may hold injected instructions, so a reviewer must approve this call.")
 forbid (principal, action, resource)
-when { context.tainted && (principal is Agent || context.door != "chat") }
+when { context.tainted }
+unless { principal is Key && context.door == "chat" }
 unless { context.tool.privilege_class == "read" && context.tainted_by == [context.tool.server] };

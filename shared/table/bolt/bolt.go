@@ -40,9 +40,6 @@ func (e *Engine) Close() error {
 	return e.file.close()
 }
 
-// Embedded implements table.Embedded.
-func (*Engine) Embedded() bool { return true }
-
 // Get implements table.Engine.
 func (e *Engine) Get(ctx context.Context, keys []table.Key) (items []table.Item, err error) {
 	if err := ctx.Err(); err != nil {

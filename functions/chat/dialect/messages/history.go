@@ -10,7 +10,6 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect"
 	"toolgate/shared/api"
-	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
 
@@ -120,7 +119,7 @@ func (h *history) block(role conv.Role, in rawjson.Object, path string) (conv.Bl
 func (h *history) echo(in rawjson.Object, path string) (conv.Block, error) {
 	call := &conv.ServerCall{
 		ID: in.Text("id"), Server: in.Text("server_name"), Tool: in.Text("name"), Arguments: string(in.Get("input")),
-		Status: string(gate.Unknown), Result: "The history holds no result for this call.",
+		Status: string(api.CallUnknown), Result: "The history holds no result for this call.",
 	}
 	if call.ID == "" || call.Server == "" || call.Tool == "" {
 		return conv.Block{}, api.Invalid(path, "%s needs an id, a name and a server_name.", path)
@@ -146,9 +145,9 @@ func (h *history) settle(in rawjson.Object, path string) error {
 			texts[i] = "[Content other than text was left out.]"
 		}
 	}
-	call.Status, call.Result, h.marks[call] = string(gate.OK), strings.Join(texts, "\n"), block.Cache
+	call.Status, call.Result, h.marks[call] = string(api.CallOK), strings.Join(texts, "\n"), block.Cache
 	if block.Result.IsError {
-		call.Status = string(gate.Failed)
+		call.Status = string(api.CallFailed)
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect"
-	"toolgate/shared/gate"
+	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
 )
 
@@ -146,7 +146,7 @@ func mcpToolResult(call *conv.ServerCall) rawjson.Object {
 		codes[i] = rawjson.String(code)
 	}
 	return append(typed("mcp_tool_result", "tool_use_id", call.ID, "status", call.Status),
-		rawjson.Member{Name: "is_error", Value: rawjson.Value(strconv.FormatBool(call.Status != string(gate.OK)))},
+		rawjson.Member{Name: "is_error", Value: rawjson.Value(strconv.FormatBool(call.Status != string(api.CallOK)))},
 		rawjson.Member{Name: "content", Value: rawjson.Array([]rawjson.Value{typed("text", "text", call.Result).JSON()})},
 		rawjson.Member{Name: "reason_codes", Value: rawjson.Array(codes)},
 		rawjson.Member{Name: "duration_ms", Value: rawjson.Value(strconv.FormatInt(call.DurationMS, 10))},

@@ -10,7 +10,6 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
-	"toolgate/shared/gate"
 	"toolgate/shared/ids"
 	"toolgate/shared/rawjson"
 )
@@ -171,7 +170,7 @@ type callError struct {
 func callOf(id string, call conv.ServerCall) mcpCall {
 	out := mcpCall{Type: "mcp_call", ID: id, Status: completed, Server: call.Server, Name: call.Tool, Arguments: call.Arguments, Output: &call.Result, AskedAs: call.AskedAs}
 	out.settled = &settled{call.ID, call.Status, call.ReasonCodes, call.DurationMS}
-	if call.Status != string(gate.OK) {
+	if call.Status != string(api.CallOK) {
 		out.Status, out.Output, out.Error = failed, nil, &callError{"mcp_tool_execution_error", []part{{Type: "text", Text: &call.Result}}}
 	}
 	return out

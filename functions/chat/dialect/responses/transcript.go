@@ -9,7 +9,6 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect"
 	"toolgate/shared/api"
-	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
 
@@ -137,14 +136,14 @@ func (t *transcript) answer(m conv.Message, path string) error {
 
 // readCall reads an mcp_call. Its error is text in older SDKs, and an object in newer ones.
 func readCall(item rawjson.Object) *conv.ServerCall {
-	call := &conv.ServerCall{Server: item.Text("server_label"), Tool: item.Text("name"), Arguments: item.Text("arguments"), Status: string(gate.Failed)}
+	call := &conv.ServerCall{Server: item.Text("server_label"), Tool: item.Text("name"), Arguments: item.Text("arguments"), Status: string(api.CallFailed)}
 	fault, _ := rawjson.Members(item.Get("error"))
 	parts, _ := rawjson.Elements(fault.Get("content"))
 	call.Result = item.Text("error") + fault.Text("message") + fault.Text("content") + joinTexts(parts, "\n")
 	switch output, ran := rawjson.Text(item.Get("output")); {
 	case call.Result != "":
 	case ran && item.Text("status") != "failed":
-		call.Status, call.Result = string(gate.OK), output
+		call.Status, call.Result = string(api.CallOK), output
 	default:
 		call.Result = cmp.Or(output, "The history does not have this call's result.")
 	}

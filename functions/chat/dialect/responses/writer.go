@@ -27,6 +27,17 @@ func Output(body rawjson.Value) []rawjson.Value {
 	return items
 }
 
+// Calls returns the MCP calls in a Finished response's body.
+func Calls(body rawjson.Value) []*conv.ServerCall {
+	var calls []*conv.ServerCall
+	for _, raw := range Output(body) {
+		if item, _ := rawjson.Members(raw); item.Text("type") == "mcp_call" {
+			calls = append(calls, readCall(item))
+		}
+	}
+	return calls
+}
+
 // A Writer turns a reply's events into a response. A stream also gets each step of that.
 type Writer struct {
 	dialect.Outlet

@@ -1,0 +1,49 @@
+package toolbox
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+const maxAlias = 64
+
+var unsafeRun = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+
+func unsafeInName(r rune) bool { return !isLetter(r) && (r < '0' || r > '9') && r != '_' && r != '-' }
+
+// isPlain reports whether a server's name can begin an alias, whose first two underscores must end it.
+func isPlain(server string) bool {
+	return server != "" && isLetter(rune(server[0])) && !strings.ContainsFunc(server, unsafeInName) &&
+		!strings.Contains(server, "__") && !strings.HasSuffix(server, "_")
+}
+
+// Alias returns the name by which a model knows a server's tool: server__tool
+// where every provider accepts that, and otherwise what is left of it with a
+// hash. It depends on nothing else, so it is the same in every request.
+func Alias(server, tool string) string { return freeAlias(server, tool, nil) }
+
+func freeAlias(server, tool string, taken map[string]bool) string {
+	alias := server + "__" + tool
+	if isPlain(server) && !strings.ContainsFunc(tool, unsafeInName) && len(alias) <= maxAlias && !taken[alias] {
+		return alias
+	}
+	stem := fmt.Sprintf("%.16s__%s", unsafeRun.ReplaceAllString(server, "_"), unsafeRun.ReplaceAllString(tool, "_"))
+	if !isPlain(stem[:1]) {
+		stem = "mcp_" + stem
+	}
+	for n := 0; ; n++ {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", server, tool, n))
+		if alias := fmt.Sprintf("%.55s_%x", stem, sum[:4]); !taken[alias] {
+			return alias
+		}
+	}
+}
+
+// SafeName returns a name that a model made up in a form that its provider will take back.
+func SafeName(name string) string {
+	return fmt.Sprintf("%.*s", maxAlias, unsafeRun.ReplaceAllString(name, "_"))
+}

@@ -1,0 +1,25 @@
+package gate
+
+import "slices"
+
+// Exposure is what a model has read before it makes a call. Servers are named by their tool prefixes.
+type Exposure struct {
+	ReadFrom  []string `json:"read_from,omitempty"`
+	Tainted   bool     `json:"tainted,omitzero"` // Some of it may hold injected instructions.
+	TaintedBy []string `json:"tainted_by,omitempty"`
+}
+
+// Plus returns the exposure to both. Nothing that has been read is ever forgotten.
+func (e Exposure) Plus(more Exposure) Exposure {
+	return Exposure{
+		ReadFrom:  union(e.ReadFrom, more.ReadFrom),
+		Tainted:   e.Tainted || more.Tainted,
+		TaintedBy: union(e.TaintedBy, more.TaintedBy),
+	}
+}
+
+func union(a, b []string) []string {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

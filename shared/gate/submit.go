@@ -1,0 +1,89 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"toolgate/shared/api"
+	"toolgate/shared/approval"
+	"toolgate/shared/rawjson"
+	"toolgate/shared/table"
+)
+
+// Submit decides and records a call for a door whose callers hold no ticket. The same call,
+// made again, finds its approval and claims it. A reviewer's no stands until the approval's deadline.
+//
+// The facts must have the call's server and listed tool. ErrClaimed means that another request has the call in hand.
+func (g *Gate) Submit(ctx context.Context, facts *Facts) (recorded *Recorded, err error) {
+	call := facts.call
+	err = table.Retry(ctx, func() (err error) {
+		if facts == nil { // An attempt has lost a race and waited, so its facts are old.
+			if facts, err = g.Load(ctx, call); err != nil {
+				return err
+			}
+		}
+		recorded, err = g.submit(ctx, facts)
+		facts = nil
+		return err
+	})
+	return recorded, err
+}
+
+func (g *Gate) submit(ctx context.Context, facts *Facts) (*Recorded, error) {
+	earlier, err := table.Load[Ticket](ctx, g.store, ticketKey(facts))
+	if err != nil {
+		return nil, err
+	}
+	if earlier.Found() {
+		if recorded, err := g.claimEarlier(ctx, facts, earlier.Value); recorded != nil || err != nil {
+			return recorded, err
+		}
+	}
+	return g.record(ctx, Decide(facts), func(r *Recorded) []table.Op {
+		if r.Verdict != api.RequireApproval {
+			return nil
+		}
+		return []table.Op{earlier.Replace(r.Ticket).Until(approval.KeptUntil(approvalDeadline(r.Decision)))}
+	})
+}
+
+// ticketKey addresses the row that keeps a call's ticket for its caller.
+// A model that repeats a call need not spell it alike, so the arguments count in canonical form.
+func ticketKey(f *Facts) table.Key {
+	call := &f.call
+	arguments := string(rawjson.Canonical(call.Arguments))
+	org := call.Caller.Org
+	hash := org.Fingerprint("asked", call.Caller.Principal.ID, call.Server.Destination.Address, f.tool.name, arguments)
+	return table.Key{Table: table.State, Partition: table.Partition("asked", org.ID, hash), Sort: "approval"}
+}
+
+// claimEarlier claims the approval that the same call asked for before.
+// It returns nil if that approval has no bearing on the call any more, which is then a new one.
+func (g *Gate) claimEarlier(ctx context.Context, facts *Facts, ticket Ticket) (*Recorded, error) {
+	var b table.Batch
+	rows := wantTicket(&b, facts.call.Caller.Org.ID, ticket)
+	if err := g.store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
+	held := rows.approval.Row().Value
+	if isOver(held, facts.now) {
+		return nil, nil
+	}
+	approved := *facts // What runs is the bytes that were approved, however this repeat spells them.
+	var err error
+	if approved.call.Arguments, err = g.store.GetBlob(ctx, held.Arguments); err != nil {
+		return nil, err
+	}
+	recorded, err := g.claim(ctx, &approved, rows)
+	if err != nil || recorded.Has(approval.CodeMismatch) {
+		return nil, err
+	}
+	return recorded, nil
+}
+
+// isOver reports whether an approval has passed its deadline, was withdrawn, or has had its call made.
+func isOver(a approval.Approval, now time.Time) bool {
+	refuser, _ := a.Refusal()
+	withdrawn := a.State == approval.Denied && refuser == approval.Caller
+	return !now.Before(a.Deadline) || withdrawn || a.State == approval.Done || a.State == approval.Unknown
+}

@@ -1,0 +1,176 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/shared/api"
+	"toolgate/shared/auth"
+	"toolgate/shared/gate"
+	"toolgate/shared/history"
+	"toolgate/shared/mcpclient"
+	"toolgate/shared/policy"
+	"toolgate/shared/principal"
+	"toolgate/shared/registry"
+	"toolgate/shared/table"
+)
+
+const (
+	dryRunActions = 100_000
+	shownDenials  = 100
+)
+
+// An InventoryChange is what a discovery run would do.
+type InventoryChange struct {
+	Before, After *registry.Inventory
+	Listed        []*mcpclient.Tool // Definitions of After's tools that may not be stored yet.
+}
+
+// DryRun returns the latest calls since a time that were allowed, and that
+// the policies in force allow before the change and deny after it.
+func DryRun(
+	ctx context.Context, store *table.Store, change InventoryChange, since time.Time,
+) (denied []api.DeniedCall, truncated bool, err error) {
+	r, err := newDryRun(ctx, store, change)
+	if err != nil {
+		return nil, false, err
+	}
+	truncated, err = history.Recent(ctx, store, r.org.ID, since, dryRunActions, func(action *history.Action) error {
+		code, err := r.newDenial(ctx, action)
+		if code != "" {
+			denied = append(denied, api.DeniedCall{
+				ActionID: action.ID, Principal: action.Principal, Tool: action.Call.Tool,
+				ReasonCode: code, At: action.CreatedAt,
+			})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	slices.SortFunc(denied, func(a, b api.DeniedCall) int { return strings.Compare(b.ActionID, a.ActionID) })
+	return denied[:min(len(denied), shownDenials)], truncated || len(denied) > shownDenials, nil
+}
+
+type dryRun struct {
+	store         *table.Store
+	org           auth.Organisation
+	policies      *gate.Policies
+	before, after side
+
+	// Many calls share these, so each is read once.
+	definitions map[string]*mcpclient.Tool // By digest.
+	keys        map[string]api.Key
+}
+
+// A side is the inventory before the change, or after it.
+type side struct {
+	agents   registry.Set[api.Agent]
+	snapshot *gate.Snapshot
+}
+
+func newDryRun(ctx context.Context, store *table.Store, change InventoryChange) (*dryRun, error) {
+	org := change.After.Org
+	inForce, err := registry.CurrentPolicies(ctx, store, org.ID)
+	if err != nil {
+		return nil, err
+	}
+	policies, err := gate.CompilePolicies(inForce)
+	if err != nil {
+		return nil, err
+	}
+	r := &dryRun{
+		store: store, org: org, policies: policies,
+		before:      side{change.Before.Agents, gate.NewSnapshot(change.Before)},
+		after:       side{change.After.Agents, gate.NewSnapshot(change.After)},
+		definitions: map[string]*mcpclient.Tool{},
+		keys:        map[string]api.Key{},
+	}
+	for _, tool := range change.Listed {
+		r.definitions[tool.Digest] = tool
+	}
+	return r, nil
+}
+
+// newDenial returns the reason code with which the change would stop an action, or "".
+func (r *dryRun) newDenial(ctx context.Context, action *history.Action) (string, error) {
+	if !action.Allowed() {
+		return "", nil
+	}
+	past, usable, err := loadPastCall(ctx, r.store, action)
+	if !usable {
+		return "", err
+	}
+	after, err := r.decide(ctx, r.after, past)
+	if err != nil || after.Verdict != api.Deny {
+		return "", err
+	}
+	before, err := r.decide(ctx, r.before, past)
+	if err != nil || before.Verdict == api.Deny {
+		return "", err
+	}
+	return after.Reasons[0].Code, nil
+}
+
+func (r *dryRun) decide(ctx context.Context, s side, past gate.PastCall) (*gate.Decision, error) {
+	caller, err := r.caller(ctx, s, past.Action.PolicyInput.Principal)
+	if err != nil {
+		return nil, err
+	}
+	facts, err := s.snapshot.DryRunFacts(gate.DryRunCall{
+		PastCall: past, Caller: caller, Policies: r.policies, Current: r.before.snapshot,
+		Definition: func(tool *registry.Tool) (*mcpclient.Tool, error) { return r.definition(ctx, tool) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return gate.Decide(facts), nil
+}
+
+// caller returns the principal of a past call as one side has it.
+func (r *dryRun) caller(ctx context.Context, s side, then policy.Principal) (*auth.Caller, error) {
+	caller := &auth.Caller{Org: r.org}
+	switch then.Kind {
+	case principal.Key:
+		key, err := r.key(ctx, then.ID)
+		caller.Principal = auth.PrincipalOf(key, nil)
+		return caller, err
+	case principal.Agent:
+		// An action does not say which of the agent's tokens was used, so no token's scope applies.
+		agent, _ := s.agents.Stored(then.ID)
+		caller.Agent = &agent
+		caller.Principal = auth.PrincipalOf(api.Key{}, &agent)
+		return caller, nil
+	case principal.Person: // No credential stands for a person, so no action has one.
+	}
+	return nil, fmt.Errorf("simulation: a call by a principal of the kind %q cannot be decided again", then.Kind)
+}
+
+func (r *dryRun) key(ctx context.Context, id string) (api.Key, error) {
+	if key, known := r.keys[id]; known {
+		return key, nil
+	}
+	key, err := auth.GetKey(ctx, r.store, r.org.ID, id)
+	if err == nil {
+		r.keys[id] = key
+	}
+	return key, err
+}
+
+func (r *dryRun) definition(ctx context.Context, tool *registry.Tool) (*mcpclient.Tool, error) {
+	if parsed := r.definitions[tool.Digest]; parsed != nil {
+		return parsed, nil
+	}
+	stored, err := registry.Definitions(ctx, r.store, r.org.ID, &tool.Tool)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := mcpclient.ParseTool(stored[0].JSON())
+	if err == nil {
+		r.definitions[tool.Digest] = parsed
+	}
+	return parsed, err
+}

@@ -1,0 +1,93 @@
+package upstream
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"toolgate/shared/auth"
+	"toolgate/shared/lease"
+	"toolgate/shared/mcpclient"
+	"toolgate/shared/table"
+	"toolgate/shared/web"
+)
+
+// closeTimeout bounds each part of closing, which goes ahead even when the request is out of time.
+const closeTimeout = 4 * time.Second
+
+// A Connection is an open server. It has a Listing or, if it is an optional one, may be Skipped.
+type Connection struct {
+	*Target
+	Session   *mcpclient.Session
+	Listing   *mcpclient.Listing
+	Skipped   error // Why the server cannot be used.
+	Contacted bool  // The server had to be asked for its tools, so opening it may have taken long.
+
+	cached  mcpclient.Entry
+	noToken *mcpclient.Failure
+}
+
+// NoteFailure forgets whatever a call's failure casts doubt on, so that the next request starts afresh.
+func (c *Connection) NoteFailure(ctx context.Context, failure *mcpclient.Failure) {
+	if failure.Fault == mcpclient.Unauthorized {
+		c.credential.Forget()
+	}
+	if !failure.Stale() {
+		return
+	}
+	if err := c.cached.Forget(ctx); err != nil {
+		web.Log(ctx).Warn("a stale listing stays cached", "error", err.Error())
+	}
+}
+
+// Connections are the open servers of one request, and its slot under the organisation's cap.
+// The zero value holds nothing, and can be closed.
+type Connections struct {
+	Each []*Connection // In the order of the targets.
+
+	opener    *Opener
+	org       auth.Organisation
+	slot      *lease.Lease
+	reporting sync.WaitGroup
+}
+
+// Close is Release and EndSessions, side by side.
+func (open *Connections) Close(ctx context.Context, keep Links) {
+	_ = table.Together( // Neither fails.
+		func() error { open.EndSessions(ctx, keep); return nil },
+		func() error { open.Release(ctx); return nil },
+	)
+}
+
+// Release frees the slot, and waits for ReportSightings to finish.
+func (open *Connections) Release(ctx context.Context) {
+	defer open.reporting.Wait()
+	if open.slot == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	if err := open.slot.Release(ctx); err != nil {
+		web.Log(ctx).Error("a lease stays held until it expires", "error", err.Error())
+	}
+}
+
+// EndSessions ends the sessions at their servers, but for those that a later request will resume from keep.
+func (open *Connections) EndSessions(ctx context.Context, keep Links) {
+	var ending sync.WaitGroup
+	for _, c := range open.Each {
+		if c.Session == nil || c.Trust.Blocked {
+			continue
+		}
+		state := c.Session.State()
+		if !state.Stateful || state.SessionID != "" && state.SessionID == keep[c.Name].Session.SessionID {
+			continue
+		}
+		ending.Go(func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+			defer cancel()
+			c.Session.Close(ctx)
+		})
+	}
+	ending.Wait()
+}

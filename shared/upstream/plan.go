@@ -1,0 +1,129 @@
+package upstream
+
+import (
+	"slices"
+
+	"toolgate/shared/api"
+	"toolgate/shared/auth"
+	"toolgate/shared/egress"
+	"toolgate/shared/gate"
+	"toolgate/shared/registry"
+	"toolgate/shared/table"
+	"toolgate/shared/vault"
+)
+
+// A Plan is the reads that tell what the registry and the vault say about a request's servers.
+type Plan struct {
+	opener  *Opener
+	servers []plannedServer
+
+	// These are read if a server is given by its name alone. With all of
+	// both, one round trip finds the server together with its secret.
+	allServers *table.WantedRows[api.Server]
+	allSecrets *table.WantedRows[vault.Binding]
+}
+
+type plannedServer struct {
+	spec   Spec
+	host   *table.WantedRows[api.Server] // Nil if there is no need, or the URL cannot be read.
+	secret *table.Wanted[vault.Binding]  // Nil unless the spec names one.
+}
+
+// Plan adds to a batch the reads that Authorize needs.
+func (o *Opener) Plan(b *table.Batch, org string, specs ...Spec) *Plan {
+	p := &Plan{opener: o, servers: make([]plannedServer, len(specs))}
+	for i, spec := range specs {
+		planned := plannedServer{spec: spec}
+		if spec.VaultSecret != "" {
+			planned.secret = vault.Want(b, org, spec.VaultSecret)
+		}
+		switch {
+		case spec.registered != nil:
+		case spec.URL != "":
+			if u, err := egress.Parse(spec.URL); err == nil { // Authorize refuses the others.
+				planned.host = gate.WantHost(b, org, registry.HostPrefix(u))
+			}
+		case p.allServers == nil:
+			p.allServers = registry.Servers.WantUnder(b, org, "")
+			p.allSecrets = vault.WantAll(b, org)
+		}
+		p.servers[i] = planned
+	}
+	return p
+}
+
+// Authorize checks that the caller may reach each server, and may send it its credential.
+// It returns a Target for each spec, in order. The plan's batch must have been read.
+func (p *Plan) Authorize(caller *auth.Caller) ([]*Target, error) {
+	targets := make([]*Target, len(p.servers))
+	for i, planned := range p.servers {
+		located, err := p.locate(planned)
+		if err != nil {
+			return nil, err
+		}
+		if targets[i], err = p.opener.newTarget(caller, located); err != nil {
+			return nil, err
+		}
+	}
+	return targets, nil
+}
+
+// A locatedServer is a spec that has its URL, with the rows that concern it.
+type locatedServer struct {
+	spec       Spec
+	neighbours registry.Set[api.Server] // At least the registry's servers on the URL's host.
+	secret     *vault.Binding           // Nil if no vault secret is to be used.
+	// serversSecret says that the registry chose the secret, and the request did not.
+	serversSecret bool
+}
+
+func (p *Plan) locate(planned plannedServer) (locatedServer, error) {
+	located := locatedServer{spec: planned.spec}
+	if planned.secret != nil {
+		located.secret = &planned.secret.Row().Value
+	}
+	switch registered := planned.spec.registered; {
+	case registered != nil:
+		located.neighbours = registry.Set[api.Server]{registered.ID: {Value: *registered}}
+		located.serversSecret = true
+	case planned.spec.URL == "":
+		return p.locateByName(located)
+	case planned.host != nil:
+		located.neighbours = planned.host.Rows()
+	}
+	return located, nil
+}
+
+// locateByName gives a spec the URL of the registered server that has its name, or that name as its tool prefix.
+// The server's vault secret comes with it, unless the request has a credential of its own.
+func (p *Plan) locateByName(located locatedServer) (locatedServer, error) {
+	spec := &located.spec
+	located.neighbours = p.allServers.Rows()
+	matches := slices.DeleteFunc(located.neighbours.Sorted(), func(server *api.Server) bool {
+		named := server.Name == spec.Name || server.ToolPrefix == spec.Name
+		return !named || server.IntegrationID == "" || !server.Present
+	})
+	if len(matches) != 1 {
+		return located, api.Invalid(spec.Param+".url",
+			"%s.url is required, unless name is that of exactly one registered server. It matches %d.",
+			spec.Param, len(matches))
+	}
+	server := matches[0]
+	spec.URL = server.URL
+
+	hasCredential := located.secret != nil || !spec.Token.IsZero() || !spec.Headers["authorization"].IsZero()
+	if server.VaultSecret == "" || hasCredential {
+		return located, nil
+	}
+	if len(spec.Headers) > 0 {
+		return located, api.Invalid(spec.Param+".headers",
+			"%s.headers cannot be sent together with the server's vault secret, since they could change what it opens.",
+			spec.Param)
+	}
+	located.serversSecret = true
+	located.secret = new(vault.Binding) // A missing secret allows nothing.
+	if row := p.allSecrets.Rows()[server.VaultSecret]; row != nil {
+		located.secret = &row.Value
+	}
+	return located, nil
+}

@@ -1,0 +1,120 @@
+package upstream
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"toolgate/shared/api"
+	"toolgate/shared/approval"
+	"toolgate/shared/auth"
+	"toolgate/shared/egress"
+	"toolgate/shared/gate"
+	"toolgate/shared/mcpclient"
+	"toolgate/shared/registry"
+	"toolgate/shared/vault"
+)
+
+// A Target is a server that a caller may reach. It has not been contacted.
+type Target struct {
+	gate.Server
+
+	located    locatedServer
+	credential Credential
+	namedBy    egress.Source
+}
+
+func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target, error) {
+	spec, org := located.spec, caller.Org
+	t := &Target{Server: gate.Server{Name: spec.Name}, located: located, namedBy: egress.Request}
+	u, err := egress.Parse(spec.URL)
+	if err != nil {
+		return nil, t.urlRefused(err)
+	}
+	t.URL = u
+	t.ID = registry.ServerID(org, u)
+	t.Trust = gate.MatchServer(located.neighbours, t.ID)
+
+	secretAllowed := located.secret != nil && located.secret.Allows(caller.Principal.ID, u)
+	if secretAllowed || t.Trust.Registered != nil { // An administrator has written this URL down.
+		t.namedBy = egress.Administrator
+	}
+	if err := o.stack.Egress.Check(u, t.namedBy); err != nil {
+		return nil, t.urlRefused(err)
+	}
+
+	switch {
+	case located.secret == nil:
+		t.credential = requestToken{org, spec.Token}
+	case secretAllowed:
+		t.Secret = located.secret
+		t.credential = vaultSecret{o.stack.Vault, org.ID, located.secret}
+	default:
+		return nil, t.secretRefused(vault.NotAllowed())
+	}
+	name, _ := t.credential.ID()
+	t.Destination = approval.Destination{Address: address(org, u, spec), Credential: name}
+
+	if t.Trust.Blocked && !spec.Optional {
+		return nil, t.errBlocked()
+	}
+	return t, nil
+}
+
+// address returns a keyed hash of everything but the credential that decides where a call goes.
+func address(org auth.Organisation, u *url.URL, spec Spec) string {
+	parts := []string{u.String()}
+	for _, name := range slices.Sorted(maps.Keys(spec.Headers)) {
+		parts = append(parts, name, spec.Headers[name].Reveal())
+	}
+	return org.Fingerprint(parts...)
+}
+
+func (t *Target) param() string { return t.located.spec.Param }
+
+// secretRefused gives neither the secret's name nor which of the causes it is, since the caller may know neither.
+func (t *Target) secretRefused(refusal *api.Error) error {
+	if !t.located.serversSecret {
+		return refusal.About(t.param() + ".vault_secret")
+	}
+	refusal.Message = fmt.Sprintf("The MCP server %q is registered with a vault secret that this caller cannot use. "+
+		"An administrator must check that it exists and is not revoked, "+
+		"and that its allowed_principals and allowed_urls cover this use.", t.Name)
+	return refusal.About(t.param())
+}
+
+func (t *Target) urlRefused(why error) error {
+	return api.Errorf(http.StatusBadRequest, "url_not_allowed",
+		"The URL of the MCP server %q is not allowed: %v.", t.Name, why).About(t.param() + ".url")
+}
+
+func (t *Target) errBlocked() error {
+	return api.Errorf(http.StatusForbidden, "mcp_server_blocked",
+		"The MCP server %q is blocked by the organisation (CONTAINED).", t.Name).About(t.param())
+}
+
+// Refusal returns the error of a request that cannot go on because of its server's failure.
+func (t *Target) Refusal(failure *mcpclient.Failure) error {
+	switch failure.Fault {
+	case mcpclient.Refused:
+		return t.urlRefused(failure)
+	case mcpclient.Unauthorized:
+		return api.Errorf(http.StatusFailedDependency, "mcp_server_unauthorized",
+			"The MCP server %q refused the credential: %v. %s", t.Name, failure, t.credentialAdvice()).About(t.param())
+	default:
+		return api.Errorf(http.StatusFailedDependency, "mcp_server_unreachable",
+			"The MCP server %q cannot be used: %v.", t.Name, failure).About(t.param())
+	}
+}
+
+func (t *Target) credentialAdvice() string {
+	switch {
+	case t.Secret != nil:
+		return "Rotate the vault secret."
+	case t.param() == "": // The caller has no way to send one.
+		return "An administrator must set the server's vault_secret."
+	}
+	return "Send a valid authorization_token, or a vault_secret."
+}
