@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"toolgate/shared/egress"
@@ -58,16 +57,10 @@ func (f *Function) post(ctx context.Context, to *url.URL, header http.Header, bo
 		return obstacle(egress.Describe(err))
 	}
 	defer resp.Body.Close()
-	if egress.Drain(resp.Body); resp.StatusCode/100 == 2 {
+	egress.Drain(resp.Body)
+	if resp.StatusCode/100 == 2 {
 		return nil
 	}
-	return &refusedPost{resp.StatusCode, retryAfter(resp.Header.Get("Retry-After"), f.Store.Now())}
-}
-
-func retryAfter(header string, now time.Time) time.Duration {
-	if at, err := http.ParseTime(header); err == nil {
-		return min(at.Sub(now), longestWait)
-	}
-	seconds, _ := strconv.ParseUint(header, 10, 32) // 0 if it is no number.
-	return min(time.Duration(seconds)*time.Second, longestWait)
+	wait, _ := egress.RetryAfter(resp.Header.Get("Retry-After"), f.Store.Now())
+	return &refusedPost{status: resp.StatusCode, retryAfter: min(wait, longestWait)}
 }

@@ -120,16 +120,11 @@ func (r Refusal) meaning() *api.Error {
 
 // wait returns how long the provider asks to be left alone, up to a day, or 0.
 func (r Refusal) wait() time.Duration {
-	var seconds float64
-	if ms, err := strconv.ParseFloat(r.Header.Get("Retry-After-Ms"), 64); err == nil {
-		seconds = ms / 1000
-	} else if at, err := http.ParseTime(r.Header.Get("Retry-After")); err == nil {
-		seconds = time.Until(at).Seconds()
-	} else {
-		seconds, _ = strconv.ParseFloat(r.Header.Get("Retry-After"), 64)
+	const longest = 24 * time.Hour
+	if ms, err := strconv.ParseFloat(r.Header.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		ms = min(ms, float64(longest.Milliseconds()))
+		return time.Duration(ms * float64(time.Millisecond))
 	}
-	if seconds > 0 {
-		return time.Duration(min(seconds, 86400) * float64(time.Second))
-	}
-	return 0
+	wait, _ := egress.RetryAfter(r.Header.Get("Retry-After"), time.Now())
+	return min(wait, longest)
 }

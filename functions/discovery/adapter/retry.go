@@ -85,11 +85,11 @@ func askedPause(reply *Reply, otherwise time.Duration) time.Duration {
 		now = time.Now()
 	}
 	after := reply.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(after, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	if after == "0" {
+		return 0
 	}
-	if at, err := http.ParseTime(after); err == nil {
-		return max(at.Sub(now), firstPause)
+	if wait, ok := egress.RetryAfter(after, now); ok {
+		return max(wait, firstPause) // A date is in whole seconds, so one that seems to have come may not have.
 	}
 	if reset, err := strconv.ParseInt(reply.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil && spent(reply) {
 		return max(time.Unix(reset, 0).Sub(now), firstPause)
