@@ -48,5 +48,5 @@ func New(s stack.Stack, timing Timing) http.Handler {
 	svc.responsesRoutes(mux)
 	mux.HandleFunc("GET /v1/models", svc.listModels)
 	mux.HandleFunc("GET /v1/models/{model...}", svc.getModel)
-	return web.Serve(s.Log, mux)
+	return web.ServeWithin(timing.Request, s.Log, mux)
 }

@@ -16,6 +16,7 @@ import (
 	"toolgate/shared/gate"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
+	"toolgate/shared/web"
 )
 
 // windDown is the part of a function's time that is kept for finishing a request.
@@ -30,8 +31,10 @@ type writer interface {
 
 // serve answers a request. It calls newWriter once, with the caller, or with nil if the request has no work.
 func (s *service) serve(httpCtx context.Context, r *request, newWriter func(*auth.Caller) writer) {
+	deadline := s.deadline(httpCtx)
+	web.SetReplyDeadline(httpCtx, deadline)
 	// The work is not tied to the connection, so that a client that hangs up can come back for the reply.
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(httpCtx), s.deadline(httpCtx))
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(httpCtx), deadline)
 	defer cancel()
 
 	var w *work

@@ -35,7 +35,7 @@ func New(gateway string, guard *egress.Guard, log *slog.Logger) http.Handler {
 	p.mux.HandleFunc("GET /static/{name}", serveStatic)
 	p.sessionRoutes()
 	p.pageRoutes()
-	routes, sameOrigin := web.Serve(log, p.mux), http.NewCrossOriginProtection()
+	routes, sameOrigin := web.ServeWithin(longestRequest, log, p.mux), http.NewCrossOriginProtection()
 	refusals := http.NewServeMux()
 	refusals.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if sameOrigin.Check(r) != nil {

@@ -62,16 +62,16 @@ func Streaming(h http.Handler) func(context.Context, events.APIGatewayProxyReque
 			hangUp()
 			return nil, err
 		}
-		from, to := io.Pipe()
-		w, done := newWriter(to), make(chan struct{})
+		body := newStream(hangUp)
+		w := streamWriter{newWriter(body.in), body.in}
 		go func() {
-			defer close(done)
+			defer close(body.done)
 			h.ServeHTTP(w, r)
 			w.end(r.Method)
-			_ = to.Close()
+			_ = body.in.conn.Close()
 		}()
 		<-w.begun
-		reply := &events.APIGatewayProxyStreamingResponse{StatusCode: w.status, Body: &stream{from, hangUp, done}}
+		reply := &events.APIGatewayProxyStreamingResponse{StatusCode: w.status, Body: body}
 		reply.Headers, reply.MultiValueHeaders = map[string]string{}, map[string][]string{}
 		for name, values := range w.sent {
 			if len(values) == 1 {
@@ -82,21 +82,6 @@ func Streaming(h http.Handler) func(context.Context, events.APIGatewayProxyReque
 		}
 		return reply, nil
 	}
-}
-
-// stream is a reply's body. Closing it early tells the handler that the caller
-// has gone, and waits for the handler to finish its work.
-type stream struct {
-	*io.PipeReader
-	hangUp context.CancelFunc
-	done   <-chan struct{}
-}
-
-func (s *stream) Close() error {
-	err := s.PipeReader.Close()
-	s.hangUp()
-	<-s.done
-	return err
 }
 
 type writer struct {

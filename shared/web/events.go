@@ -52,7 +52,7 @@ func (s *EventStream) write(p []byte) {
 		s.begun = true
 		s.w.Header().Set("Content-Type", "text/event-stream")
 	}
-	// These fail only if the caller has gone, which the request's context reports.
+	// These fail only if the caller has gone or has stalled past the deadline, which the request's context reports.
 	_, _ = s.w.Write(p)
 	_ = http.NewResponseController(s.w).Flush()
 	s.timer.Reset(s.interval)

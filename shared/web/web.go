@@ -1,5 +1,5 @@
 // Package web is what every function's HTTP side has in common: request ids,
-// the access log, the error envelope, bounded bodies and event streams.
+// the access log, the error envelope, bounded bodies, deadlines and event streams.
 package web
 
 import (
@@ -24,6 +24,7 @@ type exchange struct {
 	log     *slog.Logger
 	status  int
 	failure *api.Error
+	client  clientDeadline
 }
 
 func (x *exchange) WriteHeader(status int) {
@@ -35,7 +36,17 @@ func (x *exchange) WriteHeader(status int) {
 
 func (x *exchange) Write(p []byte) (int, error) {
 	x.WriteHeader(http.StatusOK)
+	began := x.client.beforeWrite()
+	defer x.client.afterWrite(began)
 	return x.ResponseWriter.Write(p)
+}
+
+// FlushError is what http.ResponseController calls to flush. A flush can wait for the client, as a write can.
+func (x *exchange) FlushError() error {
+	x.WriteHeader(http.StatusOK)
+	began := x.client.beforeWrite()
+	defer x.client.afterWrite(began)
+	return x.client.conn.Flush()
 }
 
 func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
@@ -43,15 +54,28 @@ func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
 // Serve wraps a function's routes. It gives each request an id and one line in
 // the log, which names the route and never a path, header or body. A panic, an
 // unknown route and a wrong method get the usual error envelope.
+//
+// A client has 290 seconds to send its body and to read the reply. See ServeWithin.
 func Serve(log *slog.Logger, mux *http.ServeMux) http.Handler {
+	return ServeWithin(defaultTimeLimit, log, mux)
+}
+
+// ServeWithin is Serve for routes whose deadline is limit after a request arrives.
+//
+// The deadline bounds only the time spent waiting for the client: a handler must bound its own work. A read of the
+// body fails at the deadline. Writes may wait two seconds more in all, so a client that reads still gets the error
+// that ends a late reply. Once a write has failed, so does every later one, and the request's context ends.
+func ServeWithin(limit time.Duration, log *slog.Logger, mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		start := time.Now()
 		x := &exchange{ResponseWriter: w, id: ids.New("req")}
+		x.client.begin(w, r, start.Add(limit))
 		x.log = log.With("request_id", x.id)
 		r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 		w.Header().Set("X-Request-Id", x.id)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		defer x.finish(r, time.Now())
+		defer x.finish(r, start)
 
 		if _, pattern := mux.Handler(r); pattern == "" {
 			WriteError(x, r, noRoute(x, r, mux))
@@ -81,6 +105,7 @@ func (x *exchange) finish(r *http.Request, start time.Time) {
 		}
 	}
 	x.log.Log(r.Context(), level, "request", fields...)
+	x.client.beforeWrite() // The server is about to send what it has buffered.
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request, mux *http.ServeMux) error {
