@@ -438,6 +438,7 @@ Resources:
   # It is in no VPC, so a fault in the network cannot stop a revocation.
   Admin:
     Type: AWS::Serverless::Function
+    DependsOn: [RegistryTable] # Its first sweep needs it.
     Metadata: { BuildMethod: go1.x }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-admin
@@ -446,10 +447,17 @@ Resources:
       Timeout: 29
       Role: !GetAtt AdminRole.Arn
       LoggingConfig: { LogGroup: !Ref AdminLogs }
+      EventInvokeConfig:
+        MaximumRetryAttempts: 0
+        MaximumEventAgeInSeconds: 300
+        DestinationConfig: { OnFailure: { Type: SQS, Destination: !GetAtt FailedJobs.Arn } }
       Events:
         Routes:
           Type: Api
           Properties: { RestApiId: !Ref Api, Path: "/api/v1/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }
+        Sweep:
+          Type: Schedule
+          Properties: { Schedule: rate(1 minute), Input: '{"kind":"sweep"}' }
 
   AdminLogs:
     Type: AWS::Logs::LogGroup
@@ -480,7 +488,8 @@ Resources:
                 Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem"]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-state
               - Effect: Allow
-                Action: ["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:DeleteSecret"]
+                Action: ["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:DeleteSecret",
+                  "secretsmanager:DescribeSecret"]
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
               - Effect: Allow
                 Action: ["lambda:InvokeFunction"]
@@ -488,6 +497,7 @@ Resources:
               - Effect: Allow
                 Action: ["lambda:InvokeFunction"]
                 Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-approvals
+              - { Effect: Allow, Action: ["sqs:SendMessage"], Resource: !GetAtt FailedJobs.Arn }
               - { Effect: Allow, Action: ["logs:CreateLogStream", "logs:PutLogEvents"], Resource: !GetAtt AdminLogs.Arn }
 
   Discovery:
@@ -623,12 +633,12 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem"]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-evidence
-              # It clears what it has sealed, and the chunks of a segment that it could not add.
+              # It clears what it has sealed, the chunks of a segment that it could not add, and its keys' cleanup rows.
               - Effect: Allow
                 Action: ["dynamodb:DeleteItem"]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-evidence
                 Condition:
-                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["pending#*", "chunk#*"] }
+                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["pending#*", "chunk#*", "cleanup#*"] }
                   "Null": { "dynamodb:LeadingKeys": "false" }
               - Effect: Allow
                 Action: ["dynamodb:PutItem"]
@@ -637,7 +647,8 @@ Resources:
                   ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["outbox#*"] }
                   "Null": { "dynamodb:LeadingKeys": "false" }
               - Effect: Allow
-                Action: ["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:GetSecretValue", "secretsmanager:DeleteSecret"]
+                Action: ["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:GetSecretValue",
+                  "secretsmanager:DeleteSecret", "secretsmanager:DescribeSecret"]
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}-signing/*
               - Effect: Allow
                 Action: ["lambda:InvokeFunction"]
@@ -901,6 +912,21 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref Alarms]
 
+  AdminStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: No sweep of the admin function has succeeded for ten minutes.
+      Namespace: Toolgate
+      MetricName: Sweeps
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }, { Name: function, Value: !Ref Admin }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      EvaluationPeriods: 2
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
   ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1080,6 +1106,7 @@ Resources:
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
             "${UnsealedEvidenceAlarm.Arn}", "${ApprovalsStalledAlarm.Arn}", "${DiscoveryStalledAlarm.Arn}", "${SealerStalledAlarm.Arn}",
+            "${AdminStalledAlarm.Arn}",
             "${ErrorsAlarm.Arn}", "${FailingRequestsAlarm.Arn}", "${NotificationsLostAlarm.Arn}", "${FailedJobsAlarm.Arn}",
             "${CrashesAlarm.Arn}", "${LambdaThrottlesAlarm.Arn}", "${TableThrottlesAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Requests", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
@@ -1102,6 +1129,7 @@ Resources:
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Seconds from durable to sealed", "region": "${AWS::Region}", "period": 60, "stat": "Maximum", "metrics": [
             ["Toolgate", "UnsealedAge", "stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Sweeps", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
+            ["Toolgate", "Sweeps", "stack", "${AWS::StackName}", "function", "${Admin}"],
             ["Toolgate", "Sweeps", "stack", "${AWS::StackName}", "function", "${Approvals}"],
             ["Toolgate", "Sweeps", "stack", "${AWS::StackName}", "function", "${Discovery}"],
             ["Toolgate", "Sweeps", "stack", "${AWS::StackName}", "function", "${Sealer}"]]}},

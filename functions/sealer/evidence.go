@@ -48,7 +48,7 @@ func (f *Function) rotate(
 		return api.SigningKeys{}, err
 	}
 	if err := destroy(); err != nil {
-		web.Log(ctx).Error("a signing key that is no longer used was not deleted", "org", by.Org.ID, "error", err.Error())
+		web.Log(ctx).Warn("a retired signing key waits for the sweep", "org", by.Org.ID, "error", err.Error())
 	}
 	return log.Keys(ctx)
 }

@@ -81,11 +81,12 @@ func (f *Function) Handle(ctx context.Context, job jobs.Job) error {
 }
 
 func (f *Function) sweep(ctx context.Context, org string, deadline time.Time) error {
-	done, err := f.catchUp(ctx, ledger.New(f.Store, f.Signing, evidence.Actor{Org: org, Principal: evidence.Schedule}), org, deadline)
+	log := ledger.New(f.Store, f.Signing, evidence.Actor{Org: org, Principal: evidence.Schedule})
+	done, err := f.catchUp(ctx, log, org, deadline)
 	if !done.oldest.IsZero() { // The alarm on the gap reads this line.
 		f.Log.Info("evidence swept", "org", org, "sealed", done.sealed, "unsealed_seconds", int64(f.Store.Now().Sub(done.oldest).Seconds()))
 	}
-	return err
+	return errors.Join(err, log.SweepKeys(ctx))
 }
 
 // progress is what catching up has done.

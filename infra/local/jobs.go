@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"toolgate/functions/admin"
 	"toolgate/functions/approvals"
 	"toolgate/functions/discovery"
 	"toolgate/functions/sealer"
@@ -20,6 +21,7 @@ type Jobs struct {
 	Discovery *discovery.Function
 	approvals *approvals.Function
 	sealer    *sealer.Function
+	admin     func(context.Context, jobs.Job) error
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -35,6 +37,7 @@ func NewJobs(s *stack.Stack) *Jobs {
 	j.ctx, j.stop = context.WithCancel(context.Background())
 	j.idle, s.Jobs = sync.NewCond(&j.mu), j
 	j.Discovery, j.approvals, j.sealer = discovery.New(*s), approvals.New(*s), sealer.New(*s)
+	j.admin = admin.Sweeper(*s)
 	return j
 }
 
@@ -79,7 +82,7 @@ func (j *Jobs) handle(job jobs.Job) error {
 	case job == SealerSweep:
 		return j.sealer.Handle(j.ctx, job)
 	case job.Kind == jobs.Sweep:
-		return errors.Join(j.Discovery.Handle(j.ctx, job), j.approvals.Handle(j.ctx, job))
+		return errors.Join(j.Discovery.Handle(j.ctx, job), j.approvals.Handle(j.ctx, job), j.admin(j.ctx, job))
 	case job.Function() == "approvals":
 		return j.approvals.Handle(j.ctx, job)
 	}

@@ -24,53 +24,98 @@ var (
 // IsName reports whether a secret can have this name.
 func IsName(name string) bool { return secretName.MatchString(name) }
 
-// Put stores a secret, rotates it, or narrows its binding. The new value and
-// the new binding take effect together.
-func (v *Vault) Put(ctx context.Context, actor evidence.Actor, name string, spec api.SecretSpec, reason string) (api.Secret, error) {
+// Put stores a secret, rotates it, or narrows its binding. The new value and the new binding take effect together.
+// A value that is replaced stays readable for CleanupDelay, for requests that have already read the old binding.
+func (v *Vault) Put(
+	ctx context.Context, actor evidence.Actor, name string, spec api.SecretSpec, reason string,
+) (api.Secret, error) {
 	spec, value, err := v.checkSpec(ctx, actor.Org, name, spec)
 	if err != nil {
 		return api.Secret{}, err
 	}
+	if value.IsZero() {
+		return v.bind(ctx, actor, name, spec, nil, reason)
+	}
+	keeper := v.keeper(actor.Org)
+	staged, err := keeper.Stage(ctx, locationPrefix(actor.Org, name)+ids.Random(), newVersion(), value)
+	if err != nil {
+		return api.Secret{}, err
+	}
+	secret, err := v.bind(ctx, actor, name, spec, staged, reason)
+	if err != nil {
+		leaveToSweep(ctx, keeper.Discard(ctx, staged))
+	}
+	return secret, err
+}
+
+// newVersion returns an id that is long enough for Secrets Manager.
+func newVersion() string { return ids.Random() + ids.Random() }
+
+// bind writes a secret's binding. staged is its new value, or nil if spec names a source or only narrows the binding.
+func (v *Vault) bind(
+	ctx context.Context, actor evidence.Actor, name string, spec api.SecretSpec, staged *Staged, reason string,
+) (api.Secret, error) {
 	var b Binding
-	err = table.Retry(ctx, func() error {
+	err := table.Retry(ctx, func() error {
 		row, err := table.Load[Binding](ctx, v.store, bindingKey(actor.Org, name))
 		if err != nil {
 			return err
 		}
-		now, kind := v.store.Now(), evidence.SecretStored
-		if b = row.Value; !row.Found() {
+		b = row.Value
+		if staged != nil && b.Location == staged.Location {
+			return nil // The last attempt succeeded, lost its reply, and conflicted with itself when it was repeated.
+		}
+		now := v.store.Now()
+		if !row.Found() {
 			b.Name, b.CreatedAt = name, now
 		}
-		if value.IsZero() && spec.Source == nil {
-			if kind = evidence.SecretNarrowed; !b.narrows(spec) {
-				return api.Errorf(http.StatusBadRequest, "value_required",
-					"Send value, oauth or source: a secret needs it when it is new or revoked, and to widen where it may go or who may use it.").About("value")
-			}
-		} else if err := v.rotate(ctx, actor.Org, &b, value, spec); err != nil {
-			return err
+		kind := evidence.SecretStored
+		switch {
+		case staged != nil || spec.Source != nil:
+			b = b.rotated(spec, staged)
+		case b.narrows(spec):
+			kind = evidence.SecretNarrowed
+		default:
+			return valueRequired()
 		}
 		b.AllowedURLs, b.AllowedPrincipals, b.UpdatedAt = spec.AllowedURLs, spec.AllowedPrincipals, now
-		return v.store.Write(ctx, row.Replace(b), evidence.Change(actor, now, kind, name, reason, b.Secret))
+
+		ops := []table.Op{row.Replace(b), evidence.Change(actor, now, kind, name, reason, b.Secret)}
+		if staged != nil {
+			ops = append(ops, staged.Adopt())
+		}
+		if old := row.Value.Location; old != "" && old != b.Location {
+			ops = append(ops, v.keeper(actor.Org).Retire(old))
+		}
+		return v.store.Write(ctx, ops...)
 	})
 	return b.Secret, err
 }
 
-// rotate stores a new version, which nothing reads until the binding names it.
-func (v *Vault) rotate(ctx context.Context, org string, b *Binding, value redact.Secret, spec api.SecretSpec) error {
+func valueRequired() error {
+	return api.Errorf(http.StatusBadRequest, "value_required",
+		"Send value, oauth or source: a secret needs it when it is new or revoked, "+
+			"and to widen where it may go or who may use it.").About("value")
+}
+
+// rotated returns the binding with a new value, and with any revocation ended. The value is the staged one, or else
+// the source that spec names.
+func (b Binding) rotated(spec api.SecretSpec, staged *Staged) Binding {
 	if b.Epoch == "" || b.RevokedAt != nil {
 		b.Epoch = ids.Random()
 	}
-	b.Source, b.OAuth, b.Version, b.RevokedAt = spec.Source, nil, ids.Random()+ids.Random(), nil
-	if spec.Source != nil {
-		return nil
-	}
+	b.RevokedAt = nil
+	b.Source = spec.Source
+	b.OAuth = nil
 	if spec.OAuth != nil {
 		b.OAuth = new(spec.OAuth.OAuthClient)
 	}
-	if b.Location == "" {
-		b.Location = org + "/" + b.Name + "/" + ids.Random()
+	if staged == nil {
+		b.Location, b.Version = "", newVersion() // A new version makes instances forget the value that they keep.
+	} else {
+		b.Location, b.Version = staged.Location, staged.Version
 	}
-	return v.backend.Put(ctx, b.Location, b.Version, value)
+	return b
 }
 
 func (v *Vault) checkSpec(ctx context.Context, org, name string, spec api.SecretSpec) (_ api.SecretSpec, value redact.Secret, err error) {
@@ -137,13 +182,18 @@ func (v *Vault) List(ctx context.Context, org, after string, limit int) ([]api.S
 	return table.List[api.Secret](ctx, v.store, table.Query{Table: table.Registry, Partition: bindingKey(org, "").Partition, After: after, Limit: limit})
 }
 
-// Revoke stops every use of a secret, also by requests that are running.
+// Revoke stops every use of a secret, also by requests that are running. The binding goes on naming the value until
+// the secret is stored again or deleted.
 func (v *Vault) Revoke(ctx context.Context, actor evidence.Actor, name, reason string) (api.Secret, error) {
 	var b Binding
 	err := table.Retry(ctx, func() error {
 		row, err := v.load(ctx, actor.Org, name)
-		if b = row.Value; err != nil || b.RevokedAt != nil {
+		if err != nil {
 			return err
+		}
+		b = row.Value
+		if b.RevokedAt != nil {
+			return nil
 		}
 		now := v.store.Now()
 		b.RevokedAt, b.UpdatedAt = &now, now
@@ -152,9 +202,10 @@ func (v *Vault) Revoke(ctx context.Context, actor evidence.Actor, name, reason s
 	return b.Secret, err
 }
 
-// Delete removes a secret's binding and then its value. A secret that a source
-// points to is left alone.
+// Delete removes a secret's binding, which stops its use at once, and then its values. If the backend fails, Delete
+// still succeeds and Sweep deletes them. A secret that a source points to is left alone.
 func (v *Vault) Delete(ctx context.Context, actor evidence.Actor, name, reason string) (api.Secret, error) {
+	keeper := v.keeper(actor.Org)
 	var b Binding
 	err := table.Retry(ctx, func() error {
 		row, err := v.load(ctx, actor.Org, name)
@@ -162,11 +213,18 @@ func (v *Vault) Delete(ctx context.Context, actor evidence.Actor, name, reason s
 			return err
 		}
 		b = row.Value
-		return v.store.Write(ctx, table.Delete(row.Key).If(row.Version),
-			evidence.Change(actor, v.store.Now(), evidence.SecretDeleted, name, reason, b.Secret))
+		ops := []table.Op{
+			table.Delete(row.Key).If(row.Version),
+			evidence.Change(actor, v.store.Now(), evidence.SecretDeleted, name, reason, b.Secret),
+		}
+		if b.Location != "" {
+			ops = append(ops, keeper.Retire(b.Location))
+		}
+		return v.store.Write(ctx, ops...)
 	})
-	if err == nil && b.Location != "" {
-		err = v.backend.Delete(ctx, b.Location)
+	if err != nil {
+		return api.Secret{}, err
 	}
-	return b.Secret, err
+	leaveToSweep(ctx, keeper.DeleteRetired(ctx, locationPrefix(actor.Org, name)))
+	return b.Secret, nil
 }

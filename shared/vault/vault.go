@@ -35,6 +35,7 @@ type Backend interface {
 	// Put adds a version of the value at a location. The one before stays readable.
 	Put(ctx context.Context, location, version string, value redact.Secret) error
 	Get(ctx context.Context, location, version string) (redact.Secret, error)
+	// Delete removes every version at a location. It succeeds if there is none, so it can be repeated.
 	Delete(ctx context.Context, location string) error
 	// Source reads a secret that the vault did not store, if its tags offer it to org in this stack.
 	Source(ctx context.Context, arn, org string) (redact.Secret, error)

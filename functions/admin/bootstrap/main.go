@@ -1,4 +1,4 @@
-// Command bootstrap is the admin function on AWS Lambda.
+// Command bootstrap is the admin function on AWS Lambda. It also takes {"kind":"sweep"} each minute.
 package main
 
 import (
@@ -15,5 +15,5 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	lambdahttp.Start(admin.New(s))
+	lambdahttp.StartWithJobs(admin.New(s), admin.Sweeper(s))
 }

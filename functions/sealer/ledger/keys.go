@@ -45,6 +45,22 @@ func newSigner(secret string, value redact.Secret) (*signer, error) {
 
 func (l *Log) location(secret string) string { return l.actor.Org + "/" + secret }
 
+// keeper returns the Keeper of the log's private keys, of which only the head's is in use.
+func (l *Log) keeper() vault.Keeper {
+	inUse := func(ctx context.Context, location string) (bool, error) {
+		row, err := table.Load[Head](ctx, l.store, l.key("head", "head"))
+		if err != nil {
+			return false, err
+		}
+		return l.location(row.Value.Secret) == location, nil
+	}
+	return vault.Keeper{Store: l.store, Backend: l.secrets, Table: table.Evidence, Org: l.actor.Org, InUse: inUse}
+}
+
+// SweepKeys deletes the private keys that a failure or a crash left behind: those that were retired, and those that
+// never came into use.
+func (l *Log) SweepKeys(ctx context.Context) error { return l.keeper().Sweep(ctx) }
+
 // signerOf returns the key of a head, once it has seen that the key signed that
 // head. So a tree that was put there behind the sealer's back is never signed.
 func (l *Log) signerOf(ctx context.Context, row *table.Row[Head]) (*signer, error) {
@@ -103,13 +119,18 @@ func (l *Log) install(ctx context.Context, row *table.Row[Head], old *signer, ki
 	if err := l.sign(&head, key); err != nil {
 		return err
 	}
-	if err := l.secrets.Put(ctx, l.location(head.Secret), head.Secret, value); err != nil {
+	keeper := l.keeper()
+	staged, err := keeper.Stage(ctx, l.location(head.Secret), head.Secret, value)
+	if err != nil {
 		return fmt.Errorf("storing the signing key: %w", err)
 	}
 	put := row.Replace(head)
-	err = l.commit(ctx, func() error { return l.secrets.Delete(ctx, l.location(head.Secret)) },
-		table.Put(l.key("head", "key#"+number(head.Key)), stored).IfAbsent(), put,
-		evidence.Change(l.actor, stored.CreatedAt, kind, public, reason, stored.SigningKey))
+	ops := []table.Op{table.Put(l.key("head", "key#"+number(head.Key)), stored).IfAbsent(), put, staged.Adopt()}
+	if old != nil {
+		ops = append(ops, keeper.Retire(l.location(old.secret)))
+	}
+	ops = append(ops, evidence.Change(l.actor, stored.CreatedAt, kind, public, reason, stored.SigningKey))
+	err = l.commit(ctx, func() error { return keeper.Discard(ctx, staged) }, ops...)
 	if err == nil {
 		row.Value, row.Version, l.signer = head, put.Version, key
 	}
@@ -129,6 +150,7 @@ func handOver(head Head, from, to *signer) (string, error) {
 }
 
 // Rotate hands the log to a new key. It returns a function that deletes the old private key.
+// If that fails or is never called, SweepKeys deletes the key.
 func (l *Log) Rotate(ctx context.Context, request api.KeyRotation) (destroy func() error, err error) {
 	err = table.Retry(ctx, func() error {
 		row, err := l.head(ctx)

@@ -64,6 +64,7 @@ func TestOnLambda(t *testing.T) {
 		"an MCP client calls registered tools":    anMCPClientCallsRegisteredTools,
 		"discovery writes every source's rows":    discoveryMayWriteWhatEverySourceReports,
 		"the portal keeps the stage in its links": thePortalKeepsTheStageInItsLinks,
+		"sweeps delete what nothing uses":         sweepsDeleteWhatNothingUses,
 		"under sam local":                         underSAMLocal,
 	}
 	used, passed := new(sync.Map), new(atomic.Int32)

@@ -87,7 +87,7 @@ func TestEveryRecordIsSealedOnceWhereverARacingSealerDies(t *testing.T) {
 				deaths[diedAt] = true
 			}
 			rig.Equal(t, "the writes that it died at, by first and last row", slices.Sorted(maps.Keys(deaths)),
-				[]string{"chunk chunk", "head outbox", "head pending", "pending pending", "secret", "segment head", "usage usage"})
+				[]string{"chunk chunk", "cleanup cleanup", "head outbox", "head pending", "pending pending", "secret", "segment head", "usage usage"})
 		})
 	}
 }

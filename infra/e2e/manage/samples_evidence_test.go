@@ -34,7 +34,7 @@ func init() {
 	declare("GET /evidence/checkpoint", sample{permissions: auditing}, log)
 	declare("GET /evidence/key", sample{permissions: auditing}, log)
 
-	declare("POST /evidence/key/rotate", sample{"settings:write", evidence.SigningKeyRotated, because, "head"}, func(v *visit) {
+	declare("POST /evidence/key/rotate", sample{"settings:write", evidence.SigningKeyRotated, because, "head cleanup cleanup"}, func(v *visit) {
 		log(v)
 		v.table = table.Evidence
 		v.describes = func(record evidence.Record, reply *rig.Reply) {

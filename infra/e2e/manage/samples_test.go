@@ -51,7 +51,7 @@ var samples = map[string]sample{
 	"GET /vault/secrets":                {"vault:write", "", "", ""},
 	"GET /vault/secrets/{name}":         {"vault:write", "", "", ""},
 	"POST /vault/secrets/{name}/revoke": {"vault:write inventory:control", evidence.SecretRevoked, `{"reason":"because"}`, ""},
-	"DELETE /vault/secrets/{name}":      {"vault:write", evidence.SecretDeleted, "", ""},
+	"DELETE /vault/secrets/{name}":      {"vault:write", evidence.SecretDeleted, "", "cleanup"},
 
 	"POST /model-routes":        {"settings:write", evidence.RouteCreated, `{"name":"new","provider":"openai"}`, ""},
 	"GET /model-routes":         {"settings:write", "", "", ""},

@@ -155,6 +155,9 @@ func (v *visit) isRecorded(t *testing.T) {
 	}
 	key := keys[len(keys)-1]
 	made := writes(v.trips(func() { reply = v.send(key.Secret).OK() }))
+	if v.record == evidence.SigningKeyRotated && len(made) > 0 && len(made[0].Ops) == 1 && made[0].Touches("cleanup") {
+		made = made[1:] // A new key's cleanup row comes before the key, and so before the change.
+	}
 	if len(made) != 1 || len(made[0].Ops) < 2 || !made[0].Touches("pending") {
 		t.Fatalf("want one write of the change and its record, got %+v", made)
 	}

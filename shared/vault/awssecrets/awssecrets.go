@@ -61,7 +61,15 @@ func (b *Backend) Delete(ctx context.Context, location string) error {
 	if notFound(err) {
 		return nil
 	}
-	return err
+	if _, invalid := errors.AsType[*types.InvalidRequestException](err); !invalid {
+		return err
+	}
+	// A secret that is already scheduled for deletion gets this refusal, but so do some that cannot be deleted.
+	about, unread := b.client.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: b.name(location)})
+	if unread == nil && about.DeletedDate != nil {
+		return nil
+	}
+	return errors.Join(err, unread)
 }
 
 // Source implements vault.Backend. It checks the tags on every read, so taking

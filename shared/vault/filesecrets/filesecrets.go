@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -18,9 +17,6 @@ import (
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
 )
-
-// keptVersions leaves room for rotations that raced, or whose binding was never written.
-const keptVersions = 100
 
 // A Backend reads the file for each value, so that none stays in memory.
 // Only one process may use the file at a time.
@@ -45,8 +41,7 @@ func New(path string) *Backend { return &Backend{path: path} }
 // Put implements vault.Backend.
 func (b *Backend) Put(_ context.Context, location, id string, value redact.Secret) error {
 	return b.update(func(secrets map[string][]version) {
-		versions := append(secrets[location], version{id, value.Reveal()})
-		secrets[location] = versions[max(0, len(versions)-keptVersions):]
+		secrets[location] = append(secrets[location], version{id, value.Reveal()})
 	})
 }
 
@@ -108,9 +103,14 @@ func (b *Backend) update(change func(map[string][]version)) error {
 }
 
 // WritePrivate replaces a file with one of mode 0600. A crash leaves the old
-// contents or the new.
+// contents or the new. Calls for one path must not overlap.
 func WritePrivate(path string, data []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	// The name is fixed, so that the next write removes a copy of the secrets that a crash left.
+	tempPath := path + ".tmp"
+	if err := os.Remove(tempPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	temp, err := os.OpenFile(tempPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,26 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"toolgate/shared/auth"
+	"toolgate/shared/jobs"
+	"toolgate/shared/stack"
+)
+
+// Sweeper returns the handler of the function's schedule, which deletes the vault's values that are no longer used.
+// That job is here because no other function may delete them.
+func Sweeper(s stack.Stack) func(context.Context, jobs.Job) error {
+	return func(ctx context.Context, job jobs.Job) error {
+		if job.Kind != jobs.Sweep {
+			return fmt.Errorf("admin: there is no job of the kind %q", job.Kind)
+		}
+		orgs, failures := auth.Organisations(ctx, s.Store)
+		for _, org := range orgs {
+			failures = errors.Join(failures, s.Vault.Sweep(ctx, org))
+		}
+		return failures
+	}
+}
