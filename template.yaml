@@ -438,7 +438,7 @@ Resources:
   # It is in no VPC, so a fault in the network cannot stop a revocation.
   Admin:
     Type: AWS::Serverless::Function
-    DependsOn: [RegistryTable] # Its first sweep needs it.
+    DependsOn: [RegistryTable, StateTable, EvidenceTable] # It starts to sweep as soon as it exists.
     Metadata: { BuildMethod: go1.x }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-admin
