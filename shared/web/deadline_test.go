@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -121,7 +122,7 @@ func TestASlowReaderHasUntilTheDeadline(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, send host) {
 		const size = 5 * 4 << 10
 		h, _ := timed(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, size)) })
-		if n, err := readSlowly(send(t, h)(), limit/6); n != size || err != io.EOF {
+		if n, err := readSlowly(send(t, h)(), limit/6); n != size || !errors.Is(err, io.EOF) {
 			t.Errorf("read %d bytes of %d, and then %v", n, size, err)
 		}
 	})
@@ -135,7 +136,7 @@ func TestATricklingReaderCannotRenewTheGrace(t *testing.T) {
 				_, _ = w.Write(make([]byte, 4<<10))
 			}
 		})
-		if _, err := readSlowly(send(t, h)(), 700*time.Millisecond); err == io.EOF {
+		if _, err := readSlowly(send(t, h)(), 700*time.Millisecond); errors.Is(err, io.EOF) {
 			t.Error("a reply that was cut short ended as if it were whole")
 		}
 		returnsAfter(t, took, limit+grace)

@@ -30,7 +30,8 @@ func sweepsDeleteWhatNothingUses(t *testing.T, s site) {
 	d.PutSecret("spare", deskToken, d.desk.url)
 	d.Do(http.MethodDelete, "/api/v1/vault/secrets/spare", d.Admin.Key, nil).OK()
 	send[api.SigningKeys](d.Rig, http.MethodPost, "/evidence/key/rotate", rig.Object{})
-	rig.Equal(t, "secrets before the sweeps", d.secrets(), []string{"helpdesk-token", "helpdesk-token", "model-key", "signing"})
+	rig.Equal(t, "secrets before the sweeps", d.secrets(),
+		[]string{"helpdesk-token", "helpdesk-token", "model-key", "signing"})
 	rig.Equal(t, "cleanup rows before the sweeps", len(cleanupRows()), 3)
 
 	for _, row := range cleanupRows() { // The functions' clocks cannot be moved.
