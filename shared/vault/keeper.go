@@ -86,6 +86,18 @@ func (k Keeper) Stage(ctx context.Context, location, version string, value redac
 // table.ErrConflict once the value is being deleted, and also if the write is repeated after it has succeeded.
 func (s *Staged) Adopt() table.Op { return table.Delete(s.row.Key).If(s.row.Version) }
 
+// checkAdoptable fails if Adopt can no longer succeed, so that a caller does not keep trying.
+func (k Keeper) checkAdoptable(ctx context.Context, s *Staged) error {
+	row, err := table.Load[cleanup](ctx, k.Store, s.row.Key)
+	if err != nil {
+		return err
+	}
+	if row.Version != s.row.Version {
+		return errors.New("vault: the new value was withdrawn or replaced before its binding was confirmed")
+	}
+	return nil
+}
+
 // Retire returns the op that must be in the write that ceases to use the value at a location. The value stays
 // readable until a sweep after CleanupDelay, or until DeleteRetired.
 func (k Keeper) Retire(location string) table.Op {

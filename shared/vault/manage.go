@@ -55,6 +55,7 @@ func newVersion() string { return ids.Random() + ids.Random() }
 func (v *Vault) bind(
 	ctx context.Context, actor evidence.Actor, name string, spec api.SecretSpec, staged *Staged, reason string,
 ) (api.Secret, error) {
+	keeper := v.keeper(actor.Org)
 	var b Binding
 	err := table.Retry(ctx, func() error {
 		row, err := table.Load[Binding](ctx, v.store, bindingKey(actor.Org, name))
@@ -82,10 +83,13 @@ func (v *Vault) bind(
 
 		ops := []table.Op{row.Replace(b), evidence.Change(actor, now, kind, name, reason, b.Secret)}
 		if staged != nil {
+			if err := keeper.checkAdoptable(ctx, staged); err != nil {
+				return err
+			}
 			ops = append(ops, staged.Adopt())
 		}
 		if old := row.Value.Location; old != "" && old != b.Location {
-			ops = append(ops, v.keeper(actor.Org).Retire(old))
+			ops = append(ops, keeper.Retire(old))
 		}
 		return v.store.Write(ctx, ops...)
 	})
