@@ -117,7 +117,7 @@ func asJSON[T any](s shell, args ...string) (value T) {
 
 // behind returns the shell with a proxy before the gateway, under a stage prefix.
 func (s shell) behind(r *rig.Rig, serve func(w http.ResponseWriter, req *http.Request, gateway http.Handler)) shell {
-	gateway := httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(r.URL))(s.t))
+	gateway := rig.BodyFirst(httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(r.URL))(s.t)))
 	server := httptest.NewServer(http.StripPrefix("/live", http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { serve(w, req, gateway) })))
 	s.t.Cleanup(server.Close)
 	return s.with("TOOLGATE_URL=" + server.URL + "/live/")

@@ -79,11 +79,12 @@ func TestConformanceAsAServer(t *testing.T) {
 	suiteTools(suite)
 	key := governed(r, suite)
 	// The suite cannot send a key, and calls tools by their bare names.
-	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(req *httputil.ProxyRequest) {
+	proxy := &httputil.ReverseProxy{Rewrite: func(req *httputil.ProxyRequest) {
 		req.SetURL(rig.Must(url.Parse(r.URL + "?server=suite"))(t))
 		req.Out.Host = req.In.Host
 		req.Out.Header.Set("Authorization", "Bearer "+key)
-	}})
+	}}
+	front := httptest.NewServer(rig.BodyFirst(proxy))
 	t.Cleanup(front.Close)
 	everywhere := []string{
 		"tools-list", "tools-call-simple-text", "tools-call-image", "tools-call-audio", "tools-call-embedded-resource", "tools-call-mixed-content",

@@ -123,11 +123,11 @@ func TestConnectionClosedOnReuse(t *testing.T) {
 }
 
 // relay passes requests on to one of the rig's servers, and calls before ahead of each answer.
-func relay(t *testing.T, r *rig.Rig, target string, before func(*http.Request)) http.HandlerFunc {
+func relay(t *testing.T, r *rig.Rig, target string, before func(*http.Request)) http.Handler {
 	t.Helper()
 	guard, to := rig.Must(egress.New(r.Net.Egress()))(t), rig.Must(url.Parse(target))(t)
 	t.Cleanup(guard.Close)
-	return func(w http.ResponseWriter, req *http.Request) {
+	return rig.BodyFirst(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		ctx, cancel := context.WithTimeout(req.Context(), time.Minute)
 		defer cancel()
 		out := req.Clone(ctx)
@@ -141,7 +141,7 @@ func relay(t *testing.T, r *rig.Rig, target string, before func(*http.Request)) 
 		before(req)
 		w.Header().Set("Content-Type", plainJSON)
 		_, _ = io.Copy(w, resp.Body)
-	}
+	}))
 }
 
 // A gzipBomb sends about as many bytes as it is given, which unpack to hundreds of times more.
