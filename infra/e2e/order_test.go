@@ -6,13 +6,11 @@ import (
 	"testing"
 
 	"toolgate/infra/e2e/rig"
-	"toolgate/shared/api"
 )
 
 func TestReadsRunSideBySide(t *testing.T) {
 	t.Parallel()
 	r, desk := helpdesk(t)
-	r.Set(api.SettingsPatch{CallTimeoutSeconds: new(20)})
 	var arrived sync.WaitGroup
 	arrived.Add(3)
 	desk.Add(rig.Tool{Name: "get_ticket", Run: func(arguments string) string {

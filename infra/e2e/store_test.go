@@ -32,13 +32,12 @@ func TestAWarmRequestIsOneMCPRequestAndSixRoundTrips(t *testing.T) {
 			ask := rig.Ask("Who owns it?", desk.Entry(rig.Object{"vault_secret": "desk"})).With(rig.Object{"model": "keyed"})
 			r.Chat(ask).OK()
 
-			var trips []int
-			for len(trips) < 3 && !slices.Contains(trips, 6) {
+			trips := r.Storage.TripsInSequence(6, func() {
 				before := len(desk.Requests())
-				trips = append(trips, r.Storage.TripsInSequence(func() { rig.Equal(t, "outcomes", r.Chat(ask).OK().Outcomes(), []string{"get_ticket ok"}) }))
+				rig.Equal(t, "outcomes", r.Chat(ask).OK().Outcomes(), []string{"get_ticket ok"})
 				rig.Equal(t, "MCP requests", desk.Methods()[before:], []string{"tools/call"})
-			}
-			rig.Equal(t, "round trips in sequence, the vault's included", slices.Min(trips), 6)
+			})
+			rig.Equal(t, "round trips in sequence, the vault's included", trips, 6)
 		})
 	}
 }

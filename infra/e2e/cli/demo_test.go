@@ -27,7 +27,7 @@ func startDemo(t *testing.T) (*local.Gateway, shell) {
 func TestTheDemoPassesTheDoctor(t *testing.T) {
 	t.Parallel()
 	_, sh := startDemo(t)
-	sh.ok("doctor")
+	sh.doctor(0)
 }
 
 func TestTheDemosModelSearchesForADeferredTool(t *testing.T) {

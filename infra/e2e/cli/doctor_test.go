@@ -15,23 +15,46 @@ import (
 	"toolgate/shared/table"
 )
 
+// answerTime is three times the least in which the doctor can tell that an answer streams.
+const answerTime = 300 * time.Millisecond
+
 // writing returns a rig whose model takes time over its answer, as real ones do.
 func writing(t *testing.T) *rig.Rig {
 	r := rig.New(t)
-	r.Model.Handle(func(w http.ResponseWriter, p rig.Prompt) {
-		for range 60 {
-			rig.WriteDelta(w, rig.Object{"content": "1 "})
-			time.Sleep(40 * time.Millisecond)
-		}
-		rig.Say{Text: "Done."}.Write(w, p)
-	})
+	r.Model.WritesSlowly(answerTime)
 	return r
+}
+
+// doctor runs the doctor on a gateway that streams, requires an exit status, and returns the report.
+//
+// The doctor judges streaming by the pauses between pieces, and a busy machine can run the pieces together.
+// So if that check fails, the doctor is run again with a slower model.
+func (s shell) doctor(want int, flags ...string) (report string) {
+	s.t.Helper()
+	var status int
+	var stderr string
+	rig.WithLongerWaits(answerTime, func(wait time.Duration) bool {
+		if wait > answerTime && s.model != nil {
+			s.model.WritesSlowly(wait)
+		}
+		status, report, stderr = s.try(append([]string{"doctor"}, flags...)...)
+		return !strings.Contains(report, "the answer did not arrive event by event")
+	})
+	if status != want {
+		s.t.Fatalf("doctor %q: status %d, want %d\n%s%s", flags, status, want, report, stderr)
+	}
+	return report
 }
 
 // diagnoses requires that one check fails, and no other.
 func (s shell) diagnoses(check, remedy string) {
 	s.t.Helper()
-	stdout, _ := s.run(1, "doctor", "--json")
+	var stdout string
+	if check == "streaming" {
+		stdout, _ = s.run(1, "doctor", "--json")
+	} else {
+		stdout = s.doctor(1, "--json")
+	}
 	var results []struct{ Check, Status, Remedy string }
 	rig.Equal(s.t, "reading the JSON", json.Unmarshal([]byte(stdout), &results), nil)
 	var failed []string
@@ -47,7 +70,9 @@ func (s shell) diagnoses(check, remedy string) {
 func TestDoctorPassesAndLeavesNothingUsable(t *testing.T) {
 	t.Parallel()
 	r := writing(t)
-	report := admin(t, r).behind(r, func(w http.ResponseWriter, req *http.Request, gateway http.Handler) { gateway.ServeHTTP(w, req) }).ok("doctor")
+	report := admin(t, r).behind(r, func(w http.ResponseWriter, req *http.Request, gateway http.Handler) {
+		gateway.ServeHTTP(w, req)
+	}).doctor(0)
 	rig.Equal(t, "checks that passed in "+report, strings.Count("\n"+report, "\nok "), 9)
 	rig.Equal(t, "routes", len(rig.All[api.ModelRoute](r, "/model-routes")), 1)
 	rig.Equal(t, "secrets", rig.All[api.Secret](r, "/vault/secrets"), nil)
@@ -130,7 +155,7 @@ func TestDoctorHasChatReadASecretAndSendItNowhere(t *testing.T) {
 		inChat.Store(strings.HasPrefix(req.URL.Path, "/v1/"))
 		gateway.ServeHTTP(w, req)
 	})
-	sh.ok("doctor")
+	sh.doctor(0)
 	cutOff.Store(true)
 	sh.diagnoses("vault", "a route to Secrets Manager")
 	rig.Lacks(t, "what the gateway dialled", strings.Join(r.Net.Dialled(), " "), "93.184.215.200")
@@ -178,7 +203,7 @@ func TestDoctorAsksForAModelWhenEveryRouteIsAWildcard(t *testing.T) {
 	route := rig.All[api.ModelRoute](r, "/model-routes")[0]
 	rig.Must(r.Admin.UpdateModelRoute(t.Context(), route.ID, api.ModelRoutePatch{Name: new("*")}))(t)
 	admin(t, r).diagnoses("model", "toolgate doctor --model NAME")
-	admin(t, r).ok("doctor", "--model", "any")
+	admin(t, r).doctor(0, "--model", "any")
 }
 
 func TestDoctorTellsOfBedrocksSubscription(t *testing.T) {

@@ -54,10 +54,12 @@ type shell struct {
 	dir   string
 	env   []string
 	input string
+	model *rig.Model // Of its gateway, if that is a rig.
 }
 
 func admin(t *testing.T, r *rig.Rig) shell {
-	return shell{t: t, dir: t.TempDir()}.with("AWS_EC2_METADATA_DISABLED=true", "TOOLGATE_URL="+r.URL, "TOOLGATE_ADMIN_KEY="+r.Admin.Key)
+	sh := shell{t: t, dir: t.TempDir(), model: r.Model}
+	return sh.with("AWS_EC2_METADATA_DISABLED=true", "TOOLGATE_URL="+r.URL, "TOOLGATE_ADMIN_KEY="+r.Admin.Key)
 }
 
 func (s shell) with(env ...string) shell {
@@ -84,17 +86,28 @@ func (s shell) command(args ...string) *exec.Cmd {
 	return c
 }
 
-// run requires an exit status, and that nothing printed can act on a terminal or hide.
-func (s shell) run(status int, args ...string) (stdout, stderr string) {
+// try returns the command's exit status, and requires that nothing printed can act on a terminal or hide.
+func (s shell) try(args ...string) (status int, stdout, stderr string) {
 	s.t.Helper()
 	var out, errs bytes.Buffer
 	c := s.command(args...)
 	c.Stdin, c.Stdout, c.Stderr = strings.NewReader(s.input), &out, &errs
-	if err := c.Run(); c.ProcessState == nil || c.ProcessState.ExitCode() != status {
-		s.t.Fatalf("%q: %v, want status %d\n%s%s", args, err, status, &out, &errs)
+	if err := c.Run(); c.ProcessState == nil {
+		s.t.Fatalf("%q: %v", args, err)
 	}
-	rig.Lacks(s.t, fmt.Sprintf("the output of %q", args), out.String()+errs.String(), "\x1b", "\a", "\r", "\u009b", "\u202e", "\u200b", "\U000e0041")
-	return out.String(), errs.String()
+	rig.Lacks(s.t, fmt.Sprintf("the output of %q", args), out.String()+errs.String(),
+		"\x1b", "\a", "\r", "\u009b", "\u202e", "\u200b", "\U000e0041")
+	return c.ProcessState.ExitCode(), out.String(), errs.String()
+}
+
+// run is try, and requires an exit status.
+func (s shell) run(want int, args ...string) (stdout, stderr string) {
+	s.t.Helper()
+	status, stdout, stderr := s.try(args...)
+	if status != want {
+		s.t.Fatalf("%q: status %d, want %d\n%s%s", args, status, want, stdout, stderr)
+	}
+	return stdout, stderr
 }
 
 func (s shell) ok(args ...string) string {

@@ -89,14 +89,13 @@ func TestThreeCommandsToAFirstAnswerThenDoctor(t *testing.T) {
 	}
 	rig.Equal(t, "the provider", d.Model.Last().Provider, api.ProviderBedrock)
 
-	d.Model.Handle(func(w http.ResponseWriter, p rig.Prompt) {
-		for range 60 {
-			rig.WriteDelta(w, rig.Object{"content": "1 "})
-			time.Sleep(40 * time.Millisecond)
-		}
-		rig.Say{Text: "Done."}.Write(w, p)
+	// A busy machine can run the pieces of an answer together, so that it does not seem to stream.
+	rig.WithLongerWaits(time.Second, func(answerTime time.Duration) bool {
+		d.Model.WritesSlowly(answerTime)
+		o = toolgate(t, []string{"TOOLGATE_URL=" + d.URL, "TOOLGATE_ADMIN_KEY=" + d.Admin.Key}, "doctor")
+		return !strings.Contains(o.stdout, "the answer did not arrive event by event")
 	})
-	if o := toolgate(t, []string{"TOOLGATE_URL=" + d.URL, "TOOLGATE_ADMIN_KEY=" + d.Admin.Key}, "doctor"); o.code != 0 {
+	if o.code != 0 {
 		t.Errorf("doctor: %+v", o)
 	}
 }

@@ -166,6 +166,7 @@ func TestLargeRecordsFitTheLimitsOfWritesAndReplies(t *testing.T) {
 func TestASealThatRunsOutOfTimeSaysSo(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
+	r.StopClock()
 	ops := decisions(r.Org, 10, r.Now().Add(-time.Hour), time.Hour)
 	write(r, ops...)
 	r.Storage.Around(func(trip rig.Trip, do func() error) error {

@@ -1,22 +1,12 @@
 package gate
 
 import (
-	"fmt"
-	"slices"
 	"testing"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
+	"toolgate/shared/ids"
 )
-
-// tripsInSequence takes the least of a few attempts, since a slow machine can only lengthen the chain.
-func (w *world) tripsInSequence(want int, request func(attempt int)) int {
-	var counts []int
-	for len(counts) < 3 && !slices.Contains(counts, want) {
-		counts = append(counts, w.Storage.TripsInSequence(func() { request(len(counts)) }))
-	}
-	return slices.Min(counts)
-}
 
 func TestAnActionIsThreeRoundTrips(t *testing.T) {
 	t.Parallel()
@@ -37,13 +27,15 @@ func TestAnActionIsThreeRoundTrips(t *testing.T) {
 			agent := w.agent(hr + ".*")
 			w.policy("harmless", `forbid (principal is Key, action, resource);`)
 			w.propose(agent, write, employee)
-			rig.Equal(t, "round trips in sequence", w.tripsInSequence(3, func(attempt int) {
+			trips := w.Storage.TripsInSequence(3, func() {
 				if c.cold {
 					w.Restart()
 				}
 				w.Jobs.Close() // Notifying is another function's work.
-				rig.Equal(t, "decision", verdict(w.propose(agent, c.tool, c.arguments, "Idempotency-Key", fmt.Sprint(attempt))), c.want)
-			}), 3)
+				action := w.propose(agent, c.tool, c.arguments, "Idempotency-Key", ids.Random())
+				rig.Equal(t, "decision", verdict(action), c.want)
+			})
+			rig.Equal(t, "round trips in sequence", trips, 3)
 		})
 	}
 }
@@ -57,5 +49,6 @@ func TestAnAgentsChatWithARegisteredServerIsSixRoundTrips(t *testing.T) {
 	w.PatchServer(hr, rig.Object{"vault_secret": "hr"})
 	entry := rig.Object{"name": hr}
 	w.outcome(agent, entry, read)
-	rig.Equal(t, "round trips in sequence", w.tripsInSequence(6, func(int) { rig.Equal(t, "outcome", w.outcome(agent, entry, read), "ok") }), 6)
+	trips := w.Storage.TripsInSequence(6, func() { rig.Equal(t, "outcome", w.outcome(agent, entry, read), "ok") })
+	rig.Equal(t, "round trips in sequence", trips, 6)
 }

@@ -179,9 +179,17 @@ func TestASilentStreamHasPings(t *testing.T) {
 	r, desk := helpdesk(t)
 	r.Timing.KeepAlive = 5 * time.Millisecond
 	r.Restart()
-	desk.Add(rig.Tool{Name: "get_ticket", Run: func(string) string { time.Sleep(200 * time.Millisecond); return owner }})
-	got := send(r, ask(desk.Entry()).With(object{"stream": true})).stops("end_turn")
-	rig.Contains(t, "stream", got.Body, "event: ping\ndata: {\"type\":\"ping\"}\n\n")
+	const ping = "event: ping\ndata: {\"type\":\"ping\"}\n\n"
+	var stream string
+	rig.WithLongerWaits(50*time.Millisecond, func(silence time.Duration) bool {
+		desk.Add(rig.Tool{Name: "get_ticket", Run: func(string) string {
+			time.Sleep(silence)
+			return owner
+		}})
+		stream = send(r, ask(desk.Entry()).With(object{"stream": true})).stops("end_turn").Body
+		return strings.Contains(stream, ping)
+	})
+	rig.Contains(t, "stream", stream, ping)
 }
 
 func TestStopReasons(t *testing.T) {

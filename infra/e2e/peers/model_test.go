@@ -70,13 +70,19 @@ func TestModelHangs(t *testing.T) {
 	t.Parallel()
 	rig.BothWays(t, func(t *testing.T, mode rig.Object) {
 		r, desk := setUp(t)
-		r.Timing.Request = 2 * time.Second
-		r.Restart()
 		r.Model.Handle(func(w http.ResponseWriter, p rig.Prompt) {
 			rig.WriteDelta(w, rig.Object{"content": "Let me"})
 			<-p.HTTP.Context().Done()
 		})
-		rig.Contains(t, "message", r.Chat(ask(desk).With(mode)).Fails(504, "request_timeout").Message, "limit of 2 seconds")
+		var reply *rig.Reply
+		rig.WithLongerWaits(time.Second/2, func(limit time.Duration) bool {
+			r.Timing.Request = limit
+			r.Restart()
+			reply = r.Chat(ask(desk).With(mode))
+			return len(r.Model.Prompts()) > 0 // Otherwise the time ran out before the model was asked.
+		})
+		limit := fmt.Sprintf("limit of %v seconds", r.Timing.Request.Seconds())
+		rig.Contains(t, "message", reply.Fails(504, "request_timeout").Message, limit)
 	})
 }
 

@@ -39,9 +39,13 @@ func TestCallHangs(t *testing.T) {
 	t.Parallel()
 	rig.BothWays(t, func(t *testing.T, mode rig.Object) {
 		r, desk := setUp(t)
-		r.Set(api.SettingsPatch{CallTimeoutSeconds: new(1)})
 		desk.On("tools/call", hang)
-		reply := r.Chat(ask(desk).With(mode)).OK()
+		var reply *rig.Reply
+		rig.WithLongerWaits(time.Second, func(timeout time.Duration) bool {
+			r.Set(api.SettingsPatch{CallTimeoutSeconds: new(int(timeout.Seconds()))})
+			reply = r.Chat(ask(desk).With(mode)).OK()
+			return len(desk.Calls()) > 0 // Otherwise the time ran out before the call had arrived.
+		})
 		rig.Equal(t, "outcomes", reply.Outcomes(), []string{"get_ticket unknown"})
 		rig.Contains(t, "result", lastResult(r), "in time", "unknown")
 		rig.Equal(t, "calls", desk.Calls(), []string{oneCall})

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -50,7 +49,10 @@ func TestARunThatEndsLeavesAnOpenFormAlone(t *testing.T) {
 	b.fill("reason", "Half a thou")
 	release()
 	d.Jobs.Wait()
-	time.Sleep(2500 * time.Millisecond) // The page looks each second.
+	// The page looks at the run again and again, one look at a time. The first that ends now may have begun before
+	// the run ended. The second sees that it has, and a third follows only if the page has stayed.
+	b.read(`performance.clearResourceTimings(), ""`)
+	b.until(`performance.getEntriesByType("resource").filter(e => e.initiatorType == "fetch").length >= 3`)
 	rig.Equal(t, "what was typed", b.read(`document.querySelector("dialog[open] [name=reason]")?.value ?? ""`), "Half a thou")
 	b.click("Cancel")
 	b.until(`!document.querySelector("[data-running]")`)

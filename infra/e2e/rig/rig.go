@@ -52,8 +52,9 @@ type Rig struct {
 	Timing chat.Timing
 	Exempt []string // HOST:PORT, as `dev --allow-host` would exempt them.
 
-	ahead atomic.Int64
-	logs  logBuffer
+	ahead   atomic.Int64
+	stopped atomic.Pointer[time.Time]
+	logs    logBuffer
 }
 
 // New starts a Rig.
@@ -112,7 +113,17 @@ func (r *Rig) Restart() {
 }
 
 // Now is the gateway's clock.
-func (r *Rig) Now() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
+func (r *Rig) Now() time.Time {
+	now := time.Now()
+	if stopped := r.stopped.Load(); stopped != nil {
+		now = *stopped
+	}
+	return now.Add(time.Duration(r.ahead.Load()))
+}
+
+// StopClock leaves Advance as the only thing that moves the gateway's clock. A test needs it if the seconds that a
+// busy machine adds would change its result. Ids made at one instant have no order.
+func (r *Rig) StopClock() { r.stopped.Store(new(time.Now())) }
 
 // Advance moves the gateway's clock, by which rows and approvals expire. Timeouts run on real time.
 func (r *Rig) Advance(d time.Duration) { r.ahead.Add(int64(d)) }

@@ -45,17 +45,27 @@ func (s *Storage) Around(f func(trip Trip, do func() error) error) {
 	s.around = f
 }
 
-// TripsInSequence returns the longest chain of round trips in which each began
-// after the one before had ended. Each is held for a moment, so that those sent
-// side by side are seen to overlap. A slow machine can only lengthen the chain.
-func (s *Storage) TripsInSequence(request func()) int {
+// TripsInSequence returns the longest chain of round trips in a request, in which each began after the one before
+// had ended. It may make the request several times.
+//
+// Each trip is held for a moment, so that those sent side by side are seen to overlap. A hold that is too short for
+// the machine can only lengthen the chain, so a chain longer than want is measured again with a longer hold.
+func (s *Storage) TripsInSequence(want int, request func()) (chain int) {
+	WithLongerWaits(20*time.Millisecond, func(hold time.Duration) bool {
+		chain = s.longestChain(hold, request)
+		return chain <= want
+	})
+	return chain
+}
+
+func (s *Storage) longestChain(hold time.Duration, request func()) int {
 	var mu sync.Mutex
 	longest := 0
 	s.Around(func(_ Trip, do func() error) error {
 		mu.Lock()
 		depth := longest + 1
 		mu.Unlock()
-		time.Sleep(150 * time.Millisecond)
+		time.Sleep(hold)
 		err := do()
 		mu.Lock()
 		defer mu.Unlock()
