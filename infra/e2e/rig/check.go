@@ -2,6 +2,7 @@ package rig
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -23,6 +24,9 @@ func Must[T any](value T, err error) func(testing.TB) T {
 // Equal fails a test unless got is want.
 func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
+	if reflect.DeepEqual(got, want) {
+		return // cmp takes seconds over a megabyte of bytes.
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("%s (-want +got):\n%.4000s", what, diff)
 	}

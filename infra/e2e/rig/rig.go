@@ -9,9 +9,11 @@ package rig
 import (
 	"bytes"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -106,10 +108,24 @@ func (r *Rig) Restart() {
 	r.Stack.URL = "http://" + server.Listener.Addr().String()
 	background := local.NewJobs(&r.Stack)
 	r.Jobs = background
-	server.Config.Handler = local.Handler(r.Stack, r.Timing)
+	server.Config.Handler = onDemand(r.Stack, r.Timing)
 	server.Start()
 	r.T.Cleanup(func() { server.Close(); background.Close(); guard.Close() })
 	r.URL, r.Admin.URL, r.Admin.HTTP = server.URL, server.URL, server.Client()
+}
+
+// onDemand is local.Handler, built when a request first needs it. Building the management API is most of what an
+// instance costs, and many instances are only ever asked to chat. So chat is built apart from the rest.
+func onDemand(s stack.Stack, timing chat.Timing) http.Handler {
+	onlyChat := sync.OnceValue(func() http.Handler { return chat.New(s, timing) })
+	everything := sync.OnceValue(func() http.Handler { return local.Handler(s, timing) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			onlyChat().ServeHTTP(w, r)
+			return
+		}
+		everything().ServeHTTP(w, r)
+	})
 }
 
 // Now is the gateway's clock.
