@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/table"
 )
 
@@ -18,6 +19,7 @@ func TestMain(m *testing.M) {
 
 // Every conversation checks its answer, so a run that ends has run the whole loop each time.
 func TestEveryPartRunsAndLeavesNothing(t *testing.T) {
+	long.Only(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmark reads /proc")
 	}

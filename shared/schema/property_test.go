@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
@@ -59,7 +60,7 @@ func holds(t *testing.T, raw, arguments string) {
 func TestRandomSchemas(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1500 {
+	for range long.Rounds(1500) {
 		holds(t, string(randomSchema(random, 3)), pick(random, `{} {"a":1e400} {"a":"(","b":[1,1]} {"a":{"a":[{}]}} [] {"a"`))
 	}
 }
@@ -88,7 +89,7 @@ func TestAmbiguousKeysAtAnyDepth(t *testing.T) {
 func TestOfferingTwiceChangesNothing(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(5, 6))
-	for range 500 {
+	for range long.Rounds(500) {
 		raw := string(randomSchema(random, 3))
 		once := offer(t, raw)
 		rig.Equal(t, raw, string(rawjson.Canonical([]byte(offer(t, once)))), string(rawjson.Canonical([]byte(once))))

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"toolgate/functions/discovery/risk"
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/api"
 	"toolgate/shared/registry"
 )
@@ -148,7 +149,7 @@ func checkContainment(t *testing.T, inv inventory, before risk.Assessment) {
 
 func TestRandomInventories(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(300) {
+	for seed := range long.Rounds(uint64(300)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inv := randomInventory(seed)
 			got := risk.Assess(inv.Inventory)

@@ -61,7 +61,8 @@ func TestTheManualsFirstCallAtMCPWorks(t *testing.T) {
 	// There is no terminal here at which to say yes, so the hash is given instead.
 	script = regexp.MustCompile(`servers approve helpdesk`).ReplaceAllLiteral(script, []byte(`servers approve helpdesk --hash "$(toolgate servers show helpdesk | sed -n 's/^Hash *//p')"`))
 	c := exec.CommandContext(t.Context(), "sh", "-ec", string(script))
-	c.Dir, c.Env = sh.dir, []string{"PATH=" + filepath.Dir(rig.Must(program())(t)) + string(os.PathListSeparator) + os.Getenv("PATH")}
+	bin := filepath.Dir(outside.Program(t, "infra/toolgate"))
+	c.Dir, c.Env = sh.dir, []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")}
 	output, err := c.CombinedOutput()
 	rig.Equal(t, string(output), err, nil)
 	rig.Contains(t, "the output", string(output), "is now approved", `"decision":"allow"`, `"assignee":"Priya"`)

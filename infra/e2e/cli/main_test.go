@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -17,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -31,22 +28,7 @@ const patience = 3 * time.Minute
 // hostile would clear a screen, set its title, overwrite a line, reverse text and hide a character.
 const hostile = "a\x1b[2J\x1b]0;t\a\u009b\r\u202e\u200b\U000e0041z"
 
-func TestMain(m *testing.M) { outside.Main(m) }
-
-// program builds the command once, beside the test's own binary, where `go test` cleans up.
-var program = sync.OnceValues(func() (string, error) {
-	const source = "../../toolgate"
-	self, err := os.Executable()
-	// Listing the sources keeps `go test` from reusing a result after a change in them.
-	if err = errors.Join(err, filepath.WalkDir(source, func(_ string, _ fs.DirEntry, err error) error { return err })); err != nil {
-		return "", err
-	}
-	binary := filepath.Join(filepath.Dir(self), "toolgate")
-	if output, err := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, source).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return binary, nil
-})
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 // A shell has a directory, and nothing of the test's environment.
 type shell struct {
@@ -81,7 +63,7 @@ func (s shell) save(name, text string) string {
 func (s shell) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	s.t.Cleanup(cancel)
-	c := exec.CommandContext(ctx, rig.Must(program())(s.t), args...)
+	c := exec.CommandContext(ctx, outside.Program(s.t, "infra/toolgate"), args...)
 	c.Dir, c.Env = s.dir, s.env
 	return c
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -19,7 +20,7 @@ const (
 
 func classify(t *testing.T, input string, flags ...string) outcome {
 	t.Helper()
-	c := command(t, nil, program(t, "infra/toolgate"), append([]string{"classify", "-"}, flags...)...)
+	c := command(t, nil, outside.Program(t, "infra/toolgate"), append([]string{"classify", "-"}, flags...)...)
 	c.Stdin = strings.NewReader(input)
 	return run(t, c)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -84,6 +85,7 @@ func TestOnLambda(t *testing.T) {
 
 func (s site) deploy(t *testing.T) deployment {
 	t.Helper()
+	long.Only(t)
 	d, model := deployment{emulator: outside.Moto(t), desk: newHelpdesk(t), hook: newWebhook(), instances: map[string]*instance{}}, newModel(t)
 	org, adminKey := initialised(t, toolgate(t, d.emulator.Env(), "init", "--stack", d.emulator.Stack, "--create-tables"))
 	d.hook.url = serve(t, d.hook).URL + "/hook"

@@ -38,7 +38,7 @@ func devArgs(data string, flags ...string) []string {
 
 func startDev(t *testing.T, data string, env []string, flags ...string) *dev {
 	t.Helper()
-	d := &dev{process: command(t, env, program(t, "infra/toolgate"), devArgs(data, flags...)...)}
+	d := &dev{process: command(t, env, outside.Program(t, "infra/toolgate"), devArgs(data, flags...)...)}
 	d.stdout, d.process.Stderr = bufio.NewReader(rig.Must(d.process.StdoutPipe())(t)), &d.stderr
 	if err := d.process.Start(); err != nil {
 		t.Fatal(err)

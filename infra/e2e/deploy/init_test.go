@@ -83,7 +83,9 @@ func TestThreeCommandsToAFirstAnswerThenDoctor(t *testing.T) {
 		eval "$("$0" init --stack "$1" --org fresh --url "$2")"
 		"$0" models add nova --provider bedrock --upstream global.amazon.nova-2-lite-v1:0 --url "$3"
 		"$0" chat Hello`
-	o := run(t, command(t, d.emulator.Env(), "sh", "-c", script, program(t, "infra/toolgate"), d.emulator.Stack, d.URL, strings.TrimSuffix(d.Model.URL, "/v1")))
+	binary := outside.Program(t, "infra/toolgate")
+	modelURL := strings.TrimSuffix(d.Model.URL, "/v1")
+	o := run(t, command(t, d.emulator.Env(), "sh", "-c", script, binary, d.emulator.Stack, d.URL, modelURL))
 	if o.code != 0 || !strings.HasSuffix(o.stdout, "\nFrom Bedrock.\n") {
 		t.Fatalf("the three commands: %+v", o)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
+	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/stack/awsstack"
@@ -142,12 +144,13 @@ func underSAMLocal(t *testing.T, s site) {
 }
 
 func TestAFunctionWithBadSettingsSaysWhich(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for name, f := range readTemplate(t).all(functionType) {
 		if name == "Portal" { // It needs none of them.
 			continue
 		}
-		binary := program(t, f.Properties.CodeURI)
+		binary := outside.Program(t, f.Properties.CodeURI)
 		run(t, command(t, nil, binary)).fails(t, awsstack.EnvStack)
 		run(t, command(t, []string{awsstack.EnvStack + "=s", awsstack.EnvExemptHosts + "=localhost"}, binary)).fails(t, awsstack.EnvExemptHosts, "HOST:PORT")
 		run(t, command(t, []string{awsstack.EnvStack + "=s", awsstack.EnvPrivateCAs + "=ca.pem"}, binary)).fails(t, awsstack.EnvPrivateCAs, "PEM")

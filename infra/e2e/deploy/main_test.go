@@ -5,16 +5,10 @@ package deploy_test
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -30,36 +24,7 @@ const (
 	patience = 5 * time.Minute
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
-
-var builds sync.Map
-
-// program builds a main package once, beside the test's own binary, where `go test` cleans up.
-func program(t *testing.T, dir string) string {
-	t.Helper()
-	build, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) {
-		self, err := os.Executable()
-		if err = errors.Join(err, watchSources()); err != nil {
-			return "", err
-		}
-		binary := filepath.Join(filepath.Dir(self), strings.ReplaceAll(dir, "/", "-"))
-		command := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, ".")
-		command.Dir = filepath.Join(root, dir)
-		if output, err := command.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("building %s: %w\n%s", dir, err, output)
-		}
-		return binary, nil
-	}))
-	return rig.Must(build.(func() (string, error))())(t)
-}
-
-// watchSources lists the programs' folders, so that `go test` reuses no result after a change in them.
-func watchSources() (err error) {
-	for _, dir := range []string{"functions", "shared", "infra/local", "infra/toolgate"} {
-		err = errors.Join(err, filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ fs.DirEntry, err error) error { return err }))
-	}
-	return err
-}
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 // command inherits nothing of the test's environment, so no real key or AWS profile can reach it.
 func command(t *testing.T, env []string, name string, args ...string) *exec.Cmd {
@@ -90,7 +55,7 @@ func run(t *testing.T, c *exec.Cmd) outcome {
 // toolgate runs the command to its end.
 func toolgate(t *testing.T, env []string, args ...string) outcome {
 	t.Helper()
-	return run(t, command(t, env, program(t, "infra/toolgate"), args...))
+	return run(t, command(t, env, outside.Program(t, "infra/toolgate"), args...))
 }
 
 func (o outcome) fails(t *testing.T, message ...string) {

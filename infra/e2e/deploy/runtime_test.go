@@ -17,6 +17,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/ids"
 )
@@ -59,7 +60,8 @@ func startInstance(t *testing.T, f resource, env []string) *instance {
 		w.WriteHeader(http.StatusAccepted)
 	})
 
-	process := command(t, append(env, "AWS_LAMBDA_RUNTIME_API="+serve(t, mux).Listener.Addr().String()), program(t, f.Properties.CodeURI))
+	binary := outside.Program(t, f.Properties.CodeURI)
+	process := command(t, append(env, "AWS_LAMBDA_RUNTIME_API="+serve(t, mux).Listener.Addr().String()), binary)
 	process.Stdout, process.Stderr = &in.log, &in.log
 	if err := process.Start(); err != nil {
 		t.Fatal(err)

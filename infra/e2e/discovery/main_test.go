@@ -20,7 +20,7 @@ import (
 	"toolgate/shared/jobs"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 var (
 	approved   = rig.Object{"trust_state": api.TrustApproved}

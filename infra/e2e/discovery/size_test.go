@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"toolgate/functions/admin"
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/lambdahttp"
@@ -45,6 +46,7 @@ func pages(r *rig.Rig, path string) (count, members, largest int) {
 }
 
 func TestTheLargestToolsFitAReply(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for name, unit := range map[string]string{"quotes": `\"`, "markup": "<", "line separators": "\u2028"} {
 		t.Run(name, func(t *testing.T) {
@@ -62,6 +64,7 @@ func TestTheLargestToolsFitAReply(t *testing.T) {
 }
 
 func TestTheLargestAgentsAndFindingsFitAReply(t *testing.T) {
+	long.Only(t)
 	r := startLarge(t)
 	quotes := func(n int) string { return strings.Repeat(`"`, n) }
 	var toolKeys, manifests []string
@@ -93,6 +96,7 @@ func TestTheLargestAgentsAndFindingsFitAReply(t *testing.T) {
 }
 
 func TestTheLargestGraphFitsAReply(t *testing.T) {
+	long.Only(t)
 	r := startLarge(t)
 	definitions := make([]string, 1000)
 	for i := range definitions {

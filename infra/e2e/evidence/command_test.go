@@ -2,43 +2,25 @@ package evidence_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
-
-// program builds the command once, beside the test's own binary, where `go test` cleans up.
-var program = sync.OnceValues(func() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	const source = "../../toolgate"
-	if _, err := os.ReadDir(source); err != nil { // So that `go test` reuses no result after a change there.
-		return "", err
-	}
-	binary := filepath.Join(filepath.Dir(self), "toolgate")
-	if output, err := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, source).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return binary, nil
-})
 
 // toolgate runs the command with nothing of the test's environment.
 func toolgate(t testing.TB, env []string, args ...string) (stdout, stderr string, state *os.ProcessState) {
 	t.Helper()
 	var out, errs bytes.Buffer
-	c := exec.CommandContext(t.Context(), rig.Must(program())(t), args...)
+	c := exec.CommandContext(t.Context(), outside.Program(t, "infra/toolgate"), args...)
 	c.Env, c.Stdout, c.Stderr = append([]string{"AWS_EC2_METADATA_DISABLED=true"}, env...), &out, &errs
 	if err := c.Run(); c.ProcessState == nil {
 		t.Fatal(err)

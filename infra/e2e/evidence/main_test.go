@@ -21,7 +21,7 @@ import (
 	"toolgate/shared/table"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 func get(r *rig.Rig, path string) *rig.Reply {
 	r.T.Helper()

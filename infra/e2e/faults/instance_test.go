@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 	if text := os.Getenv(instanceVariable); text != "" {
 		log.Fatal(beInstance(text))
 	}
-	outside.Main(m)
+	outside.MainUnlessShort(m)
 }
 
 // beInstance serves on the listener that it inherits. Its storage is at the other end of its standard input and output.

@@ -14,7 +14,7 @@ import (
 	"toolgate/shared/api"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 // The server that most tests use, with a tool of each class.
 const (

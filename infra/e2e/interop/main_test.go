@@ -10,7 +10,7 @@ import (
 	"toolgate/infra/e2e/rig"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 const (
 	modern        = "2026-07-28"

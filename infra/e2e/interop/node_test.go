@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -28,6 +29,7 @@ var recentNode = sync.OnceValue(func() bool {
 
 func needNode(t *testing.T) {
 	t.Helper()
+	long.Only(t)
 	if !recentNode() {
 		outside.Missing(t, "Node 22 or later on PATH")
 	}

@@ -11,7 +11,7 @@ import (
 	"toolgate/shared/api"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 const (
 	marker  = "marker-5f1c9e0b7a3d"

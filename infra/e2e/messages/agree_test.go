@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -69,7 +70,7 @@ func TestStreamedAndCollectedRepliesAgree(t *testing.T) {
 		r, desk := helpdesk(t)
 		r.Behind(provider)
 		request := ask(desk.Entry()).With(object{"tools": list{tool("own")}})
-		for seed := range uint64(15) {
+		for seed := range long.Rounds(uint64(15)) {
 			r.Model.Plays(script{rand.New(rand.NewPCG(seed, 0))}.answers()...)
 			whole, streamed := send(r, request), send(r, request.With(object{"stream": true}))
 			whole.OK()

@@ -8,7 +8,7 @@ import (
 	"toolgate/infra/e2e/rig"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 type (
 	object = rig.Object

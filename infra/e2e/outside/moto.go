@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/ids"
 	"toolgate/shared/table/dynamo"
 )
@@ -44,6 +45,7 @@ type AWS struct {
 // Moto returns the emulator, which the tests of a package share. The package's TestMain must be Main.
 func Moto(t testing.TB) AWS {
 	t.Helper()
+	long.SkipIfShort(t)
 	if _, err := exec.LookPath("moto_server"); err != nil {
 		Missing(t, "moto_server on PATH")
 	}

@@ -2,7 +2,10 @@
 package outside
 
 import (
+	"flag"
+	"fmt"
 	"os"
+	"runtime/debug"
 	"testing"
 )
 
@@ -15,9 +18,26 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
-// Main is the TestMain of a package whose tests use AWS. It stops the emulator after them.
+// Main is the TestMain of a package whose tests use the rig or AWS. It stops the emulator after them.
 func Main(m *testing.M) {
+	flag.Parse()
+	if !benchmarking() {
+		// Tests make much garbage and keep little, so by default a fifth of their time goes on collecting it.
+		debug.SetGCPercent(400)
+	}
 	code := m.Run()
 	stopMoto()
 	os.Exit(code)
 }
+
+// MainUnlessShort is Main for a package that -short leaves out.
+func MainUnlessShort(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("-short leaves out this package's tests")
+		return
+	}
+	Main(m)
+}
+
+func benchmarking() bool { return flag.Lookup("test.bench").Value.String() != "" }

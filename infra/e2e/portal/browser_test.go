@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -24,6 +25,7 @@ type browser struct {
 
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
+	long.Only(t)
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		outside.Missing(t, "chromium")

@@ -12,7 +12,7 @@ import (
 	"toolgate/shared/api"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 // staged starts another instance under a stage prefix, and returns its URL. Any request outside the prefix fails the test.
 func staged(r *rig.Rig, prefix string) string {

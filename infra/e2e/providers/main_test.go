@@ -19,7 +19,7 @@ import (
 	"toolgate/shared/registry"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 const (
 	openAI    = api.ProviderOpenAI

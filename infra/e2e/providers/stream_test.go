@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/rawjson"
 )
@@ -71,7 +72,7 @@ func TestHoweverAStreamIsCutItAgreesWithTheWholeReply(t *testing.T) {
 	rig.EachProvider(t, func(t *testing.T, name string) {
 		r := rig.New(t).Behind(name)
 		model := direct(r, name)
-		for seed := range uint64(100) {
+		for seed := range long.Rounds(uint64(100)) {
 			say := randomSay(rand.New(rand.NewPCG(seed, 1)))
 			r.Model.Handle(func(w http.ResponseWriter, p rig.Prompt) {
 				whole, random := httptest.NewRecorder(), rand.New(rand.NewPCG(seed, 2))

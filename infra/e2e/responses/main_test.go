@@ -12,7 +12,7 @@ import (
 	"toolgate/infra/e2e/rig"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 const (
 	getTicket   = "helpdesk__get_ticket"

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -61,7 +62,7 @@ func TestStreamedAndCollectedAgree(t *testing.T) {
 		w := newWorld(t)
 		w.Behind(provider)
 		request := ask(mcp(w.desk, object{"require_approval": []string{"close_ticket"}}), weather).With(object{"store": false})
-		for seed := range uint64(20) {
+		for seed := range long.Rounds(uint64(20)) {
 			says := randomTurn(rand.New(rand.NewPCG(seed, 1)))
 			for i := range says {
 				says[i].Cut = cutAtRandom(seed)

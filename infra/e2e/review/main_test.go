@@ -13,7 +13,7 @@ import (
 	"toolgate/shared/jobs"
 )
 
-func TestMain(m *testing.M) { outside.Main(m) }
+func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 
 const (
 	reviewAll = `@reviewer forbid (principal, action, resource);`
