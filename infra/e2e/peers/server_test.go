@@ -38,10 +38,12 @@ func TestListingHangs(t *testing.T) {
 func TestCallHangs(t *testing.T) {
 	t.Parallel()
 	rig.BothWays(t, func(t *testing.T, mode rig.Object) {
-		r, desk := setUp(t)
-		desk.On("tools/call", hang)
+		var r *rig.Rig
+		var desk *rig.Server
 		var reply *rig.Reply
 		rig.WithLongerWaits(time.Second, func(timeout time.Duration) bool {
+			r, desk = setUp(t) // Afresh, since an earlier attempt's call may yet arrive.
+			desk.On("tools/call", hang)
 			r.Set(api.SettingsPatch{CallTimeoutSeconds: new(int(timeout.Seconds()))})
 			reply = r.Chat(ask(desk).With(mode)).OK()
 			return len(desk.Calls()) > 0 // Otherwise the time ran out before the call had arrived.
