@@ -157,7 +157,7 @@ func serveGateway() (err error) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		err = errors.Join(err, writeLine(os.Stdout, heap{stats.TotalAlloc, stats.HeapAlloc}))
+		err = errors.Join(err, writeLine(os.Stdout, heap{stats.TotalAlloc, stats.HeapAlloc - local.BallastBytes}))
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -67,12 +66,14 @@ type Gateway struct {
 	tasks    sync.WaitGroup
 }
 
-// CollectSeldom tunes the process's garbage collector. So little is live that Go's default would run it every forty requests.
-func CollectSeldom() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
-	}
-}
+// BallastBytes is the size of a block that is never touched, and so takes no memory. The collector counts it as live.
+const BallastBytes = 20 << 20
+
+var ballast = sync.OnceValue(func() []byte { return make([]byte, BallastBytes) })
+
+// CollectSeldom tunes the process's garbage collector. So little is live that Go's default would run it every
+// forty requests. A higher GOGC would fix that too, but would also multiply the memory of a large request.
+func CollectSeldom() { ballast() }
 
 // Start returns once the gateway is serving, is set up, and has written its env file.
 func Start(ctx context.Context, c Config) (_ *Gateway, err error) {

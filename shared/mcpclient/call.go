@@ -29,7 +29,7 @@ func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Va
 	if failure != nil {
 		return nil, failure
 	}
-	members, isObject := rawjson.Members(raw)
+	members, isObject := rawjson.MembersInPlace(raw)
 	switch kind := members.Text("resultType"); {
 	case kind == "input_required":
 		return nil, fail(Rejected, "it asked for further input, which the gateway cannot give")
@@ -63,7 +63,7 @@ func (r *Result) Text() string {
 }
 
 func blockText(raw rawjson.Value) string {
-	block, _ := rawjson.Members(raw)
+	block, _ := rawjson.MembersInPlace(raw)
 	switch kind := block.Text("type"); kind {
 	case "text":
 		if text, ok := rawjson.Text(block.Get("text")); ok {
@@ -75,7 +75,7 @@ func blockText(raw rawjson.Value) string {
 		}
 		return fmt.Sprintf("[The tool returned %s content (%.100s), which was left out.]", kind, block.Text("mimeType"))
 	case "resource":
-		resource, _ := rawjson.Members(block.Get("resource"))
+		resource, _ := rawjson.MembersInPlace(block.Get("resource"))
 		if text, ok := rawjson.Text(resource.Get("text")); ok {
 			return fmt.Sprintf("[Resource %.2000s]\n%s", resource.Text("uri"), text)
 		}

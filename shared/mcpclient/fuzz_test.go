@@ -25,10 +25,11 @@ func FuzzReply(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	// In this revision the client answers nothing and resumes nothing, so it needs no network.
-	r := request{state: State{Revision: modernRevision}, id: "7"}
+	r := request{state: State{Revision: modernRevision}, id: "7", turn: new(turnTaker)}
 	s := NewSession(nil, Endpoint{URL: &url.URL{Scheme: "https", Host: "example.com"}, Token: redact.NewSecret(token)}, r.state)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		ctx := context.Background()
+		defer r.turn.yield()
 		body, _ := s.readBody(ctx, r, bytes.NewReader(data))
 		whole, _ := s.readStream(ctx, r, io.NopCloser(bytes.NewReader(data)))
 		dripped, _ := s.readStream(ctx, r, io.NopCloser(iotest.OneByteReader(bytes.NewReader(data))))

@@ -24,7 +24,7 @@ type Image struct {
 func (r *Result) Images() (images []Image) {
 	blocks, _ := rawjson.Elements(r.members.Get("content"))
 	for _, raw := range blocks {
-		block, _ := rawjson.Members(raw)
+		block, _ := rawjson.MembersInPlace(raw)
 		if found, usable := image(block); usable {
 			images = append(images, found)
 		}

@@ -74,7 +74,9 @@ func (f *follower) resume(ctx context.Context) (*message, error) {
 }
 
 func (f *follower) read(ctx context.Context, body io.ReadCloser) (*message, error) {
-	for event, err := range sse.Read(egress.ByLine(io.TeeReader(body, f)), &sse.ReadConfig{MaxEventSize: 2 * MaxResponseBytes}) {
+	defer f.request.turn.yield()
+	lines := f.request.turn.reader(ctx, egress.ByLine(io.TeeReader(body, f)))
+	for event, err := range sse.Read(lines, &sse.ReadConfig{MaxEventSize: 2 * MaxResponseBytes}) {
 		if err != nil {
 			return nil, err
 		}
@@ -82,6 +84,7 @@ func (f *follower) read(ctx context.Context, body io.ReadCloser) (*message, erro
 			f.lastID = event.LastEventID
 		}
 		if reply := f.session.receive(ctx, f.request, rawjson.Value(event.Data)); reply != nil {
+			f.request.turn.yield()
 			egress.Drain(body)
 			return reply, nil
 		}

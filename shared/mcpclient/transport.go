@@ -36,6 +36,7 @@ type request struct {
 	id     string
 	body   rawjson.Object
 	header http.Header
+	turn   *turnTaker // Set while its reply is read.
 }
 
 func (s *Session) newRequest(state State, method string, params rawjson.Object) request {
@@ -77,6 +78,8 @@ func (s *Session) post(ctx context.Context, r request) (result rawjson.Value, se
 	if sessionID = resp.Header.Get("Mcp-Session-Id"); r.state.SessionID == "" && !r.state.modern() {
 		r.state.SessionID = sessionID
 	}
+	r.turn = new(turnTaker)
+	defer r.turn.yield()
 	var reply *message
 	if isEventStream(resp) {
 		reply, failure = s.readStream(ctx, r, resp.Body)
@@ -158,7 +161,7 @@ func rejection(status int, err *rpcError) *Failure {
 }
 
 func (s *Session) readBody(ctx context.Context, r request, body io.Reader) (*message, *Failure) {
-	data, err := io.ReadAll(body)
+	data, err := io.ReadAll(r.turn.reader(ctx, body))
 	if err != nil {
 		return nil, networkFailure(err, true)
 	}
@@ -182,8 +185,10 @@ func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) *m
 		ours := strings.Trim(string(m.ID), `"`) == r.id
 		switch {
 		case m.Method == "notifications/progress":
+			r.turn.yield()
 			s.report(m.Params)
 		case m.Method != "":
+			r.turn.yield()
 			s.answer(ctx, r.state, m)
 		case m.Error != nil && (ours || rawjson.Absent(m.ID)):
 			m.Error.Message, m.Error.Data = s.mask.Text(m.Error.Message), s.mask.JSON(m.Error.Data)

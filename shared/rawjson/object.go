@@ -26,6 +26,15 @@ func Members(v Value) (object Object, ok bool) {
 	return object, true
 }
 
+// MembersInPlace is Members without the copies, for a large value. The members are parts of v, and keep all of it alive.
+func MembersInPlace(v Value) (Object, bool) {
+	var object Object
+	if !walk(v, func(name, value Value) { object = append(object, Member{unquote(name), value}) }) {
+		return nil, false
+	}
+	return object, true
+}
+
 // Has reports whether v is a JSON object with the named member.
 func Has(v Value, name string) (has bool) {
 	return walk(v, func(quoted, _ Value) { has = has || unquote(quoted) == name }) && has
@@ -67,7 +76,8 @@ func walk(v Value, visit func(name, value Value)) bool {
 		if err != nil {
 			return false
 		}
-		visit(name, value)
+		end = int(r.InputOffset())
+		visit(name, v[end-len(value):end:end])
 	}
 	return true
 }

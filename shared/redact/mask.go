@@ -76,23 +76,28 @@ func (m *Mask) JSON(data []byte) []byte {
 		return data
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	out := make([]byte, 0, len(data))
-	done := 0
+	// out holds the masked form of data[:copied]. It stays nil, and nothing is copied, until a secret is found.
+	var out []byte
+	copied, done := 0, 0
 	for {
 		token, err := dec.ReadToken()
 		if err != nil {
-			return append(out, m.Text(string(data[done:]))...)
+			rest := m.Text(string(data[done:]))
+			if out == nil && rest == string(data[done:]) {
+				return data
+			}
+			return append(append(out, data[copied:done]...), rest...)
 		}
 		raw := data[done:dec.InputOffset()]
 		done += len(raw)
 		if kind := token.Kind(); kind == '"' || kind == '0' {
 			text := token.String()
 			if masked := m.Text(text); masked != text {
-				out = append(out, raw[:len(raw)-len(bytes.TrimLeft(raw, " \t\r\n,:"))]...)
+				tokenStart := done - len(bytes.TrimLeft(raw, " \t\r\n,:"))
+				out = append(out, data[copied:tokenStart]...)
 				out, _ = jsontext.AppendQuote(out, masked)
-				continue
+				copied = done
 			}
 		}
-		out = append(out, raw...)
 	}
 }

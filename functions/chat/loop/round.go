@@ -14,7 +14,10 @@ import (
 	"toolgate/functions/chat/toolbox"
 )
 
-const maxParallelCalls = 16
+const (
+	maxParallelCalls = 16
+	maxInFlightChars = 4_000_000 // Twice the highest max_result_chars.
+)
 
 // openRound adds the model's answer to the turn, and gives each of its calls a slot.
 func (r *Run) openRound(answer conv.Message) {
@@ -71,6 +74,12 @@ func (r *Run) privileged(s *Slot) bool {
 	return tool != nil && tool.Privileged()
 }
 
+// parallelCalls returns how many calls may run at once. Those in flight when the turn
+// becomes full still add their results, so there are fewer where results may be very long.
+func (r *Run) parallelCalls() int {
+	return min(maxParallelCalls, maxInFlightChars/r.Caller.Org.Settings.MaxResultChars)
+}
+
 // sideBySide starts no further call once one has failed, and reports them in the model's order.
 func (r *Run) sideBySide(ctx context.Context, slots []*Slot) error {
 	if err := r.awaitOutcomes(); err != nil {
@@ -79,7 +88,7 @@ func (r *Run) sideBySide(ctx context.Context, slots []*Slot) error {
 	settled := make([]*settledCall, len(slots))
 	var failed atomic.Bool
 	var group errgroup.Group
-	group.SetLimit(maxParallelCalls)
+	group.SetLimit(r.parallelCalls())
 	for i, slot := range slots {
 		group.Go(func() (err error) {
 			if failed.Load() {

@@ -160,6 +160,7 @@ func (w *world) play(seed int) []fault {
 	w.Advance(pastEveryLease)
 	w.sweep(jobs.Job{Kind: jobs.Sweep})
 	rig.Equal(w.T, "leases lost for good", leases(), 0)
+	rig.Equal(w.T, "calls without an outcome", w.unfinished(), nil)
 	r.afterwards()
 	w.sweep(local.SealerSweep)
 	w.checkLog()

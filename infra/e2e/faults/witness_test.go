@@ -66,6 +66,23 @@ func (w *witness) about(arguments string) []evidence.Record {
 	})
 }
 
+// unfinished returns this round's actions that the gateway allowed, was to make, and has given no outcome.
+func (w *witness) unfinished() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var actions []string
+	for _, r := range w.fresh {
+		switch {
+		case r.Kind == evidence.Outcome:
+			actions = slices.DeleteFunc(actions, func(id string) bool { return id == r.Subject })
+		case r.Kind != evidence.Decision && r.Kind != evidence.Claim:
+		case r.Call.Decision == "allow" && r.Call.Door != "actions":
+			actions = append(actions, r.Subject)
+		}
+	}
+	return append([]string(nil), actions...)
+}
+
 // run is the body of every tool.
 func (w *witness) run(arguments string) string {
 	allows := func(r evidence.Record) bool { return r.Kind != evidence.Outcome && r.Call.Decision == "allow" }
