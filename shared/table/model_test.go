@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/table"
+	"toolgate/shared/table/dynamo"
 )
 
 // A model is what the tables should hold, as a map of the live rows.
@@ -34,7 +36,11 @@ func TestLeasesBehaveLikeOtherRows(t *testing.T) {
 func behavesLikeAMap(t *testing.T, leases bool) {
 	onBothEngines(t, func(t *testing.T, f *fixture) {
 		m := model{f, rand.New(rand.NewPCG(1, 2)), map[table.Key]table.Item{}, map[table.Key]string{}, leases}
-		for step := 0; step < 250 && !t.Failed(); step++ {
+		steps := 250
+		if _, emulated := f.engine.(*dynamo.Engine); emulated {
+			steps = long.Rounds(steps) // moto is slow.
+		}
+		for step := 0; step < steps && !t.Failed(); step++ {
 			pick(m.random, m.change, m.change, m.change, m.get, m.query, m.query, m.tick)(fmt.Sprint("step ", step))
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -29,6 +30,7 @@ func initialised(t *testing.T, o outcome) (org, key string) {
 }
 
 func TestInit(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	emulator := outside.Moto(t)
 	initialise := func(flags ...string) outcome {

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"toolgate/functions/chat"
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -153,6 +154,7 @@ func TestTablesAreNamedKeptAndExpired(t *testing.T) {
 }
 
 func TestTablesHaveTheKeysThatTheEngineUses(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	emulator := outside.Moto(t)
 	emulator.Tables(t)

@@ -3,7 +3,6 @@ package outside
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"testing"
@@ -34,8 +33,8 @@ func Main(m *testing.M) {
 func MainUnlessShort(m *testing.M) {
 	flag.Parse()
 	if testing.Short() {
-		fmt.Println("-short leaves out this package's tests")
-		return
+		// Main must still run, or `go test` would not cache the result and would link the package every time.
+		_ = flag.Set("test.run", "^$") // It fails only for a flag that does not exist.
 	}
 	Main(m)
 }
