@@ -166,7 +166,7 @@ func (t *Turn) Continue(a *Answers, died bool) {
 		switch result := a.Functions[slot.publicID(a.Pause, i)]; {
 		case slot.Result != nil:
 		case died && result != nil:
-			slot.Result = &conv.Result{CallID: slot.Call.ID, Blocks: result.Blocks}
+			slot.Result = &conv.Result{CallID: slot.Call.ID, Blocks: result.Blocks, IsError: result.IsError}
 		case died && !slot.isFunction():
 			slot.fail("The gateway stopped while it was handling this call. " + gate.DoNotRepeat)
 		default:
