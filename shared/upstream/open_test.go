@@ -1,0 +1,218 @@
+package upstream_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"toolgate/shared/api"
+	"toolgate/shared/mcpclient"
+	"toolgate/shared/redact"
+	"toolgate/shared/table"
+	"toolgate/shared/upstream"
+	"toolgate/shared/vault"
+)
+
+// withOAuth returns the spec of a server whose token comes from its own token endpoint.
+func (f *fixture) withOAuth(s *server) upstream.Spec {
+	client := api.OAuthClient{TokenURL: s.tokenURL, ClientID: "gateway"}
+	f.putSecret("oauth", s.url, api.SecretSpec{OAuth: &api.OAuthSpec{OAuthClient: client, ClientSecret: "secret"}})
+	spec := s.spec("desk")
+	spec.VaultSecret = "oauth"
+	return spec
+}
+
+func TestEachCredentialIsSentAndHasItsOwnListing(t *testing.T) {
+	t.Parallel()
+	f, desk := newFixture(t), newServer(t)
+	f.putSecret("desk", desk.url, api.SecretSpec{Value: "stored-value"})
+	stored := upstream.Spec{URL: desk.url, VaultSecret: "desk"}
+	for want, spec := range map[string]upstream.Spec{
+		"":                    {URL: desk.url},
+		"Bearer token-of-ana": {URL: desk.url, Token: anasToken},
+		"Bearer token-of-bob": {URL: desk.url, Token: redact.NewSecret("token-of-bob")},
+		"Basic YTpi":          {URL: desk.url, Headers: header("authorization", "Basic YTpi")},
+		"Bearer stored-value": stored,
+		"Bearer minted-1":     f.withOAuth(desk),
+	} {
+		equal(t, want+": contacted", f.visit(spec).Contacted, true)
+		before := desk.traffic()
+		equal(t, "Authorization", before.header.Get("Authorization"), want)
+
+		equal(t, want+": cached tool", f.visit(spec).Listing.Tools[0].Name, "get_ticket")
+		equal(t, want+": requests for a cached listing", desk.traffic().requests, before.requests)
+	}
+
+	f.putSecret("desk", desk.url, api.SecretSpec{Value: "rotated-value"})
+	f.visit(stored)
+	equal(t, "after a rotation", desk.traffic().header.Get("Authorization"), "Bearer rotated-value")
+}
+
+func TestWhatAFailureCastsDoubtOnIsForgotten(t *testing.T) {
+	t.Parallel()
+	f, desk := newFixture(t), newServer(t)
+	spec := f.withOAuth(desk)
+	desk.answer("tools/list", http.StatusUnauthorized)
+	_, err := f.tryOpen(upstream.Request{}, spec)
+	equal(t, "outcome", outcome(err), "mcp_server_unauthorized desk")
+	desk.answer("tools/list", 0)
+	connection := f.visit(spec)
+	equal(t, "after a refused listing", desk.traffic().header.Get("Authorization"), "Bearer minted-2")
+
+	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Rejected})
+	equal(t, "contacted after a tool's own error", f.visit(spec).Contacted, false)
+	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Unauthorized})
+	f.visit(spec)
+	equal(t, "after a refused call", desk.traffic().header.Get("Authorization"), "Bearer minted-3")
+}
+
+func TestAServerThatFailsIsSkippedOnlyIfItIsOptional(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		method string
+		status int
+		want   string
+	}{
+		{"initialize", http.StatusServiceUnavailable, "mcp_server_unreachable desk"},
+		{"tools/list", http.StatusServiceUnavailable, "mcp_server_unreachable desk"},
+		{"tools/list", http.StatusForbidden, "mcp_server_unauthorized desk"},
+		{"token", http.StatusServiceUnavailable, "mcp_server_unreachable desk"},
+		{"token", http.StatusUnauthorized, "mcp_server_unauthorized desk"},
+	} {
+		t.Run(fmt.Sprint(c.method, c.status), func(t *testing.T) {
+			f, desk := newFixture(t), newServer(t)
+			spec := f.withOAuth(desk)
+			desk.answer(c.method, c.status)
+			_, err := f.tryOpen(upstream.Request{}, spec)
+			equal(t, "required", outcome(err), c.want)
+
+			spec.Optional = true
+			_, err = f.tryOpen(upstream.Request{Needed: []string{"desk"}}, spec)
+			equal(t, "optional, but needed", outcome(err), c.want)
+			equal(t, "slots held after the errors", f.slotsHeld(), 0)
+			equal(t, "sessions left after the errors", len(desk.traffic().live), 0)
+
+			open := f.open(spec, newServer(t).spec("hr"))
+			defer open.Close(t.Context(), nil)
+			equal(t, "optional", outcome(open.Each[0].Skipped), c.want)
+			equal(t, "the other server's tools", len(open.Each[1].Listing.Tools), 1)
+		})
+	}
+}
+
+func TestAnAddressThatTheGuardRefusesIsNeverSkipped(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	_, err := f.tryOpen(upstream.Request{}, upstream.Spec{Param: "s", URL: "https://private.test/mcp", Optional: true})
+	equal(t, "outcome", outcome(err), "url_not_allowed s.url")
+}
+
+func TestABlockedOptionalServerHearsNothing(t *testing.T) {
+	t.Parallel()
+	f, desk := newFixture(t), newServer(t)
+	spec := f.withOAuth(desk)
+	spec.Optional = true
+	first := f.open(spec)
+	links := first.Links(nil)
+	first.Close(t.Context(), links)
+	before := desk.traffic().requests
+
+	f.register("desk", desk.url, blocked)
+	f.exemptLoopback(true) // A new instance would have to mint a token.
+	open, err := f.tryOpen(upstream.Request{Resume: links}, spec)
+	must(t, err)
+	open.Close(t.Context(), nil)
+	equal(t, "skipped", outcome(open.Each[0].Skipped), "mcp_server_blocked desk")
+	equal(t, "has a listing", open.Each[0].Listing != nil, false)
+	equal(t, "requests", desk.traffic().requests, before)
+}
+
+func TestNothingIsHeldAfterAFaultOfOurOwn(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		fault func(*fixture)
+		want  error
+	}{
+		"the cache cannot be read":    {func(f *fixture) { f.engine.failGets = true }, errStore},
+		"the cache cannot be written": {func(f *fixture) { f.engine.failWrites = table.ToolCache }, errStore},
+		"the secret has no value": {func(f *fixture) {
+			row, err := vault.Load(f.t.Context(), f.Store, org, "desk")
+			must(f.t, err)
+			must(f.t, f.secrets.Delete(f.t.Context(), row.Value.Location))
+		}, vault.ErrNoValue},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, desk := newFixture(t), newServer(t)
+			f.putSecret("desk", desk.url, api.SecretSpec{Value: "stored-value"})
+			// Being optional excuses only the server's own failures.
+			targets := f.targets(upstream.Spec{URL: desk.url, VaultSecret: "desk", Optional: true})
+			c.fault(f)
+			_, err := f.opener.Open(t.Context(), upstream.Request{Caller: f.caller, Targets: targets})
+			if !errors.Is(err, c.want) {
+				t.Errorf("got the error %v, want %v", err, c.want)
+			}
+			equal(t, "slots held", f.slotsHeld(), 0)
+			equal(t, "sessions left", len(desk.traffic().live), 0)
+		})
+	}
+}
+
+func TestARequestWithServersHoldsOneSlotUntilItCloses(t *testing.T) {
+	t.Parallel()
+	f, desk, hr := newFixture(t), newServer(t), newServer(t)
+	f.caller.Org.Settings.MaxConcurrentRequests = 1
+	open := f.open(desk.spec("desk"), hr.spec("hr"))
+
+	late := newServer(t)
+	_, err := f.tryOpen(upstream.Request{}, late.spec("late"))
+	equal(t, "past the cap", outcome(err), "concurrency_limit")
+	equal(t, "requests to its server", late.traffic().requests, 0)
+
+	var b table.Batch
+	own := vault.Want(&b, org, "any")
+	_, err = f.tryOpen(upstream.Request{Batch: &b})
+	equal(t, "without servers", outcome(err), "ok")
+	equal(t, "the caller's own read", own.Row().Found(), false)
+	equal(t, "slots held", f.slotsHeld(), 1)
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel() // Closing goes ahead when the request is out of time.
+	open.Close(ended, nil)
+	equal(t, "slots held after closing", f.slotsHeld(), 0)
+	equal(t, "sessions left", len(desk.traffic().live)+len(hr.traffic().live), 0)
+}
+
+func TestASessionThatIsKeptGoesOnOnlyAtTheSameDestination(t *testing.T) {
+	t.Parallel()
+	f, desk, down := newFixture(t), newServer(t), newServer(t)
+	down.answer("tools/list", http.StatusServiceUnavailable)
+	spec := desk.spec("desk")
+	spec.Token = anasToken
+	first := f.open(spec)
+	links := first.Links([]string{"desk"})
+	first.Close(t.Context(), links)
+	equal(t, "used", []bool{links["desk"].Used, first.Links(nil)["desk"].Used}, []bool{true, false})
+	equal(t, "the links hold the token", strings.Contains(fmt.Sprint(links), anasToken.Reveal()), false)
+	resume := upstream.Request{Resume: links}
+
+	_, err := f.tryOpen(resume, spec, down.spec("down"))
+	equal(t, "with a server that fails", outcome(err), "mcp_server_unreachable down")
+	equal(t, "sessions after the error", desk.traffic().live, []string{"session-1"})
+
+	bobs := spec
+	bobs.Token = redact.NewSecret("token-of-bob")
+	other, err := f.tryOpen(resume, bobs)
+	must(t, err)
+	equal(t, "another token's session", other.Each[0].Session.State().SessionID, "session-2")
+	other.Close(t.Context(), links)
+	equal(t, "sessions after another token's request", desk.traffic().live, []string{"session-1"})
+
+	same, err := f.tryOpen(resume, spec)
+	must(t, err)
+	equal(t, "the same token's session", same.Each[0].Session.State().SessionID, "session-1")
+	same.Close(t.Context(), nil)
+	equal(t, "sessions at the end", len(desk.traffic().live), 0)
+}
