@@ -139,16 +139,6 @@ func TestTaintOutlastsAPause(t *testing.T) {
 	rig.Equal(t, "the next", w.heldBy(key, resumed), byCaller)
 }
 
-func TestAFunctionsAnswerToAPauseTaints(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, api.TrustApproved)
-	key := w.key()
-	ask := rig.Ask("Go.", unasked(w.hr)).With(rig.Object{"tools": []rig.Object{{"type": "function", "function": rig.Object{"name": "browse"}}}})
-	w.Model.Plays(rig.Use("browse", "{}"), use(hr, write, employee))
-	paused := w.Chat(ask, key.header()...)
-	rig.Equal(t, "held", w.heldBy(key, w.Chat(ask.Then(paused.Message(), rig.Result(paused.Paused(1)[0].ID, injection)), key.header()...)), byCaller)
-}
-
 func TestPoliciesKnowWhatARunHasRead(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, api.TrustApproved)

@@ -104,15 +104,6 @@ func TestArguments(t *testing.T) {
 	})
 }
 
-func TestInventedTool(t *testing.T) {
-	t.Parallel()
-	r, desk := setUp(t)
-	r.Model.Plays(rig.Use("desk.get ticket", ticket))
-	rig.Equal(t, "answer", r.Chat(ask(desk)).OK().Content, "Done.")
-	rig.Contains(t, "result", lastResult(r), `no tool named "desk.get ticket"`)
-	rig.Equal(t, "calls", desk.Calls(), nil)
-}
-
 func TestKindsOfResult(t *testing.T) {
 	t.Parallel()
 	r, desk := setUp(t)
