@@ -147,8 +147,13 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	var b table.Batch
 	lister := gate.WantLister(&b, x.caller, gateServers)
 	first := wantModel(&b, x.caller.Org.ID, x.model)
+	var model conv.Model
 	servers, err := x.opener.Open(ctx, upstream.Request{
-		Caller: x.caller, Targets: x.targets, Batch: &b, Resume: x.sessions, Needed: x.turn.Awaited(),
+		Caller: x.caller, Targets: x.targets, Resume: x.sessions, Needed: x.turn.Awaited(), Batch: &b,
+		AfterBatch: func() (err error) {
+			model, err = x.openChain(ctx, first)
+			return err
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -156,7 +161,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 
 	tools, warnings := toolbox.New(x.Servers, servers.Each, lister, x.Tools)
 	x.warnings = append(x.warnings, warnings...)
-	run, err := x.newRun(ctx, first, tools)
+	run, err := x.newRun(model, tools)
 	if err != nil {
 		servers.Close(ctx, x.sessions)
 		return nil, err
@@ -164,11 +169,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	return &prepared{servers, tools, run}, nil
 }
 
-func (x *exchange) newRun(ctx context.Context, first wantedModel, tools *toolbox.Box) (*loop.Run, error) {
-	model, err := x.openChain(ctx, first)
-	if err != nil {
-		return nil, err
-	}
+func (x *exchange) newRun(model conv.Model, tools *toolbox.Box) (*loop.Run, error) {
 	config := loop.Config{
 		Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: tools, Model: model, MaxTools: x.model.maxTools(),
 		Prompt: x.Prompt, Turn: x.turn, Inherited: x.Exposures, Emit: x.emit, Warn: x.warn,

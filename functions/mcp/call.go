@@ -18,9 +18,9 @@ import (
 	"toolgate/shared/web"
 )
 
-// maxFactsAge is how old a call's facts may be when it is decided. It is far
-// more than the round trips between the two take, unless something holds them up.
-const maxFactsAge = time.Second
+// maxFactsAge is how old a call's facts may be once its server is open. That
+// takes two round trips to the tables and the vault, unless something holds them up.
+const maxFactsAge = 100 * time.Millisecond
 
 // call answers tools/call. It decides by the registry first, so that a call which is denied anyway
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
@@ -100,8 +100,8 @@ func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress
 		return failed("The server no longer lists this tool. The call was not made."), nil
 	}
 	facts = facts.WithListing(&connection.Server, listed[at])
-	// A server can take seconds to list its tools. A block that came meanwhile must stop the call.
-	if connection.Contacted || facts.Age(v.Store.Now()) > maxFactsAge {
+	// A server can take seconds to list its tools, and a token to mint. A block that came meanwhile must stop the call.
+	if connection.Waited() || facts.Age(v.Store.Now()) > maxFactsAge {
 		if facts, err = v.gate.Load(v.ctx, facts.Call()); err != nil {
 			return nil, err
 		}

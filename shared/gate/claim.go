@@ -71,7 +71,9 @@ func (g *Gate) claim(ctx context.Context, facts *Facts, rows ticketRows) (*Recor
 
 	ruling, record := addRuling(ctx, &r.action, r.Decision, evidence.Claim)
 	r.action.Claim = &ruling
-	ops := []table.Op{record, r.action.Put().If(actionRow.Version)}
+	put := r.action.Put().If(actionRow.Version)
+	r.version = put.Version
+	ops := []table.Op{record, put}
 	if r.Verdict == api.Allow {
 		held.State = approval.Claimed
 		useUp := held.Put(caller.Org.ID, approvalRow.Version)

@@ -112,8 +112,16 @@ func as(kind principal.Kind, granted ...string) change {
 func at(door api.Door) change           { return func(f *Facts) { f.call.Door = door } }
 func trust(state api.TrustState) change { return func(f *Facts) { f.trust.State = state } }
 func arguments(text string) change      { return func(f *Facts) { f.call.Arguments = []byte(text) } }
-func purpose(p Purpose) change          { return func(f *Facts) { f.purpose = p } }
 func asking(ask Ask) change             { return func(f *Facts) { f.call.Ask = ask } }
+
+func purpose(p Purpose) change {
+	return func(f *Facts) {
+		f.purpose = p
+		if p == Listing {
+			f.policies = nil
+		}
+	}
+}
 
 func scope(patterns ...string) change {
 	return func(f *Facts) { f.call.Caller.Principal.Scope.Tools = patterns }
@@ -217,6 +225,9 @@ func TestTheDecisionTable(t *testing.T) {
 		{"a repeat of a denial", changes{earlier(api.Deny)}, "deny", "replay"},
 		{"a repeat of an allow", changes{earlier(api.Allow)}, allowed, ""},
 		{"a repeat of an allow, since blocked", changes{earlier(api.Allow), blockTool}, contained, "containment"},
+
+		{"a repeat of an allow that now needs a reviewer", changes{earlier(api.Allow), agent, calling(deleteTicket)},
+			"deny HIGH_PRIVILEGE_TOOL DECISION_CHANGED", "policy"},
 
 		{"no such tool", changes{func(f *Facts) { f.tool = toolFacts{} }}, "deny UNKNOWN_TOOL", "resolve"},
 		{"a kind of call that the gate does not know", changes{func(f *Facts) { f.call.Kind = "" }},

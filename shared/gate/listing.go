@@ -7,7 +7,6 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
-	"toolgate/shared/egress"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
@@ -64,6 +63,7 @@ func (l *Lister) Decide(server *Server, tools []*mcpclient.Tool, visit func(*mcp
 
 // A Catalogue decides which of the registry's tools an MCP client is shown. It contacts no server.
 type Catalogue struct {
+	gate     *Gate
 	caller   *auth.Caller
 	snapshot *Snapshot
 }
@@ -83,7 +83,7 @@ func (g *Gate) LoadCatalogue(ctx context.Context, caller *auth.Caller) (*Catalog
 		Org: caller.Org, Servers: servers.Rows(), Tools: tools.Rows(), Grants: grants.set(),
 	})
 	snapshot.secrets = secrets.Rows()
-	return &Catalogue{caller, snapshot}, nil
+	return &Catalogue{g, caller, snapshot}, nil
 }
 
 // Servers returns the servers that the caller could be shown tools of, in order of id:
@@ -112,17 +112,19 @@ func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool {
 	return tools
 }
 
-// Shows reports whether the caller is shown a tool of one of Servers. The definition is nil if it has not been read.
+// Shows reports whether the caller is shown a tool. The definition is nil if it has not been read.
 func (c *Catalogue) Shows(tool *api.Tool, definition *mcpclient.Tool) bool {
 	f := c.snapshot.newFacts(Listing, Call{Kind: ToolCall, Door: api.DoorMCP, Caller: c.caller, Key: tool.Key})
-	c.snapshot.setToolByKey(f)
+	if c.snapshot.setToolByKey(f) != nil && !c.useServer(f, f.trust.Registered) {
+		return false
+	}
 	f.tool.definition = definition
 	return Decide(f).Verdict == api.Allow
 }
 
 // useServer gives the facts a registered server's URL and vault secret. It reports whether the URL can be read.
 func (c *Catalogue) useServer(f *Facts, server *api.Server) bool {
-	u, err := egress.Parse(server.URL)
+	u, err := c.gate.parseURL(server.URL)
 	f.call.Server.URL = u
 	c.snapshot.useSecret(f, server.VaultSecret)
 	return err == nil

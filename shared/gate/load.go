@@ -10,6 +10,7 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/principal"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
@@ -146,10 +147,12 @@ func (g *Gate) newFacts(call Call, check auth.Check) *Facts {
 type wantedGrants struct{ rows *table.WantedRows[api.Grant] }
 
 func wantGrants(b *table.Batch, caller *auth.Caller) wantedGrants {
-	if caller.Agent == nil {
-		return wantedGrants{}
+	switch caller.Principal.Kind {
+	case principal.Agent:
+		return wantedGrants{registry.Grants.WantUnder(b, caller.Org.ID, registry.GrantPrefix(caller.Principal.ID))}
+	case principal.Key, principal.Person:
 	}
-	return wantedGrants{registry.Grants.WantUnder(b, caller.Org.ID, registry.GrantPrefix(caller.Agent.ID))}
+	return wantedGrants{}
 }
 
 func (w wantedGrants) set() registry.Set[api.Grant] {

@@ -132,12 +132,6 @@ func (g *Gate) repeat(ctx context.Context, call Call, first firstRead, ticket Ti
 
 	was := api.Verdict(earlier.Ruling.Decision)
 	state := earlier.ApprovalState(rows.approval.Row(), facts.now)
-	if was == api.Allow && d.Verdict == api.RequireApproval { // The action has no approval that could be claimed.
-		d.deny(append(d.Reasons, Reason{
-			Code:    CodeDecisionChanged,
-			Message: "The call now needs an approval. Propose it with a new Idempotency-Key.",
-		})...)
-	}
 	if was == api.Deny || d.Verdict != api.Deny {
 		return reply(earlier, earlier.Ruling, nil, state), nil
 	}

@@ -30,6 +30,7 @@ type Recorded struct {
 	Ticket
 
 	action   history.Action
+	version  string                        // Of the action's row, as this decision wrote it.
 	claimed  *table.Row[approval.Approval] // The approval that it has used up, if any.
 	runnable atomic.Bool                   // True from the write of an Allow until Run takes it.
 }
@@ -67,7 +68,9 @@ func (g *Gate) record(ctx context.Context, d *Decision, also func(*Recorded) []t
 	}
 	ruling, record := addRuling(ctx, action, d, evidence.Decision)
 	action.Ruling = ruling
-	ops = append(ops, record, action.Put().IfAbsent())
+	put := action.Put().IfAbsent()
+	r.version = put.Version
+	ops = append(ops, record, put)
 	if also != nil {
 		ops = append(ops, also(r)...)
 	}

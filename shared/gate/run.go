@@ -71,7 +71,7 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 	}
 	end := history.Ending{Status: outcome.Status, By: r.facts.call.Caller.Actor(ctx), At: g.store.Now()}
 	put, others := r.action.Finish(end, r.claimed)
-	outcome.Write = g.writeOutcome(ctx, append(others, put))
+	outcome.Write = g.writeOutcome(ctx, append(others, put.If(r.version)))
 	return outcome, nil
 }
 
@@ -100,7 +100,10 @@ func (g *Gate) writeOutcome(ctx context.Context, ops []table.Op) *OutcomeWrite {
 		defer close(write.done)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomeTimeout)
 		defer cancel()
-		write.err = g.store.WriteWithRetry(ctx, ops...)
+		// A conflict means that this process stood still for so long that a sweep has closed the call.
+		if err := g.store.WriteWithRetry(ctx, ops...); !errors.Is(err, table.ErrConflict) {
+			write.err = err
+		}
 	}()
 	return write
 }

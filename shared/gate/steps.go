@@ -110,8 +110,8 @@ func granted(f *Facts, tool *Tool) bool {
 		return true
 	case principal.Agent:
 		if !tool.registered {
-			// No grant can name such a tool. POL-007 denies it with a more exact reason, but a listing has no policy step.
-			return f.purpose != Listing
+			// No grant can name such a tool. Where policies are applied, POL-007 denies it with a more exact reason.
+			return f.policies != nil
 		}
 		return !tool.keyTaken && tool.everyKey(f.agentMayCall)
 	}
@@ -166,6 +166,14 @@ func checkApproval(f *Facts, d *Decision) {
 	}
 	if f.approval != nil {
 		judgeClaim(f, d)
+	}
+	// A repeat gets the earlier action, and one that was allowed has no approval that could be claimed.
+	wasAllowed := f.earlier != nil && f.earlier.Ruling.Decision == string(api.Allow)
+	if wasAllowed && d.Verdict == api.RequireApproval {
+		d.deny(append(d.Reasons, Reason{
+			Code:    CodeDecisionChanged,
+			Message: "The call now needs an approval. Propose it with a new Idempotency-Key.",
+		})...)
 	}
 }
 

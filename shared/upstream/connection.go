@@ -21,11 +21,14 @@ type Connection struct {
 	Session   *mcpclient.Session
 	Listing   *mcpclient.Listing
 	Skipped   error // Why the server cannot be used.
-	Contacted bool  // The server had to be asked for its tools, so opening it may have taken long.
+	Contacted bool  // The server had to be asked for its tools.
 
 	cached  mcpclient.Entry
 	noToken *mcpclient.Failure
 }
+
+// Waited reports whether opening the server may have waited on somebody else: the server, or a token endpoint.
+func (c *Connection) Waited() bool { return c.Contacted || c.Secret != nil && c.Secret.OAuth != nil }
 
 // NoteFailure forgets whatever a call's failure casts doubt on, so that the next request starts afresh.
 func (c *Connection) NoteFailure(ctx context.Context, failure *mcpclient.Failure) {

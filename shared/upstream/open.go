@@ -22,6 +22,8 @@ type Request struct {
 
 	// Batch, if it is set, holds reads of the caller's own. They share Open's round trip.
 	Batch *table.Batch
+	// AfterBatch, if it is set, runs once the batch has been read. If it fails, no server is contacted.
+	AfterBatch func() error
 	// Resume holds the sessions of an earlier request. Each goes on if its destination is still the same.
 	Resume Links
 	// Needed names servers that must open even if they are optional.
@@ -63,7 +65,12 @@ func (o *Opener) connect(ctx context.Context, request Request, open *Connections
 		state := request.Resume.session(target, request.Caller.EndUser)
 		parts = append(parts, func() error { return o.startSession(ctx, c, state) })
 	}
-	parts = append(parts, func() error { return o.stack.Store.Read(ctx, batch) })
+	parts = append(parts, func() error {
+		if err := o.stack.Store.Read(ctx, batch); err != nil || request.AfterBatch == nil {
+			return err
+		}
+		return request.AfterBatch()
+	})
 	return table.Together(parts...)
 }
 

@@ -44,6 +44,19 @@ func (w *world) endings() []string {
 	return endings
 }
 
+func TestACallThatASweepHasClosedGetsNoSecondOutcome(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, api.TrustApproved)
+	w.hr.Add(rig.Tool{Name: read, Description: "Get an employee.", Schema: byEmployee, Run: func(string) string {
+		w.Advance(time.Hour) // As when a laptop sleeps.
+		w.sweep()
+		return "Found."
+	}})
+	w.Model.Plays(use(hr, read, employee))
+	rig.Equal(t, "the caller is told", w.Chat(rig.Ask("Go.", w.hr.Entry())).OK().Outcomes(), []string{read + " ok"})
+	rig.Equal(t, "outcomes", len(w.Evidence("action.finished")), 1)
+}
+
 func TestACallWhoseProcessDiedBecomesUnknown(t *testing.T) {
 	t.Parallel()
 	for name, closeThem := range map[string]func(*world){

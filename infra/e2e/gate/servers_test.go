@@ -231,3 +231,15 @@ func TestTheModelIsShownOnlyWhatItMayUse(t *testing.T) {
 	rig.Equal(t, "the tool", reply.Warnings[0].Tool, "employees.search")
 	rig.Lacks(t, "the prompt", w.Model.Last().Body, "credentials")
 }
+
+func TestAModelWhoseKeyIsRefusedContactsNoServer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, api.TrustApproved)
+	w.PutSecret("provider", "sk-provider-key", w.Model.URL)
+	route := api.ModelRouteSpec{Name: "keyed", Provider: api.ProviderOpenAI, BaseURL: w.Model.URL, VaultSecret: "provider"}
+	rig.Must(w.Admin.CreateModelRoute(t.Context(), route))(t)
+	rig.Must(w.Admin.RevokeSecret(t.Context(), "provider", ""))(t)
+	before := len(w.hr.Requests())
+	w.Chat(rig.Ask("Go.", w.hr.Entry()).With(rig.Object{"model": "keyed"})).Fails(http.StatusForbidden, "vault_secret_not_allowed")
+	rig.Equal(t, "requests received", len(w.hr.Requests()), before)
+}
