@@ -175,7 +175,7 @@ linters:
         #
         #   0  upstream simulation
         #   1  stack
-        #   2  gate, and below it history
+        #   2  gate, and below it history and conversation
         #   3  policy approval registry mcpclient rest
         #   4  auth vault classify inspect schema
         #   5  evidence outbox lease
@@ -189,7 +189,7 @@ linters:
             - { pkg: toolgate/shared/upstream, desc: &downwards a line of shared imports only the lines below it }
             - { pkg: toolgate/shared/simulation, desc: *downwards }
         line-2:
-          files: ["${base-path}/shared/{gate,history}/**", "!$test"]
+          files: ["${base-path}/shared/{gate,history,conversation}/**", "!$test"]
           deny:
             - { pkg: toolgate/shared/upstream, desc: *downwards }
             - { pkg: toolgate/shared/simulation, desc: *downwards }
@@ -243,7 +243,7 @@ linters:
         line-7:
           files:
             - "${base-path}/shared/**"
-            - "!${base-path}/shared/{upstream,simulation,stack,gate,history,policy,approval,registry,mcpclient,rest}/**"
+            - "!${base-path}/shared/{upstream,simulation,stack,gate,history,conversation,policy,approval,registry,mcpclient,rest}/**"
             - "!${base-path}/shared/{auth,vault,classify,inspect,schema,evidence,outbox,lease,table,egress,web,lambdahttp,principal}/**"
             - "!$test"
           deny: *all-of-shared

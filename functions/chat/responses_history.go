@@ -9,6 +9,7 @@ import (
 	"toolgate/functions/chat/stored"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
@@ -69,7 +70,7 @@ type restored struct {
 	outputs map[string][]rawjson.Value // The items of each referenced response that exists.
 	bytes   int                        // Of those.
 
-	exposures []gate.Exposure // What their runs had read.
+	exposures []conversation.Exposure // What their runs had read.
 	sources   []gate.Source
 }
 

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Settings are an organisation's choices and limits.
 type Settings struct {
@@ -11,6 +14,9 @@ type Settings struct {
 	MaxConcurrentRequests    int  `json:"max_concurrent_requests"`
 	ApprovalTTLHours         int  `json:"approval_ttl_hours"`
 	ActionRetentionDays      int  `json:"action_retention_days"`
+	ConversationDays         int  `json:"conversation_days"`
+	MaxHistoryChars          int  `json:"max_history_chars"`
+	MaxRequestTokens         int  `json:"max_request_tokens"`
 }
 
 // DefaultSettings returns the settings of a new organisation.
@@ -23,7 +29,24 @@ func DefaultSettings() Settings {
 		MaxConcurrentRequests:    100,
 		ApprovalTTLHours:         24,
 		ActionRetentionDays:      30,
+		ConversationDays:         30,
+		MaxHistoryChars:          400_000,
+		MaxRequestTokens:         2_000_000,
 	}
+}
+
+// WithDefaults fills in the settings that an organisation stored in format 1 does not have.
+func (s Settings) WithDefaults() Settings {
+	defaults := DefaultSettings()
+	s.ConversationDays = cmp.Or(s.ConversationDays, defaults.ConversationDays)
+	s.MaxHistoryChars = cmp.Or(s.MaxHistoryChars, defaults.MaxHistoryChars)
+	s.MaxRequestTokens = cmp.Or(s.MaxRequestTokens, defaults.MaxRequestTokens)
+	return s
+}
+
+// ConversationRetention is how long a conversation is kept after its last use.
+func (s Settings) ConversationRetention() time.Duration {
+	return time.Duration(s.ConversationDays) * 24 * time.Hour
 }
 
 // CallTimeout is how long one tool call may take.
@@ -48,6 +71,9 @@ type SettingsPatch struct {
 	MaxConcurrentRequests    *int  `json:"max_concurrent_requests,omitzero" minimum:"1" maximum:"10000"`
 	ApprovalTTLHours         *int  `json:"approval_ttl_hours,omitzero" minimum:"1" maximum:"720"`
 	ActionRetentionDays      *int  `json:"action_retention_days,omitzero" minimum:"1" maximum:"3650"`
+	ConversationDays         *int  `json:"conversation_days,omitzero" minimum:"1" maximum:"3650"`
+	MaxHistoryChars          *int  `json:"max_history_chars,omitzero" minimum:"1" maximum:"16000000"`
+	MaxRequestTokens         *int  `json:"max_request_tokens,omitzero" minimum:"1" maximum:"1000000000"`
 	Reason
 }
 
@@ -60,5 +86,8 @@ func (p SettingsPatch) Apply(s Settings) Settings {
 	patch(&s.MaxConcurrentRequests, p.MaxConcurrentRequests)
 	patch(&s.ApprovalTTLHours, p.ApprovalTTLHours)
 	patch(&s.ActionRetentionDays, p.ActionRetentionDays)
+	patch(&s.ConversationDays, p.ConversationDays)
+	patch(&s.MaxHistoryChars, p.MaxHistoryChars)
+	patch(&s.MaxRequestTokens, p.MaxRequestTokens)
 	return s
 }

@@ -40,6 +40,7 @@ func (c Credential) Want(b *table.Batch) Check {
 func (c Check) Caller(now time.Time) (*Caller, error) {
 	org, key := c.org.Row(), c.key.Row()
 	caller := &Caller{Credential: c.credential, Org: org.Value, Key: key.Value.Key, minters: key.Value.Minters}
+	caller.Org.Settings = caller.Org.Settings.WithDefaults()
 
 	issuedHash := key.Value.Hash
 	if c.session != nil {

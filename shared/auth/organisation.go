@@ -87,6 +87,7 @@ func LoadOrganisation(ctx context.Context, store *table.Store, id string) (Organ
 	if err == nil && !row.Found() {
 		err = fmt.Errorf("there is no organisation %q", id)
 	}
+	row.Value.Settings = row.Value.Settings.WithDefaults()
 	return row.Value, err
 }
 
@@ -115,7 +116,7 @@ func UpdateSettings(ctx context.Context, store *table.Store, actor evidence.Acto
 		if err != nil {
 			return err
 		}
-		settings = change.Apply(row.Value.Settings)
+		settings = change.Apply(row.Value.Settings.WithDefaults())
 		row.Value.Settings = settings
 		return store.Write(ctx, row.Replace(row.Value),
 			evidence.Change(actor, store.Now(), evidence.SettingsChanged, actor.Org, change.Reason.Reason, settings))

@@ -6,6 +6,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/vault"
 )
@@ -25,6 +26,8 @@ type Call struct {
 	Door   api.Door
 	Caller *auth.Caller // As the request began. Load checks it again.
 
+	Conversation conversation.Ref
+
 	// A door that has opened the server gives Server and Tool.
 	// Any other gives Key, and Load finds the two in the registry.
 	Server *Server
@@ -35,7 +38,7 @@ type Call struct {
 	Operation     string
 	Target        string
 	Justification string
-	Exposure      Exposure
+	Exposure      conversation.Exposure
 
 	Excluded bool // The request itself rules the tool out.
 	Ask      Ask

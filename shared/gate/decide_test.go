@@ -12,6 +12,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/policy"
@@ -133,7 +134,7 @@ func unlisted(state api.TrustState) change {
 }
 
 func taintedBy(servers ...string) change {
-	return func(f *Facts) { f.call.Exposure = Exposure{Tainted: true, TaintedBy: servers} }
+	return func(f *Facts) { f.call.Exposure = conversation.Exposure{Tainted: true, TaintedBy: servers} }
 }
 
 func withPolicies(cedar string, exemptions ...api.Exemption) change {

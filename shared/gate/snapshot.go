@@ -7,6 +7,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/classify"
+	"toolgate/shared/conversation"
 	"toolgate/shared/egress"
 	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
@@ -144,7 +145,7 @@ func (p PastCall) call(caller *auth.Caller) Call {
 	call := Call{
 		Kind: ToolCall, Door: api.Door(then.Door), Caller: caller.ActingFor(then.EndUser), Key: p.Action.Call.Tool,
 		Arguments: p.Arguments, Operation: then.Operation, Target: then.Target, Ask: AskNever,
-		Exposure: Exposure{ReadFrom: then.ReadFrom, Tainted: then.Tainted, TaintedBy: then.TaintedBy},
+		Exposure: conversation.Exposure{ReadFrom: then.ReadFrom, Tainted: then.Tainted, TaintedBy: then.TaintedBy},
 	}
 	if p.Action.CallerAsks {
 		call.Ask = AskAlways

@@ -6,6 +6,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/classify"
+	"toolgate/shared/conversation"
 	"toolgate/shared/registry"
 )
 
@@ -112,8 +113,8 @@ func (t *Tool) everyKey(accept func(key string) bool) bool {
 }
 
 // Exposure returns what a result of the tool adds to what a model has read.
-func (t *Tool) Exposure(looksInjected bool) Exposure {
-	e := Exposure{ReadFrom: append([]string{t.Prefix}, t.otherPrefixes...)}
+func (t *Tool) Exposure(looksInjected bool) conversation.Exposure {
+	e := conversation.Exposure{ReadFrom: append([]string{t.Prefix}, t.otherPrefixes...)}
 	if looksInjected || t.Trust == api.TrustQuarantined {
 		e.Tainted = true
 		e.TaintedBy = e.ReadFrom

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
@@ -83,7 +84,7 @@ type End struct {
 	Warnings     []Warning `json:"warnings,omitempty"`
 	Native       Native    `json:"native,omitzero"`
 
-	Exposure gate.Exposure `json:"exposure,omitzero"` // For a dialect that stores its replies, and not for the caller.
+	Exposure conversation.Exposure `json:"exposure,omitzero"` // For a dialect that stores its replies, and not for the caller.
 }
 
 // A Warning is something that a caller should know about a request that succeeded.

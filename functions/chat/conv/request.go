@@ -3,7 +3,7 @@ package conv
 import (
 	"context"
 
-	"toolgate/shared/gate"
+	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
 )
 
@@ -14,7 +14,7 @@ type Request struct {
 	EndUser string
 	Servers []Server
 	// Exposures are those of the stored replies that Messages goes on from.
-	Exposures []gate.Exposure
+	Exposures []conversation.Exposure
 	Warnings  []Warning // About how those replies were restored.
 
 	// Resumable says that the dialect's callers send back a reply that ends as

@@ -11,6 +11,7 @@ import (
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/ids"
 	"toolgate/shared/inspect"
@@ -25,7 +26,7 @@ const movedOn = "The call was not made, because the conversation moved on while 
 // A settledCall is a call that has come to an end, as the caller is told of it.
 type settledCall struct {
 	conv.ServerCall
-	exposure gate.Exposure // What its result adds to the turn's.
+	exposure conversation.Exposure // What its result adds to the turn's.
 }
 
 // runCall takes one call through the gate. A call that is held back is decided, and not made.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/shared/gate"
+	"toolgate/shared/conversation"
 	"toolgate/shared/inspect"
 )
 
@@ -16,8 +16,8 @@ const suppliedByCaller = "*.history"
 const maxEchoedServers = 100
 
 // exposure is what one result adds to a run's. The server is "" if it is not known.
-func exposure(server string, tainted bool) gate.Exposure {
-	e := gate.Exposure{Tainted: tainted}
+func exposure(server string, tainted bool) conversation.Exposure {
+	e := conversation.Exposure{Tainted: tainted}
 	if server != "" {
 		e.ReadFrom = []string{server}
 	}
@@ -28,7 +28,7 @@ func exposure(server string, tainted bool) gate.Exposure {
 }
 
 // expose adds to what the turn has read. Nothing is ever taken away, also not by a pause.
-func (t *Turn) expose(more gate.Exposure) { t.Exposure = t.Exposure.Plus(more) }
+func (t *Turn) expose(more conversation.Exposure) { t.Exposure = t.Exposure.Plus(more) }
 
 // exposeToSupplied exposes the turn to the tool results that its caller supplies: those of the
 // stored replies that it goes on from, those in the history, and those that answer its pause.
@@ -57,7 +57,7 @@ func (r *Run) exposeToSupplied(history []conv.Message) {
 }
 
 // exposureOfEcho returns what a call in the caller's history adds.
-func (r *Run) exposureOfEcho(call *conv.ServerCall) gate.Exposure {
+func (r *Run) exposureOfEcho(call *conv.ServerCall) conversation.Exposure {
 	server, quarantined := r.Tools.Origin(call.Server, call.Tool)
 	read := r.Turn.Exposure.ReadFrom
 	onlyCallersWord := r.Tools.Find(call.Server, call.Tool) == nil

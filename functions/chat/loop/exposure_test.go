@@ -9,12 +9,12 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
-	"toolgate/shared/gate"
+	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
 )
 
 // exposureOf returns the exposure with which a run begins.
-func exposureOf(t *testing.T, inherited []gate.Exposure, history ...conv.Message) gate.Exposure {
+func exposureOf(t *testing.T, inherited []conversation.Exposure, history ...conv.Message) conversation.Exposure {
 	t.Helper()
 	turn := new(Turn)
 	prompt := conv.Prompt{Messages: history}
@@ -28,24 +28,24 @@ func TestWhatACallerSuppliesExposesTheTurn(t *testing.T) {
 		Document: true, Type: "text/plain", Data: base64.StdEncoding.EncodeToString([]byte(injection)),
 	}}}}
 	page := conv.NewNative(conv.Messages, rawjson.Object{{Name: "content", Value: rawjson.String(injection)}})
-	byHistory := gate.Exposure{Tainted: true, TaintedBy: []string{suppliedByCaller}}
+	byHistory := conversation.Exposure{Tainted: true, TaintedBy: []string{suppliedByCaller}}
 	hr := []string{"hr"}
-	byHR := gate.Exposure{ReadFrom: hr, Tainted: true, TaintedBy: hr}
+	byHR := conversation.Exposure{ReadFrom: hr, Tainted: true, TaintedBy: hr}
 	for name, c := range map[string]struct {
 		message conv.Message
-		want    gate.Exposure
+		want    conversation.Exposure
 	}{
-		"the user's own words":   {user(injection), gate.Exposure{}},
-		"a harmless result":      {result("a", "noon"), gate.Exposure{}},
+		"the user's own words":   {user(injection), conversation.Exposure{}},
+		"a harmless result":      {result("a", "noon"), conversation.Exposure{}},
 		"an injected result":     {result("a", injection), byHistory},
 		"a document in a result": {document.Message(), byHistory},
 		"a provider's own tool":  {assistant(conv.Block{Kind: conv.KindNative, Native: page}), byHistory},
-		"a harmless echo":        {assistant(echo("hr", "noon", api.CallOK)), gate.Exposure{ReadFrom: hr}},
+		"a harmless echo":        {assistant(echo("hr", "noon", api.CallOK)), conversation.Exposure{ReadFrom: hr}},
 		"an injected echo":       {assistant(echo("hr", injection, api.CallOK)), byHR},
 	} {
 		equal(t, name, exposureOf(t, nil, c.message), c.want)
 	}
-	equal(t, "a stored reply", exposureOf(t, []gate.Exposure{byHR}, result("a", "noon")), byHR)
+	equal(t, "a stored reply", exposureOf(t, []conversation.Exposure{byHR}, result("a", "noon")), byHR)
 }
 
 func TestAHistoryOfTooManyServersStillTaints(t *testing.T) {

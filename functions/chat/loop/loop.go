@@ -18,6 +18,7 @@ import (
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/table"
 )
@@ -34,9 +35,9 @@ type Config struct {
 	Model    conv.Model
 	MaxTools int // In a prompt, if the model's limit is known.
 
-	Prompt    conv.Prompt     // As the caller sent it.
-	Turn      *Turn           // A new one, or one that is resumed. The run changes it.
-	Inherited []gate.Exposure // Of the stored replies that the prompt goes on from.
+	Prompt    conv.Prompt             // As the caller sent it.
+	Turn      *Turn                   // A new one, or one that is resumed. The run changes it.
+	Inherited []conversation.Exposure // Of the stored replies that the prompt goes on from.
 
 	// PauseWithin, if it is set, makes the turn end as conv.Paused at the
 	// limit on rounds, or between rounds when the deadline is this near.

@@ -8,6 +8,7 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/approval"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/ids"
 )
@@ -28,7 +29,7 @@ type Turn struct {
 	Loaded  []toolbox.Ref `json:"loaded,omitempty"`  // The deferred tools that it has found.
 	Obeyed  conv.Choice   `json:"obeyed,omitzero"`   // The tool choice that a round has already met.
 
-	Exposure gate.Exposure `json:"exposure,omitzero"`
+	Exposure conversation.Exposure `json:"exposure,omitzero"`
 
 	// Unreported are the calls of a request that then failed.
 	Unreported []conv.ServerCall `json:"unreported,omitempty"`

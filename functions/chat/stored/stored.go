@@ -15,6 +15,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
@@ -22,8 +23,8 @@ import (
 
 // A Record is what is known of a response besides its body.
 type Record struct {
-	Failed   bool          `json:"failed,omitzero"`
-	Exposure gate.Exposure `json:"exposure,omitzero"`
+	Failed   bool                  `json:"failed,omitzero"`
+	Exposure conversation.Exposure `json:"exposure,omitzero"`
 
 	Sources   []gate.Source `json:"sources,omitempty"`   // Of the results in its body.
 	Inherited []gate.Source `json:"inherited,omitempty"` // Of the stored results in its history.

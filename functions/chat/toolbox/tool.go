@@ -6,6 +6,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/classify"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
 )
@@ -40,7 +41,7 @@ func (t *Tool) Ref() Ref { return Ref{t.server.Name, t.definition.Name} }
 func (t *Tool) Privileged() bool { return t.class.Privileged() }
 
 // Call returns a call of the tool, for the gate to decide.
-func (t *Tool) Call(caller *auth.Caller, arguments string, exposure gate.Exposure) gate.Call {
+func (t *Tool) Call(caller *auth.Caller, arguments string, exposure conversation.Exposure) gate.Call {
 	return gate.Call{
 		Kind: gate.ToolCall, Door: api.DoorChat, Caller: caller, Server: &t.server.Server, Tool: t.definition,
 		Arguments: []byte(arguments), Operation: gate.Invoke, Exposure: exposure, Excluded: t.excluded, Ask: t.ask,

@@ -6,7 +6,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect"
-	"toolgate/shared/gate"
+	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/web"
 )
@@ -17,7 +17,7 @@ type Finished struct {
 	Body     rawjson.Value
 	Failed   bool
 	Calls    []conv.ServerCall
-	Exposure gate.Exposure
+	Exposure conversation.Exposure
 }
 
 // Output returns the items of a Finished response's body.
@@ -125,7 +125,7 @@ func (w *Writer) end(end *conv.End) {
 }
 
 // finish stores the response, and returns it. Its tools have run, so the caller gets it even if it cannot be stored.
-func (w *Writer) finish(exposure gate.Exposure) rawjson.Value {
+func (w *Writer) finish(exposure conversation.Exposure) rawjson.Value {
 	r := w.response
 	r.Output = w.output.items
 	body := encode(r)
@@ -151,7 +151,7 @@ func (w *Writer) Fail(err error) {
 		w.begin()
 		w.output.end(incomplete)
 		w.response.Status, w.response.Error, w.response.Usage = failed, fault.Error, fault.Usage
-		body = w.finish(gate.Exposure{})
+		body = w.finish(conversation.Exposure{})
 	}
 	web.SendNamed(w.Stream, "error", errorEvent{"error", w.sequence, fault.Code, fault.Message, fault.Param, fault})
 	if w.sequence++; body != nil {
