@@ -3,9 +3,7 @@ package chat
 import (
 	"net/http"
 
-	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect/completions"
-	"toolgate/shared/auth"
 	"toolgate/shared/web"
 )
 
@@ -15,15 +13,13 @@ func (s *service) completionsRoutes(mux *http.ServeMux) {
 
 func (s *service) createCompletion(w http.ResponseWriter, r *http.Request) {
 	var style completions.Style
-	parsed, err := s.parse(w, r, func(body []byte, _ auth.Credential) (decoded *conv.Request, err error) {
-		decoded, style, err = completions.Decode(body)
-		return decoded, err
+	parsed, err := s.parse(w, r, func(body []byte) (d decoded, err error) {
+		d.Request, style, err = completions.Decode(body)
+		return d, err
 	})
 	if err != nil {
 		web.WriteError(w, r, err)
 		return
 	}
-	s.serve(r.Context(), parsed, func(*auth.Caller) writer {
-		return completions.NewWriter(w, r, style, s.timing.KeepAlive)
-	})
+	s.serve(r.Context(), parsed, completions.NewWriter(w, r, style, s.timing.KeepAlive))
 }

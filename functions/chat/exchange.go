@@ -9,10 +9,12 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
 	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
-	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
+	"toolgate/shared/evidence"
 	"toolgate/shared/gate"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
@@ -29,8 +31,9 @@ type writer interface {
 	Close()
 }
 
-// serve answers a request. It calls newWriter once, with the caller, or with nil if the request has no work.
-func (s *service) serve(httpCtx context.Context, r *request, newWriter func(*auth.Caller) writer) {
+// serve answers a request, and closes the writer.
+func (s *service) serve(httpCtx context.Context, r *request, out writer) {
+	defer out.Close()
 	deadline := s.deadline(httpCtx)
 	web.SetReplyDeadline(httpCtx, deadline)
 	// The work is not tied to the connection, so that a client that hangs up can come back for the reply.
@@ -45,18 +48,13 @@ func (s *service) serve(httpCtx context.Context, r *request, newWriter func(*aut
 		}
 		return err
 	})
-	if err != nil {
-		out := newWriter(nil)
-		defer out.Close()
-		out.Fail(err)
-		return
-	}
-
-	out := newWriter(w.caller)
-	defer out.Close()
-	if w.ready != nil {
+	switch {
+	case err != nil:
+	case w.ready != nil:
 		err = w.ready.Emit(out.Emit)
-	} else {
+	case w.samePause != nil:
+		s.newExchange(w, out.Emit).giveSamePause(ctx)
+	default:
 		if !w.holdsAny() { // Nobody can come back for this reply, so the work may end with its client.
 			defer context.AfterFunc(httpCtx, cancel)()
 		}
@@ -83,16 +81,17 @@ type exchange struct {
 	out      func(conv.Event)
 	warnings []conv.Warning
 	reply    once.Reply // Collected only if a later request can come back for it.
+	usage    *evidence.Record
 }
 
 func (s *service) newExchange(w *work, out func(conv.Event)) *exchange {
-	return &exchange{service: s, work: w, out: out, warnings: slices.Concat(w.Warnings, w.warnings)}
+	return &exchange{service: s, work: w, out: out, warnings: slices.Clone(w.warnings)}
 }
 
 func (x *exchange) warn(warning conv.Warning) { x.warnings = append(x.warnings, warning) }
 
 func (x *exchange) emit(e conv.Event) {
-	if x.holdsAny() {
+	if x.holdsAny() || x.storesResponse() {
 		x.reply.Add(e)
 	}
 	x.out(e)
@@ -102,17 +101,17 @@ func (x *exchange) emit(e conv.Event) {
 func (x *exchange) run(ctx context.Context) error {
 	p, err := x.prepare(ctx)
 	if err != nil {
-		return x.finish(ctx, new(upstream.Connections), loop.Result{}, x.explain(ctx, err))
+		return x.finish(ctx, ending{servers: new(upstream.Connections), err: x.explain(ctx, err)})
 	}
 	p.servers.ReportSightings(ctx)
 	start := x.startOf(x.request)
-	if x.Listings {
-		start.Listings = p.tools.Listings()
+	if x.dialect != nil {
+		start.Listings = x.dialect.NewListings(p.tools.Listings())
 	}
 	x.emit(conv.Event{Start: start})
 
 	result, err := p.run.Loop(ctx)
-	return x.finish(ctx, p.servers, result, x.explain(ctx, err))
+	return x.finish(ctx, ending{p.servers, p.restored, result, x.explain(ctx, err)})
 }
 
 func (s *service) startOf(r *request) *conv.Start {
@@ -133,9 +132,10 @@ func (x *exchange) explain(ctx context.Context, err error) error {
 
 // prepared is an exchange that is ready for its first round. Its servers must be closed.
 type prepared struct {
-	servers *upstream.Connections
-	tools   *toolbox.Box
-	run     *loop.Run
+	servers  *upstream.Connections
+	tools    *toolbox.Box
+	restored memory.Restored
+	run      *loop.Run
 }
 
 // prepare opens the servers and the model, in the request's second round trip. After an error it holds nothing.
@@ -144,13 +144,25 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	for i, target := range x.targets {
 		gateServers[i] = &target.Server
 	}
+	restored := x.restore()
+	stored := loop.StoredIn(x.turn, x.Messages, restored.Replacements)
+	sources := stored.Sources()
+
 	var b table.Batch
+	wantedWithheld, err := gate.WantWithheld(&b, x.caller, sources)
+	if err != nil {
+		return nil, err
+	}
+	var withheld map[gate.Source]bool
 	lister := gate.WantLister(&b, x.caller, gateServers)
 	first := wantModel(&b, x.caller.Org.ID, x.model)
 	var model conv.Model
 	servers, err := x.opener.Open(ctx, upstream.Request{
 		Caller: x.caller, Targets: x.targets, Resume: x.sessions, Needed: x.turn.Awaited(), Batch: &b,
 		AfterBatch: func() (err error) {
+			if withheld, err = wantedWithheld.Withheld(); err != nil {
+				return err
+			}
 			model, err = x.openChain(ctx, first)
 			return err
 		},
@@ -159,20 +171,43 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 		return nil, err
 	}
 
+	stored.Withhold(withheld)
+	x.warnings = append(x.warnings, withheldWarnings(sources, withheld)...)
 	tools, warnings := toolbox.New(x.Servers, servers.Each, lister, x.Tools)
 	x.warnings = append(x.warnings, warnings...)
-	run, err := x.newRun(model, tools)
+	run, err := x.newRun(model, tools, restored)
 	if err != nil {
 		servers.Close(ctx, x.sessions)
 		return nil, err
 	}
-	return &prepared{servers, tools, run}, nil
+	return &prepared{servers, tools, restored, run}, nil
 }
 
-func (x *exchange) newRun(model conv.Model, tools *toolbox.Box) (*loop.Run, error) {
+// restore finds what the conversation's earlier turns stand in for, and warns if some of that cannot be shown.
+func (x *exchange) restore() memory.Restored {
+	if !x.remembers() && x.search == nil {
+		return memory.Restored{}
+	}
+	messages, history := x.turn.Before(x.Messages), x.history()
+	if len(messages) < len(x.Messages) {
+		history = memory.ReadHistory(x.caller.Org, messages)
+	}
+	restored := x.earlier().Restore(history, messages, x.Model, x.showsHistory(), x.found.Lost)
+	if restored.Missing && x.showsHistory() {
+		x.warn(conv.Warning{
+			Code: "history_not_restored",
+			Message: "Some earlier calls could not be restored, and the model has been told so. They were not kept, " +
+				"have expired, were made with other credentials, or cannot be told from another conversation's.",
+		})
+	}
+	return restored
+}
+
+func (x *exchange) newRun(model conv.Model, tools *toolbox.Box, restored memory.Restored) (*loop.Run, error) {
 	config := loop.Config{
 		Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: tools, Model: model, MaxTools: x.model.maxTools(),
-		Prompt: x.Prompt, Turn: x.turn, Inherited: x.Exposures, Emit: x.emit, Warn: x.warn,
+		Prompt: x.Prompt, Turn: x.turn, Inherited: []conversation.Exposure{x.found.Exposure, x.path.Last().Exposure},
+		Conversation: x.conversationRef(), Replacements: restored.Replacements, Emit: x.emit, Warn: x.warn,
 	}
 	if x.Resumable {
 		config.PauseWithin = x.timing.Request / 5
@@ -188,7 +223,15 @@ func (s *service) countTokens(ctx context.Context, r *request) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	p, err := s.newExchange(&work{authorized: a, turn: new(loop.Turn)}, func(conv.Event) {}).prepare(ctx)
+	recalled, err := s.recall(ctx, a)
+	if err != nil {
+		return 0, err
+	}
+	w, err := s.newTurn(ctx, recalled)
+	if err != nil {
+		return 0, err
+	}
+	p, err := s.newExchange(w, func(conv.Event) {}).prepare(ctx)
 	if err != nil {
 		return 0, err
 	}

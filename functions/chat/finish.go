@@ -8,10 +8,9 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
-	"toolgate/shared/auth"
 	"toolgate/shared/evidence"
-	"toolgate/shared/ids"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
 	"toolgate/shared/web"
@@ -25,145 +24,169 @@ func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 }
 
-// finish stores what a later request will need, and lets go of everything else. The failure is
-// the run's, if it had one. The End event comes last, so a caller that answers at once finds its
-// pause stored and its slot free.
-func (x *exchange) finish(ctx context.Context, servers *upstream.Connections, result loop.Result, failure error) error {
-	end := result.End
-	end.Warnings = x.warnings
-	end.Exposure = x.turn.Exposure
+// An ending is how far an exchange got.
+type ending struct {
+	servers  *upstream.Connections
+	restored memory.Restored
+	loop.Result
+	err error
+}
+
+// finish stores what a later request will need, and lets go of everything else. The End event
+// comes last, so a caller that goes on at once finds its turn stored and its slot free.
+func (x *exchange) finish(ctx context.Context, e ending) error {
+	e.End.Warnings = x.warnings
 	err := table.Together(
-		func() error { return x.storeEnding(ctx, servers, &end, result.Calls, failure) },
-		func() error { servers.Release(ctx); return nil },
-		func() error { x.recordUsage(ctx, result, failure != nil); return nil },
+		func() error { e.servers.Release(ctx); x.renew(ctx); return nil },
+		func() error { return x.storeEnding(ctx, &e) },
 	)
 	if err == nil {
-		x.out(conv.Event{End: &end})
+		x.out(conv.Event{End: &e.End})
 	}
 	return err
 }
 
-// storeEnding stores the new pause, the reply or the failure, and ends the sessions that none of them goes on with.
+// storeEnding stores the reply or the failure, and ends the sessions that no later request goes on with.
 // It returns the error that the request ends with.
-func (x *exchange) storeEnding(
-	ctx context.Context, servers *upstream.Connections, end *conv.End, calls []conv.ServerCall, err error,
-) error {
-	ctx, cancel := finishing(ctx)
-	defer cancel()
+func (x *exchange) storeEnding(ctx context.Context, e *ending) error {
 	var keep upstream.Links
-	if err == nil && x.turn.Waiting() {
-		end.Calls, keep, err = x.storePause(ctx, servers)
+	if e.err == nil {
+		keep, e.err = x.storeReply(ctx, e)
 	}
-	if err != nil {
-		failure := &conv.Failure{Err: err, Calls: calls, Usage: end.Usage}
-		servers.EndSessions(ctx, x.storeFailure(ctx, servers, failure))
-		return failure
+	if e.err == nil {
+		e.servers.EndSessions(ctx, keep)
+		return nil
 	}
-	x.storeReply(ctx, servers, end)
-	servers.EndSessions(ctx, keep)
-	return nil
+	failure := &conv.Failure{Err: e.err, Calls: e.Calls, Usage: e.End.Usage}
+	e.servers.EndSessions(ctx, x.storeFailure(ctx, e, failure))
+	return failure
 }
 
-// recordUsage leaves the record from which the sealer sums requests and tokens.
-func (x *exchange) recordUsage(ctx context.Context, result loop.Result, failed bool) {
-	if !result.AskedModel {
-		return
-	}
+// storeReply stores a turn that has ended or paused, in one write, and returns the sessions that its pause keeps.
+//
+// A pause that cannot be stored is an error, since it could not be answered. Any other reply
+// is given all the same, because its tools have run. Repeats of it are then refused, and not run.
+func (x *exchange) storeReply(ctx context.Context, e *ending) (upstream.Links, error) {
 	ctx, cancel := finishing(ctx)
 	defer cancel()
-	used := result.End.Usage
-	record := evidence.New(x.caller.Actor(ctx), x.Store.Now(), evidence.RequestFinished, x.id, "")
-	record.Usage = &evidence.Usage{
-		Model: fmt.Sprintf("%.200s", x.Model), InputTokens: used.Input, OutputTokens: used.Output, Failed: failed,
-		CachedTokens: used.InputDetails[conv.CachedTokens], ReasoningTokens: used.OutputDetails[conv.ReasoningTokens],
+	now := x.Store.Now()
+	pauseDeadline := now.Add(x.caller.Org.Settings.ApprovalTTL())
+	progress := once.Progress{Part: x.partRef(), Servers: e.servers.Links(x.turn.Servers)}
+	x.turn.Unreported = nil // This reply reports them.
+
+	var ops []table.Op
+	var neededUntil time.Time
+	var keep upstream.Links
+	// A caller's own history says all about a turn that only calls its functions, so that needs no pause.
+	pauses := x.turn.Waiting() && (len(x.targets) > 0 || x.turn.Hidden())
+	if pauses {
+		x.turn.Pauses = append(x.turn.Pauses, x.request.id)
+		e.End.Calls = x.turn.Questions(x.request.id)
+		ops = append(ops, once.PutPause(x.owner(), x.request.id, progress, pauseDeadline))
+		neededUntil, keep = pauseDeadline, progress.Servers
+	} else {
+		e.End.Calls = x.turn.Questions("")
 	}
-	logFailure(ctx, "a request's usage was not recorded", x.Store.WriteWithRetry(ctx, record.Op()))
-}
-
-// storePause returns the questions of a waiting turn, and the sessions that its answer will go on with.
-// It stores the turn, unless the caller's own history will say everything about it.
-func (x *exchange) storePause(ctx context.Context, servers *upstream.Connections) ([]conv.Call, upstream.Links, error) {
-	if len(x.targets) == 0 && !x.turn.Hidden() {
-		return x.turn.Questions(""), nil, nil
-	}
-	id, deadline := ids.Random(), x.pauseDeadline(x.caller)
-	turn, err := x.pack(ctx, x.turn.PausedAs(id), deadline)
-	if err != nil {
-		return nil, nil, err
-	}
-	links := servers.Links(x.turn.Servers)
-	return x.turn.Questions(id), links, x.Store.WriteWithRetry(ctx, once.PutPause(x.owner(), id, turn, links, deadline))
-}
-
-func (s *service) pauseDeadline(caller *auth.Caller) time.Time {
-	return s.Store.Now().Add(caller.Org.Settings.ApprovalTTL())
-}
-
-func (x *exchange) pack(ctx context.Context, turn *loop.Turn, deadline time.Time) (table.Blob, error) {
-	return table.Pack(ctx, x.Store, table.State, x.caller.Org.ID, turn, once.KeptUntil(deadline))
-}
-
-// progress returns the turn as it now stands, for the pause that the request holds.
-// It has every server that the turn has used, since its reply is for nobody who lacks one of them.
-func (x *exchange) progress(ctx context.Context, servers *upstream.Connections, until time.Time) (once.Progress, error) {
-	turn, err := x.pack(ctx, x.turn, until)
-	return once.Progress{Turn: turn, Servers: servers.Links(x.turn.Servers)}, err
-}
-
-// storeReply keeps the reply for repeats of the request. If that
-// fails the caller still gets it, and repeats are refused rather than run.
-func (x *exchange) storeReply(ctx context.Context, servers *upstream.Connections, end *conv.End) {
-	x.reply.Add(conv.Event{End: end})
 	if x.pauseHold != nil {
-		x.turn.Unreported = nil
-		deadline := x.pauseDeadline(x.caller)
-		progress, err := x.progress(ctx, servers, deadline)
-		if err == nil {
-			err = x.finishHold(ctx, x.pauseHold, x.reply, progress, deadline)
-		}
-		logFailure(ctx, "a reply was not stored", err)
+		ops = append(ops, x.pauseHold.Finish(progress, pauseDeadline))
+		neededUntil = pauseDeadline
 	}
 	if x.keyHold != nil {
-		x.finishKey(ctx, x.reply)
+		ops = append(ops, x.keyHold.Finish(once.Progress{Part: progress.Part}, now.Add(idempotencyTTL)))
+		neededUntil = later(neededUntil, now.Add(idempotencyTTL))
 	}
-}
 
-func (x *exchange) finishKey(ctx context.Context, reply once.Reply) {
-	err := x.finishHold(ctx, x.keyHold, reply, once.Progress{}, x.Store.Now().Add(idempotencyTTL))
+	reply := x.reply
+	reply.Add(conv.Event{End: &e.End})
+	err := x.storePart(ctx, e, &reply, neededUntil, append(ops, x.usageRecord(ctx, e)...))
+	if err == nil || pauses {
+		return keep, err
+	}
 	logFailure(ctx, "a reply was not stored", err)
+	x.warnNotStored(&e.End)
+	x.recordUsage(ctx, e)
+	return nil, nil
 }
 
-func (x *exchange) finishHold(
-	ctx context.Context, hold *once.Hold, reply once.Reply, progress once.Progress, deadline time.Time,
-) error {
-	stored, err := table.Pack(ctx, x.Store, table.State, x.caller.Org.ID, reply, once.KeptUntil(deadline))
-	if err != nil {
-		return err
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
 	}
-	return x.Store.WriteWithRetry(ctx, hold.Finish(stored, progress, deadline))
+	return b
+}
+
+func (x *exchange) warnNotStored(end *conv.End) {
+	switch {
+	case x.storesResponse():
+		end.NotStored = true
+		end.Warnings = append(end.Warnings, conv.Warning{
+			Code: "response_not_stored",
+			Message: "The response could not be stored. " +
+				"To go on from it, send its output back in input instead of using previous_response_id.",
+		})
+	case x.remembers():
+		end.Warnings = append(end.Warnings, conv.Warning{
+			Code: "history_not_stored", Message: "This turn could not be stored, so later turns will not see its calls.",
+		})
+	}
 }
 
 // storeFailure makes a retry safe, and returns the sessions that a retry will go on with.
 //
 // A request that did nothing gives back what it holds. Otherwise its Idempotency-Key keeps the error,
 // and its pause keeps the progress, so that the same answers go on from there and run nothing twice.
-func (x *exchange) storeFailure(ctx context.Context, servers *upstream.Connections, failure *conv.Failure) upstream.Links {
+func (x *exchange) storeFailure(ctx context.Context, e *ending, failure *conv.Failure) upstream.Links {
+	x.recordUsage(ctx, e)
+	ctx, cancel := finishing(ctx)
+	defer cancel()
+	var ops []table.Op
+	var neededUntil time.Time
+	keep := x.sessions
 	if x.keyHold != nil && failure.Acted() {
-		x.finishKey(ctx, once.Failed(web.Explain(ctx, failure), failure))
+		neededUntil = x.Store.Now().Add(idempotencyTTL)
+		ops = append(ops, x.keyHold.Finish(once.Progress{Part: x.partRef()}, neededUntil))
 	} else {
 		x.giveBack(ctx, x.keyHold)
 	}
-	if x.pauseHold == nil || len(failure.Calls) == 0 {
+	if x.pauseHold != nil && len(failure.Calls) > 0 {
+		x.turn.Unreported = failure.Calls
+		keep = e.servers.Links(x.turn.Servers)
+		ops = append(ops, x.pauseHold.Suspend(once.Progress{Part: x.partRef(), Servers: keep}))
+		neededUntil = later(neededUntil, x.pauseHold.Deadline())
+	} else {
 		x.giveBack(ctx, x.pauseHold)
-		return x.sessions
 	}
-	x.turn.Unreported = failure.Calls
-	progress, err := x.progress(ctx, servers, x.pauseHold.Deadline())
-	if err == nil {
-		err = x.Store.WriteWithRetry(ctx, x.pauseHold.Suspend(progress))
+
+	// Only a stream that has begun has told its caller the id of the failed response.
+	readable := x.storesResponse() && x.Stream && len(x.reply.Events) > 1
+	if len(ops) > 0 || readable {
+		reply := x.reply.Failed(web.Explain(ctx, failure), failure)
+		logFailure(ctx, "a failed request's progress was not stored", x.storePart(ctx, e, reply, neededUntil, ops))
 	}
-	logFailure(ctx, "a pause stays taken", err)
-	return progress.Servers
+	return keep
+}
+
+// usageRecord returns the put of the record from which the sealer sums requests and tokens, if there is to be one.
+// Its id is the same each time, so that a write which may have landed cannot have the request counted twice.
+func (x *exchange) usageRecord(ctx context.Context, e *ending) []table.Op {
+	if !e.AskedModel {
+		return nil
+	}
+	if x.usage == nil {
+		x.usage = new(evidence.New(x.caller.Actor(ctx), x.Store.Now(), evidence.RequestFinished, x.request.id, ""))
+	}
+	used := e.End.Usage
+	x.usage.Usage = &evidence.Usage{
+		Model: fmt.Sprintf("%.200s", x.Model), InputTokens: used.Input, OutputTokens: used.Output, Failed: e.err != nil,
+		CachedTokens: used.InputDetails[conv.CachedTokens], ReasoningTokens: used.OutputDetails[conv.ReasoningTokens],
+	}
+	return []table.Op{x.usage.Op()}
+}
+
+func (x *exchange) recordUsage(ctx context.Context, e *ending) {
+	ctx, cancel := finishing(ctx)
+	defer cancel()
+	logFailure(ctx, "a request's usage was not recorded", x.Store.WriteWithRetry(ctx, x.usageRecord(ctx, e)...))
 }
 
 // giveBack leaves work as if this request had never taken it. A nil hold is nothing to give back.

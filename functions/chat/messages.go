@@ -3,9 +3,7 @@ package chat
 import (
 	"net/http"
 
-	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect/messages"
-	"toolgate/shared/auth"
 	"toolgate/shared/web"
 )
 
@@ -20,9 +18,7 @@ func (s *service) createMessage(w http.ResponseWriter, r *http.Request) {
 		messages.WriteError(w, r, err)
 		return
 	}
-	s.serve(r.Context(), parsed, func(*auth.Caller) writer {
-		return messages.NewWriter(w, r, style, s.timing.KeepAlive)
-	})
+	s.serve(r.Context(), parsed, messages.NewWriter(w, r, style, s.timing.KeepAlive))
 }
 
 func (s *service) countMessageTokens(w http.ResponseWriter, r *http.Request) {
@@ -43,9 +39,9 @@ func (s *service) countMessageTokens(w http.ResponseWriter, r *http.Request) {
 func (s *service) parseMessages(w http.ResponseWriter, r *http.Request) (*request, messages.Style, error) {
 	w.Header().Set("Request-Id", web.RequestID(r.Context())) // Where Anthropic's SDKs look for it.
 	var style messages.Style
-	parsed, err := s.parse(w, r, func(body []byte, _ auth.Credential) (decoded *conv.Request, err error) {
-		decoded, style, err = messages.Decode(body, r.Header)
-		return decoded, err
+	parsed, err := s.parse(w, r, func(body []byte) (d decoded, err error) {
+		d.Request, style, err = messages.Decode(body, r.Header)
+		return d, err
 	})
 	if err != nil {
 		return nil, style, style.Locate(err)

@@ -6,10 +6,13 @@ import (
 	"net/http"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/dialect/responses"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/ids"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
@@ -17,20 +20,38 @@ import (
 	"toolgate/shared/web"
 )
 
-// A request has been read, in any dialect. Its credential has not been checked.
-type request struct {
+// decoded is a request's body, in any dialect.
+type decoded struct {
 	*conv.Request
-	id             string // Of the reply.
+
+	// These are set on /v1/responses.
+	dialect    *responses.Request
+	referenced []string // The stored responses that its input has items of.
+}
+
+// namesResponses reports whether some of the request's history is in stored responses.
+// Its Messages are then set only by recall.
+func (d decoded) namesResponses() bool {
+	return d.dialect != nil && (d.dialect.Previous != "" || len(d.referenced) > 0)
+}
+
+// A decoder reads a body in a dialect.
+type decoder func(body []byte) (decoded, error)
+
+// A request has been read. Its credential has not been checked.
+type request struct {
+	decoded
+	id             string // Of the reply, and of the part and the pause that it may store.
 	credential     auth.Credential
 	body           []byte
 	idempotencyKey string
-	answers        *loop.Answers // What the end of its history says to a pause.
+	named          conversation.Ref // The conversation that it names, if it does.
+	answers        *loop.Answers    // What the end of its history says to a pause.
 }
 
 func (r *request) owner() auth.Owner { return r.credential.Owner(r.EndUser) }
 
-// A decoder reads a body in a dialect.
-type decoder func(body []byte, credential auth.Credential) (*conv.Request, error)
+func (r *request) asker() memory.Asker { return memory.Asker{Owner: r.owner(), Named: r.named} }
 
 // parse reads a request. The key is checked later, with the request's other reads.
 // If the request is refused before that, a bad key is still the reason that is given.
@@ -53,17 +74,21 @@ func readRequest(w http.ResponseWriter, r *http.Request, decode decoder) (*reque
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := decode(body, credential)
+	name, err := conversation.NameIn(r.Header)
 	if err != nil {
 		return nil, err
 	}
-	answers, err := loop.ReadAnswers(decoded.Messages)
+	d, err := decode(body)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := loop.ReadAnswers(d.Messages)
 	if err != nil {
 		return nil, err
 	}
 	return &request{
-		Request: decoded, id: ids.Random(), credential: credential, body: body,
-		idempotencyKey: r.Header.Get("Idempotency-Key"), answers: answers,
+		decoded: d, id: ids.Random(), credential: credential, body: body, answers: answers,
+		idempotencyKey: r.Header.Get("Idempotency-Key"), named: conversation.Named(credential.Owner(d.EndUser), name),
 	}, nil
 }
 
@@ -77,6 +102,20 @@ type authorized struct {
 
 	keyEntry   *once.Entry // Nil if it has no Idempotency-Key.
 	pauseEntry *once.Entry // Nil if it answers no pause.
+
+	// At most one of these is set.
+	search    *memory.Search
+	responses *wantedResponses
+
+	visible *memory.History // Set by history.
+}
+
+// history returns the request's messages as any app keeps them.
+func (a *authorized) history() memory.History {
+	if a.visible == nil {
+		a.visible = new(memory.ReadHistory(a.caller.Org, a.Messages))
+	}
+	return *a.visible
 }
 
 // authorize makes a request's first round trip, and checks all that it can without contacting a server or a model.
@@ -97,6 +136,9 @@ func (s *service) authorize(ctx context.Context, r *request) (*authorized, error
 	if r.answers.Pause != "" {
 		a.pauseEntry = once.Want(&b, r.owner(), once.Pause, r.answers.Pause)
 	}
+	if err := s.wantHistory(ctx, &b, a); err != nil {
+		return nil, err
+	}
 	if err := s.Store.Read(ctx, &b); err != nil {
 		return nil, err
 	}
@@ -116,6 +158,43 @@ func (s *service) authorize(ctx context.Context, r *request) (*authorized, error
 	return a, nil
 }
 
+// wantHistory adds to the first round trip the reads of whatever may lead from the request to a conversation.
+func (s *service) wantHistory(ctx context.Context, b *table.Batch, a *authorized) error {
+	if a.namesResponses() {
+		a.responses = wantResponses(b, a.owner(), a.dialect, a.referenced)
+		return nil
+	}
+	byText := len(a.Servers) > 0 || a.storesResponse()
+	if !memory.HasStretch(a.Messages) || !byText && !memory.HasIDs(a.Messages) {
+		return nil
+	}
+	hashKey, err := s.hashKey(ctx, a.credential)
+	if err != nil {
+		return err
+	}
+	a.visible = new(memory.ReadHistory(auth.Organisation{HashKey: hashKey}, a.Messages))
+	a.search = memory.NewSearch(b, a.asker(), *a.visible, byText)
+	return nil
+}
+
+// hashKey returns the key of a credential's organisation. That takes
+// a round trip only if this instance has not served the organisation yet.
+func (s *service) hashKey(ctx context.Context, credential auth.Credential) (string, error) {
+	if key, known := s.hashKeys.Get(credential.Org); known {
+		return key, nil
+	}
+	var b table.Batch
+	check := credential.Want(&b)
+	if err := s.Store.Read(ctx, &b); err != nil {
+		return "", err
+	}
+	caller, err := s.chatCaller(check, "")
+	if err != nil {
+		return "", err
+	}
+	return caller.Org.HashKey, nil
+}
+
 // chatCaller returns the caller of a check that has been read, if it may use this door.
 func (s *service) chatCaller(check auth.Check, endUser string) (*auth.Caller, error) {
 	caller, err := check.Caller(s.Store.Now())
@@ -125,5 +204,6 @@ func (s *service) chatCaller(check auth.Check, endUser string) (*auth.Caller, er
 	if err := caller.Require(api.ChatInvoke); err != nil {
 		return nil, err
 	}
+	s.hashKeys.Add(caller.Org.ID, caller.Org.HashKey)
 	return caller.ActingFor(endUser), nil
 }

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
 	"toolgate/shared/api"
-	"toolgate/shared/approval"
+	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
@@ -18,12 +20,16 @@ import (
 
 const idempotencyTTL = 24 * time.Hour
 
-// work is what an authorized request is to do: give a reply that is ready, or run a turn.
+// work is what an authorized request is to do. It has one of ready, samePause and turn.
 type work struct {
-	*authorized
-	ready *once.Reply // If it is set, nothing below is.
+	ready *once.Reply // A stored reply to give again. If it is set, nothing else is.
+
+	*recalled
+	place
+	samePause *conv.End // The pause that the request answers, to give again while a reviewer decides.
 
 	turn     *loop.Turn     // A new one, or one that goes on from a pause.
+	resumed  bool           // The turn is the one that the path ends in.
 	sessions upstream.Links // Those of the pause that the request holds.
 	warnings []conv.Warning
 
@@ -38,19 +44,23 @@ func (w *work) holdsAny() bool { return w.keyHold != nil || w.pauseHold != nil }
 // If an earlier request has done either, the work is to give that one's reply.
 // It fails with table.ErrConflict if another request got there first. Authorize again, to find what that one left.
 func (s *service) takeWork(ctx context.Context, a *authorized) (*work, error) {
-	now := s.Store.Now()
 	var bodyDigest string
 	if a.keyEntry != nil {
 		bodyDigest = a.caller.Org.Fingerprint(string(rawjson.Canonical(a.body)))
-		if earlier := a.keyEntry.Record(); earlier.State(now) != once.Absent {
+		if earlier := a.keyEntry.Record(); earlier.State(s.Store.Now()) != once.Absent {
 			return s.repeatKey(ctx, a, earlier, bodyDigest)
 		}
 	}
-	w, takes, err := s.answerPause(ctx, a)
-	if err != nil || w.ready != nil {
+	r, err := s.recall(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	w, takes, err := s.answerPause(ctx, r)
+	if err != nil || w.turn == nil {
 		return w, err
 	}
 	if a.keyEntry != nil {
+		now := s.Store.Now()
 		hold, take := a.keyEntry.TakeKey(bodyDigest, now, now.Add(idempotencyTTL))
 		w.keyHold = hold
 		takes = append(takes, take)
@@ -78,15 +88,14 @@ func (s *service) repeatKey(ctx context.Context, a *authorized, earlier once.Rec
 
 // answerPause finds what follows from the pause that a request answers, if it answers one.
 // If the request is to hold the pause, it also returns the put that takes it.
-func (s *service) answerPause(ctx context.Context, a *authorized) (w *work, takes []table.Op, err error) {
+func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes []table.Op, err error) {
 	var paused once.Record
 	// A pause whose servers the request does not name alike may be somebody else's, so it counts as absent.
-	if a.pauseEntry != nil && a.pauseEntry.Record().Servers.CoveredBy(a.targets, a.EndUser) {
-		paused = a.pauseEntry.Record()
+	if r.pauseEntry != nil && r.pauseEntry.Record().Servers.CoveredBy(r.targets, r.EndUser) {
+		paused = r.pauseEntry.Record()
 	}
-	now := s.Store.Now()
-	from := paused.State(now)
-	event, digest, err := arrival(a, paused, from)
+	from := paused.State(s.Store.Now())
+	event, digest, err := arrival(r, paused, from)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,94 +103,140 @@ func (s *service) answerPause(ctx context.Context, a *authorized) (w *work, take
 
 	switch effect {
 	case once.StartAfresh:
-		w, err = withoutPause(a)
+		w, err = s.withoutPause(ctx, r)
 	case once.Replay:
-		w, err = s.replay(ctx, a, paused)
+		w, err = s.replay(ctx, r.authorized, paused)
 	case once.ApplyAnswers, once.Retry, once.Continue, once.ContinueUnsure:
-		w, err = s.resume(ctx, a, paused, effect)
+		w, err = s.resume(ctx, r, paused, effect)
+		if errors.Is(err, errTurnGone) {
+			w, err = s.withoutPause(ctx, r)
+			return w, nil, err
+		}
 	case once.RefuseInProgress, once.RefuseInterrupted, once.RefuseAnswered:
 		err = effect.Refusal()
 	case once.Invalid, once.Store:
 		err = fmt.Errorf("chat: a pause in state %d cannot be answered", from)
 	}
-	if err != nil || w.ready != nil || to != once.Running {
+	if err != nil || w.turn == nil || to != once.Running {
 		return w, nil, err
 	}
-	hold, take := a.pauseEntry.TakePause(digest, now)
+	hold, take := r.pauseEntry.TakePause(digest, s.Store.Now())
 	w.pauseHold = hold
 	w.sessions = paused.Servers
 	return w, []table.Op{take}, nil
 }
 
 // arrival returns the event that a request is to its pause, and the digest of its answers.
-func arrival(a *authorized, paused once.Record, state once.State) (event once.Event, digest string, err error) {
+func arrival(r *recalled, paused once.Record, state once.State) (event once.Event, digest string, err error) {
 	if state != once.Absent {
-		canonical, err := a.answers.Canonical()
+		canonical, err := r.answers.Canonical()
 		if err != nil {
 			return event, "", err
 		}
-		digest = a.caller.Org.Fingerprint(string(canonical))
+		digest = r.caller.Org.Fingerprint(string(canonical))
 		if digest == paused.Digest {
 			return once.SameAnswers, digest, nil
 		}
 	}
-	if a.answers.MovedOn() {
+	if r.answers.MovedOn() {
 		return once.MovedOn, digest, nil
 	}
 	return once.OtherAnswers, digest, nil
 }
 
 // withoutPause starts a new turn, for a history that ends in no pause that this request can resume.
-func withoutPause(a *authorized) (*work, error) {
-	answersApproval := len(a.answers.Verdicts) > 0
-	if answersApproval && !a.answers.MovedOn() {
+func (s *service) withoutPause(ctx context.Context, r *recalled) (*work, error) {
+	answersApproval := len(r.answers.Verdicts) > 0
+	if answersApproval && !r.answers.MovedOn() {
 		return nil, loop.ErrNoApproval()
 	}
-	w := &work{authorized: a, turn: new(loop.Turn)}
-	if answersApproval || a.answers.Pause != "" {
+	w, err := s.newTurn(ctx, r)
+	if err == nil && (answersApproval || r.answers.Pause != "") {
 		w.warnings = []conv.Warning{{
 			Code: "pause_not_resumed",
 			Message: "The last pause in the history has expired, or is not this key's, end user's or servers'. " +
-				"Nothing in it was run, and the model sees only the messages sent.",
+				"Nothing in it was run, and of that turn the model sees only the messages sent.",
 		}}
 	}
-	return w, nil
+	return w, err
 }
 
+// newTurn returns the work of a turn that follows whatever the request's history leads to.
+func (s *service) newTurn(ctx context.Context, r *recalled) (*work, error) {
+	at, err := s.placeFound(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &work{recalled: r, place: at, turn: at.path.NewTurn(r.showsHistory())}, nil
+}
+
+// errTurnGone means that a pause's turn has been erased.
+var errTurnGone = errors.New("chat: the turn of a pause is gone")
+
 // resume takes up the turn of a pause.
-func (s *service) resume(ctx context.Context, a *authorized, paused once.Record, effect once.Effect) (*work, error) {
-	turn, err := table.Unpack[*loop.Turn](ctx, s.Store, paused.Turn)
+func (s *service) resume(ctx context.Context, r *recalled, paused once.Record, effect once.Effect) (*work, error) {
+	w, err := s.loadTurn(ctx, r, paused)
 	if err != nil {
 		return nil, err
 	}
 	switch effect {
 	case once.ApplyAnswers:
-		samePause, err := s.applyAnswers(ctx, a, turn)
-		if samePause != nil || err != nil {
-			return &work{authorized: a, ready: samePause}, err
-		}
+		return s.applyAnswers(ctx, w)
 	case once.Continue, once.ContinueUnsure:
-		turn.Continue(a.answers, effect == once.ContinueUnsure)
+		w.turn.Continue(r.answers, effect == once.ContinueUnsure)
 	default: // A retry goes on from the turn as it was stored.
 	}
-	warnings, err := s.withholdFromTurn(ctx, a.caller, turn)
-	return &work{authorized: a, turn: turn, warnings: warnings}, err
+	return w, nil
+}
+
+func (s *service) loadTurn(ctx context.Context, r *recalled, paused once.Record) (w *work, err error) {
+	w = &work{recalled: r}
+	if paused.Part == (conversation.PartRef{}) {
+		if w.place, err = s.placeFound(ctx, r); err != nil {
+			return nil, err
+		}
+		w.turn, err = s.loadFormat1Turn(ctx, r.authorized, paused)
+		return w, err
+	}
+	if w.place, _, err = s.placeAt(ctx, r, paused.Part); err != nil {
+		return nil, err
+	}
+	w.turn = w.path.Resume()
+	w.resumed = true
+	if w.turn == nil {
+		return nil, errTurnGone
+	}
+	return w, nil
+}
+
+// earlier returns the parts of the turns before the one that the request runs.
+func (w *work) earlier() memory.Path {
+	if !w.resumed {
+		return w.path
+	}
+	earlier, _ := w.path.SplitTurn()
+	return earlier
 }
 
 // applyAnswers answers the turn's questions. While a reviewer has yet to
-// decide a call that the caller says yes to, it returns the same pause as the reply.
-func (s *service) applyAnswers(ctx context.Context, a *authorized, turn *loop.Turn) (*once.Reply, error) {
-	questions := turn.Questions(a.answers.Pause)
-	approved := a.answers.Approved(turn)
-	if err := a.answers.Apply(turn); err != nil {
+// decide a call that the caller says yes to, the work is to give the same pause again.
+func (s *service) applyAnswers(ctx context.Context, w *work) (*work, error) {
+	questions := w.turn.Questions(w.answers.Pause)
+	approved := w.answers.Approved(w.turn)
+	if err := w.answers.Apply(w.turn); err != nil {
 		return nil, err
 	}
-	waiting, err := approval.AwaitReviewer(ctx, s.Store, a.caller.Org.ID, approved)
+	waiting, err := s.awaitReviewer(ctx, w.authorized, approved)
 	if err != nil || !waiting {
-		return nil, err
+		return w, err
 	}
-	return &once.Reply{Events: []conv.Event{
-		{Start: s.startOf(a.request)},
-		{End: &conv.End{Finish: conv.Calls, Calls: questions, Exposure: turn.Exposure}},
-	}}, nil
+	if w.dialect != nil { // Its SDKs remember their answer by the item's id, and would give it again at once.
+		questions = slices.Clone(questions)
+		for i := range questions {
+			questions[i].ID = loop.AskAgain(questions[i].ID)
+		}
+	}
+	w.samePause = &conv.End{Finish: conv.Calls, Calls: questions}
+	w.turn = nil
+	return w, nil
 }

@@ -231,8 +231,10 @@ func TestAStrangerWhoMovesOnSeesNoHiddenHistory(t *testing.T) {
 	r.Model.Plays()
 
 	reply := r.Chat(ask.With(rig.Object{"user": "bob"}).Then(pause.Message(), rig.Approve(pause.Paused(1)[0].ID, true), rig.User("What did you see?"))).OK()
-	rig.Equal(t, "prompt", r.Model.Last().Transcript(), []string{"user: Close it.", "user: What did you see?"})
-	rig.Equal(t, "warnings", reply.WarningCodes(), []string{"pause_not_resumed"})
+	rig.Equal(t, "prompt", r.Model.Last().Transcript(), []string{
+		"user: Close it.", "assistant: <" + getTicket + ">", "tool: " + notAvailable, "user: What did you see?", // As they sent it.
+	})
+	rig.Equal(t, "warnings", reply.WarningCodes(), []string{"pause_not_resumed", "history_not_restored"})
 	rig.Equal(t, "calls received", desk.Calls(), []string{"get_ticket " + ticket})
 }
 

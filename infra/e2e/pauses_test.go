@@ -60,6 +60,8 @@ func TestATurnWithSeveralPauses(t *testing.T) {
 	rig.Equal(t, "calls received", desk.Calls(), []string{`close_ticket {"id":"A"}`})
 }
 
+const notAvailable = "[The arguments and result of this call are no longer available. Its status was ok.]"
+
 func TestEarlierPausesAreInert(t *testing.T) {
 	t.Parallel()
 	for name, echo := range map[string]func(*rig.Reply) rig.Object{
@@ -74,12 +76,16 @@ func TestEarlierPausesAreInert(t *testing.T) {
 			rig.Equal(t, "resumed prompt", len(c.Model.Last().Messages), 3)
 
 			c.Model.Plays()
-			for _, wait := range []time.Duration{0, 40 * 24 * time.Hour} {
-				c.Advance(wait)
+			thank := func(result string, warnings ...string) {
 				reply := c.Chat(answer.Then(done.Message(), rig.User("Thanks."))).OK()
-				rig.Equal(t, "prompt", c.Model.Last().Transcript(), []string{"user: Close SUP-4412.", "assistant: Done.", "user: Thanks."})
-				rig.Equal(t, "warnings", reply.Warnings, nil)
+				rig.Equal(t, "prompt", c.Model.Last().Transcript(), []string{
+					"user: Close SUP-4412.", "assistant: <" + closeTicket + ">", "tool: " + result, "assistant: Done.", "user: Thanks.",
+				})
+				rig.Equal(t, "warnings", reply.WarningCodes(), warnings)
 			}
+			thank("The ticket is now closed.")
+			c.Advance(40 * 24 * time.Hour)
+			thank(notAvailable, "history_not_restored")
 			rig.Equal(t, "calls received", len(c.desk.Calls()), 1)
 		})
 	}
@@ -153,8 +159,8 @@ func TestAnExpiredFunctionPauseSaysSo(t *testing.T) {
 	pause := r.Chat(ask)
 	r.Advance(25 * time.Hour)
 	reply := r.Chat(ask.Then(pause.Message(), rig.Result(pause.Paused(1)[0].ID, "noon"))).OK()
-	rig.Equal(t, "warnings", reply.WarningCodes(), []string{"pause_not_resumed"})
-	rig.Equal(t, "results", r.Model.Last().Results(), []string{"noon"})
+	rig.Equal(t, "warnings", reply.WarningCodes(), []string{"pause_not_resumed", "history_not_restored"})
+	rig.Equal(t, "results", r.Model.Last().Results(), []string{notAvailable, "noon"})
 }
 
 func TestEveryCallInAHistoryHasAResult(t *testing.T) {

@@ -18,6 +18,20 @@ func (e Exposure) Plus(more Exposure) Exposure {
 	}
 }
 
+// Shared returns what both have been exposed to.
+func (e Exposure) Shared(other Exposure) Exposure {
+	shared := Exposure{ReadFrom: intersection(e.ReadFrom, other.ReadFrom), Tainted: e.Tainted && other.Tainted}
+	// Taint by different servers leaves none that it is safe to go on reading from.
+	if shared.Tainted && slices.Equal(e.TaintedBy, other.TaintedBy) {
+		shared.TaintedBy = e.TaintedBy
+	}
+	return shared
+}
+
+func intersection(a, b []string) []string {
+	return slices.DeleteFunc(slices.Clone(a), func(name string) bool { return !slices.Contains(b, name) })
+}
+
 func union(a, b []string) []string {
 	all := slices.Concat(a, b)
 	slices.Sort(all)

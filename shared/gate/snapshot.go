@@ -91,11 +91,7 @@ func (s *Snapshot) setToolBySource(f *Facts, source Source) *registry.Tool {
 			return row
 		}
 	}
-	class := source.Class
-	if class == "" { // Results that were stored in format 1 have none.
-		class = classify.Tool(source.Tool, "").Class
-	}
-	f.tool = toolFacts{name: source.Tool, ruleClass: class}
+	f.tool = toolFacts{name: source.Tool, ruleClass: source.class()}
 	return nil
 }
 

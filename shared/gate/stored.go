@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"context"
-
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/classify"
@@ -13,7 +11,7 @@ import (
 )
 
 // A Source says where a stored result came from. Whatever stores a result
-// stores its Source too, and asks Withheld before it gives the result again.
+// stores its Source too, and asks WantWithheld before it gives the result again.
 type Source struct {
 	Server   string         `json:"server"` // What the request called it.
 	ServerID string         `json:"server_id,omitzero"`
@@ -34,28 +32,78 @@ func (s *Server) Source(toolName string, class classify.Class) Source {
 	return source
 }
 
-// Withheld returns those of the sources whose results the caller may no longer be given, nor its model shown:
-// those from which the same call would now be denied, whatever its arguments. The caller must be fresh.
+// WantedWithheld is the reads that tell which stored results may no longer be given.
+type WantedWithheld struct {
+	caller  *auth.Caller
+	sources []Source // Each once.
+
+	grants    wantedGrants
+	hosts     map[string]*table.WantedRows[api.Server] // By registry.HostPrefix.
+	overrides []*table.WantedRows[registry.Tool]
+	secrets   map[string]*table.Wanted[vault.Binding]
+}
+
+// WantWithheld adds to a batch the reads of what the registry and the vault say about some sources.
+// Their number depends on the hosts and secrets, and not on the tools. The caller must be fresh.
+func WantWithheld(b *table.Batch, caller *auth.Caller, sources []Source) (*WantedWithheld, error) {
+	w := &WantedWithheld{caller: caller}
+	if len(sources) == 0 {
+		return w, nil
+	}
+	org := caller.Org.ID
+	w.grants = wantGrants(b, caller)
+	w.hosts = map[string]*table.WantedRows[api.Server]{}
+	w.secrets = map[string]*table.Wanted[vault.Binding]{}
+	seen := map[Source]bool{}
+	for _, source := range sources {
+		if seen[source] {
+			continue
+		}
+		seen[source] = true
+		w.sources = append(w.sources, source)
+		host, err := source.hostPrefix()
+		if err != nil {
+			return nil, err
+		}
+		if w.hosts[host] == nil {
+			w.hosts[host] = WantHost(b, org, host)
+			w.overrides = append(w.overrides, registry.Overrides.WantUnder(b, org, host))
+		}
+		if source.Secret != "" && w.secrets[source.Secret] == nil {
+			w.secrets[source.Secret] = vault.Want(b, org, source.Secret)
+		}
+	}
+	return w, nil
+}
+
+// Withheld returns the sources whose results the caller may no longer be given, nor its model shown:
+// those from which the same call would now be denied, whatever its arguments.
 //
 // Of the policies only the baseline counts. An organisation's own are about making
 // a call, at some time and with some arguments, and a stored result makes none.
-func (g *Gate) Withheld(ctx context.Context, caller *auth.Caller, sources []Source) (map[Source]bool, error) {
-	if len(sources) == 0 {
+func (w *WantedWithheld) Withheld() (map[Source]bool, error) {
+	if len(w.sources) == 0 {
 		return nil, nil
 	}
 	policies, err := baselineOnly()
 	if err != nil {
 		return nil, err
 	}
-	snapshot, located, err := g.loadSources(ctx, caller, sources)
-	if err != nil {
-		return nil, err
-	}
+	snapshot := w.snapshot()
 	withheld := map[Source]bool{}
-	for source, withID := range located {
-		f := snapshot.newFacts(StoredResult, Call{Kind: ToolCall, Door: api.DoorChat, Caller: caller})
+	for _, source := range w.sources {
+		located := source
+		if source.ServerID == "" {
+			u, err := egress.Parse(source.URL)
+			if err != nil {
+				return nil, err
+			}
+			located.ServerID = snapshot.serverIDOf(u, "")
+		}
+		snapshot.supposeReviewed(located)
+		f := snapshot.newFacts(StoredResult, Call{Kind: ToolCall, Door: api.DoorChat, Caller: w.caller})
 		f.policies = policies
-		snapshot.setToolBySource(f, withID)
+		snapshot.setToolBySource(f, located)
 		snapshot.useSecret(f, source.Secret)
 		if Decide(f).Verdict == api.Deny {
 			withheld[source] = true
@@ -64,69 +112,48 @@ func (g *Gate) Withheld(ctx context.Context, caller *auth.Caller, sources []Sour
 	return withheld, nil
 }
 
-// loadSources reads the part of the registry that concerns the sources, in two round trips:
-// first their hosts, and then their tools. It also returns each distinct source with its ServerID filled in.
-func (g *Gate) loadSources(
-	ctx context.Context, caller *auth.Caller, sources []Source,
-) (*Snapshot, map[Source]Source, error) {
-	snapshot, err := g.loadHosts(ctx, caller, sources)
-	if err != nil {
-		return nil, nil, err
+// snapshot returns what was read. Of the tools it has only those that a person has blocked or reclassified.
+func (w *WantedWithheld) snapshot() *Snapshot {
+	s := NewSnapshot(&registry.Inventory{Org: w.caller.Org, Grants: w.grants.set()})
+	for prefix, host := range w.hosts {
+		s.hosts[prefix] = host.Rows()
 	}
-	var b table.Batch
-	located := map[Source]Source{}
-	tools := wantedTools{}
-	for _, source := range sources {
-		withID := source
-		if source.ServerID == "" {
-			u, err := egress.Parse(source.URL)
-			if err != nil {
-				return nil, nil, err
-			}
-			withID.ServerID = snapshot.serverIDOf(u, "")
+	for _, overrides := range w.overrides {
+		for _, row := range overrides.Rows() {
+			s.tools[row.Value.Key] = &row.Value
 		}
-		located[source] = withID
-		tools.want(&b, caller.Org.ID, snapshot.match(withID.ServerID).toolKeys(source.Tool))
 	}
-	if err := g.store.Read(ctx, &b); err != nil {
-		return nil, nil, err
+	s.secrets = map[string]*table.Row[vault.Binding]{}
+	for name, secret := range w.secrets {
+		s.secrets[name] = secret.Row()
 	}
-	snapshot.tools = tools.rows()
-	return snapshot, located, nil
+	return s
 }
 
-// loadHosts returns a snapshot of the sources' hosts and vault secrets, and the caller's grants. It has no tools.
-func (g *Gate) loadHosts(ctx context.Context, caller *auth.Caller, sources []Source) (*Snapshot, error) {
-	var b table.Batch
-	org := caller.Org.ID
-	grants := wantGrants(&b, caller)
-	hosts := map[string]*table.WantedRows[api.Server]{}
-	secrets := map[string]*table.Wanted[vault.Binding]{}
-	for _, source := range sources {
-		host, err := source.hostPrefix()
-		if err != nil {
-			return nil, err
-		}
-		if hosts[host] == nil {
-			hosts[host] = WantHost(&b, org, host)
-		}
-		if source.Secret != "" && secrets[source.Secret] == nil {
-			secrets[source.Secret] = vault.Want(&b, org, source.Secret)
-		}
+// supposeReviewed gives a registered server's tool the row that it must have if nobody has overridden it.
+// A result is not withheld because the tool's definition has changed since, but only if the server's trust is lowered.
+func (s *Snapshot) supposeReviewed(source Source) {
+	server := s.match(source.ServerID).Registered
+	if server == nil {
+		return
 	}
-	if err := g.store.Read(ctx, &b); err != nil {
-		return nil, err
+	key := toolKey(server.ToolPrefix, source.Tool)
+	if override := s.tools[key]; override != nil {
+		override.Name = source.Tool
+		return
 	}
+	row := &registry.Tool{RuleClass: string(source.class())}
+	row.Present = true
+	row.Key, row.Name, row.ServerID, row.Class = key, source.Tool, server.ID, row.RuleClass
+	s.tools[key] = row
+}
 
-	snapshot := NewSnapshot(&registry.Inventory{Org: caller.Org, Grants: grants.set()})
-	for prefix, host := range hosts {
-		snapshot.hosts[prefix] = host.Rows()
+// class returns the tool's class at the time of the call. Format 1 kept none, so there its name must do.
+func (s Source) class() classify.Class {
+	if s.Class == "" {
+		return classify.Tool(s.Tool, "").Class
 	}
-	snapshot.secrets = map[string]*table.Row[vault.Binding]{}
-	for name, secret := range secrets {
-		snapshot.secrets[name] = secret.Row()
-	}
-	return snapshot, nil
+	return s.Class
 }
 
 func (s Source) hostPrefix() (string, error) {

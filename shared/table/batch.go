@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"sync"
 )
 
@@ -56,13 +57,18 @@ type WantedRows[T any] struct {
 }
 
 // WantAll adds a query to a batch.
-func WantAll[T any](b *Batch, q Query) *WantedRows[T] {
+func WantAll[T any](b *Batch, q Query) *WantedRows[T] { return wantRows[T](b, q, math.MaxInt) }
+
+// WantFirst is WantAll for only the first q.Limit rows.
+func WantFirst[T any](b *Batch, q Query) *WantedRows[T] { return wantRows[T](b, q, q.Limit) }
+
+func wantRows[T any](b *Batch, q Query, most int) *WantedRows[T] {
 	w := new(WantedRows[T])
 	b.queries = append(b.queries, func(ctx context.Context, s *Store) error {
 		rows := map[string]*Row[T]{}
 		err := Walk(ctx, s, q, func(row *Row[T]) bool {
 			rows[row.Key.Sort] = row
-			return true
+			return len(rows) < most
 		})
 		if err == nil {
 			w.rows = rows

@@ -72,6 +72,11 @@ func address(org auth.Organisation, u *url.URL, spec Spec) string {
 	return org.Fingerprint(parts...)
 }
 
+// Personal reports whether the request brings its own token or headers for the server, which may stand for one person.
+func (t *Target) Personal() bool {
+	return !t.located.spec.Token.IsZero() || len(t.located.spec.Headers) > 0
+}
+
 func (t *Target) param() string { return t.located.spec.Param }
 
 // secretRefused gives neither the secret's name nor which of the causes it is, since the caller may know neither.

@@ -1,9 +1,10 @@
 // Package conv is a conversation in terms of no wire format. Dialects translate
 // requests into it, providers translate it into theirs, and the loop sees
-// nothing else. Its JSON form is what a pause stores.
+// nothing else. Its JSON form is what a conversation stores.
 package conv
 
 import (
+	"slices"
 	"strings"
 
 	"toolgate/shared/gate"
@@ -27,6 +28,30 @@ type Message struct {
 	Role   Role    `json:"role"`
 	Blocks []Block `json:"blocks"`
 	Native Native  `json:"native,omitzero"`
+
+	// ReplyID is set in a request, if the caller has sent the message back with the id of our reply.
+	ReplyID string `json:"-"`
+}
+
+// HasMoreThanText reports whether an app that keeps only the message's text would lose something.
+func (m Message) HasMoreThanText() bool {
+	return !m.Native.IsZero() || slices.ContainsFunc(m.Blocks, func(b Block) bool { return b.Kind != KindText || !b.Native.IsZero() })
+}
+
+// Neutral returns a copy of a model's message without its thinking and other data that only that model can read.
+func (m Message) Neutral() Message {
+	neutral := Message{Role: m.Role}
+	for _, block := range m.Blocks {
+		if block.Kind == KindThinking || block.Kind == KindNative {
+			continue
+		}
+		block.Native = Native{}
+		if block.Call != nil && block.Call.Name != "" {
+			block.Call = &Call{ID: block.Call.ID, Name: block.Call.Name, Arguments: block.Call.Arguments}
+		}
+		neutral.Blocks = append(neutral.Blocks, block)
+	}
+	return neutral
 }
 
 // A Kind is a type of block.
@@ -102,13 +127,11 @@ type Result struct {
 	CallID  string  `json:"call_id"`
 	Blocks  []Block `json:"blocks"`
 	IsError bool    `json:"is_error,omitzero"`
-	// Source is set if it came from an MCP server that the gateway called.
-	Source *gate.Source `json:"source,omitzero"`
-}
 
-// ResultWithheld stands in for a stored result that may no longer be given.
-const ResultWithheld = "[What this call returned is no longer shown, because the organisation has since " +
-	"ruled the call out (CONTAINED). That does not undo the call.]"
+	// These are set for the result of an MCP call. Ids sort by time, so ActionID says which results are the oldest.
+	ActionID string       `json:"action_id,omitzero"`
+	Source   *gate.Source `json:"source,omitzero"` // Nil if the caller supplied the result.
+}
 
 // TextResult returns a Result of plain text.
 func TextResult(callID, text string, isError bool) *Result {

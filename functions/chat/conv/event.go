@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
@@ -73,6 +72,8 @@ type ServerCall struct {
 
 	// Source is set if Result came from the server. It is stored with the call, and is not for the caller.
 	Source *gate.Source `json:"source,omitzero"`
+	// Missing is set in a request, for a call that came back without its result. See MarkMissing.
+	Missing bool `json:"-"`
 }
 
 // End closes a reply.
@@ -84,7 +85,7 @@ type End struct {
 	Warnings     []Warning `json:"warnings,omitempty"`
 	Native       Native    `json:"native,omitzero"`
 
-	Exposure conversation.Exposure `json:"exposure,omitzero"` // For a dialect that stores its replies, and not for the caller.
+	NotStored bool `json:"-"` // The response was to be stored, and could not be.
 }
 
 // A Warning is something that a caller should know about a request that succeeded.

@@ -3,7 +3,6 @@ package conv
 import (
 	"context"
 
-	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
 )
 
@@ -13,14 +12,13 @@ type Request struct {
 	Model   string
 	EndUser string
 	Servers []Server
-	// Exposures are those of the stored replies that Messages goes on from.
-	Exposures []conversation.Exposure
-	Warnings  []Warning // About how those replies were restored.
+
+	NoHistory bool // mcp_history is "none": earlier turns are not restored, and this one's content is not kept.
+	NoStore   bool // store is false: this turn's content is not kept.
 
 	// Resumable says that the dialect's callers send back a reply that ends as
 	// Paused, so that a limit on rounds or time need not end the turn.
 	Resumable bool
-	Listings  bool // Start should carry each server's tools.
 }
 
 // A Prompt is what a model is asked in one round.

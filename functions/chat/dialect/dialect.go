@@ -51,6 +51,14 @@ func CheckPassed(fields rawjson.Object, own []string, hint string) error {
 	return CheckRouting(fields, "")
 }
 
+// NoHistory reads mcp_history, which is nil if the request lacks it.
+func NoHistory(history *string) (bool, error) {
+	if history != nil && *history != "full" && *history != "none" {
+		return false, api.Invalid("mcp_history", `mcp_history must be "full" or "none".`)
+	}
+	return history != nil && *history == "none", nil
+}
+
 // NoModel is the refusal of a request that names no model.
 func NoModel() error { return api.Invalid("model", "model is required. GET /v1/models lists them.") }
 

@@ -173,7 +173,7 @@ func FuzzResponsesWriter(f *testing.F) {
 	fuzzWriter(f, func(w http.ResponseWriter, r *http.Request, stream bool) writer {
 		request := new(responses.Request)
 		request.Stream = stream
-		return responses.NewWriter(w, r, request, time.Hour, nil)
+		return responses.NewWriter(w, r, request, time.Hour)
 	}, func(data rawjson.Value, stream bool) string {
 		if stream {
 			return typedText(at(data), "response.output_text.delta", "delta")

@@ -24,6 +24,8 @@ type Answers struct {
 	Verdicts  map[string]Verdict      `json:"verdicts"`
 	Functions map[string]*conv.Result `json:"functions"`
 	Later     []conv.Message          `json:"later"` // What else the caller says.
+
+	askedAs map[string]string // For each verdict, the id as the caller gave it.
 }
 
 // ErrNoApproval is the one refusal for every approval that cannot be answered,
@@ -36,13 +38,10 @@ func ErrNoApproval() error {
 
 // ReadAnswers looks at the last assistant message and what follows it.
 func ReadAnswers(messages []conv.Message) (*Answers, error) {
-	a := &Answers{Verdicts: map[string]Verdict{}, Functions: map[string]*conv.Result{}}
+	a := &Answers{Verdicts: map[string]Verdict{}, Functions: map[string]*conv.Result{}, askedAs: map[string]string{}}
 	from := max(0, lastAssistant(messages))
 	for _, m := range messages[from:] {
-		for _, id := range callIDs(m) {
-			pause, _ := parseID(id)
-			a.Pause = cmp.Or(pause, a.Pause)
-		}
+		a.Pause = cmp.Or(PauseOf(m), a.Pause)
 	}
 	if a.Pause != "" {
 		from = firstMessageOf(messages, []string{a.Pause})
@@ -65,7 +64,7 @@ func ReadAnswers(messages []conv.Message) (*Answers, error) {
 }
 
 func (a *Answers) add(result *conv.Result, call *conv.Call, path string) error {
-	id := result.CallID
+	id := firstID(result.CallID)
 	pause, idOfApproval := parseID(id)
 	verdict, isVerdict := readVerdict(result.Text())
 	_, hasVerdict := a.Verdicts[id]
@@ -80,6 +79,7 @@ func (a *Answers) add(result *conv.Result, call *conv.Call, path string) error {
 			`or {"approve": false}, with at most a "reason" beside it.`, path)
 	case answersApproval:
 		a.Verdicts[id] = verdict
+		a.askedAs[id] = result.CallID
 	case unknownID:
 		return api.Invalid(path+".tool_call_id", "%s.tool_call_id is not the id of a call in an assistant message.", path)
 	default:
@@ -137,7 +137,7 @@ func (a *Answers) Apply(t *Turn) error {
 			used++
 		case decided:
 			slot.Answer = &verdict
-			slot.AskedAs = id
+			slot.AskedAs = cmp.Or(a.askedAs[id], id)
 			used++
 		case slot.isFunction():
 			slot.fail(noResult)

@@ -74,6 +74,7 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 // decide returns the recorded decision about a call, or nil while the call has to wait.
 func (r *Run) decide(ctx context.Context, slot *Slot, tool *toolbox.Tool, heldBack bool) (*gate.Recorded, error) {
 	call := tool.Call(r.Caller, slot.Call.Arguments, r.Turn.Exposure)
+	call.Conversation = r.Conversation
 	if slot.Ticket.ApprovalID != "" {
 		if slot.Answer == nil || heldBack {
 			return nil, nil
@@ -117,6 +118,7 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 		settled.exposure = allowed.Tool.Exposure(inspect.Injected(settled.Result))
 		settled.Source = tool.Source()
 		slot.Result.Source = settled.Source
+		slot.Result.ActionID = allowed.ActionID
 	}
 	if outcome.Failure == nil {
 		r.attachImages(slot.Result, outcome.Result.Images())

@@ -30,8 +30,8 @@ func exposure(server string, tainted bool) conversation.Exposure {
 // expose adds to what the turn has read. Nothing is ever taken away, also not by a pause.
 func (t *Turn) expose(more conversation.Exposure) { t.Exposure = t.Exposure.Plus(more) }
 
-// exposeToSupplied exposes the turn to the tool results that its caller supplies: those of the
-// stored replies that it goes on from, those in the history, and those that answer its pause.
+// exposeToSupplied exposes the turn to what earlier turns have read, and to the
+// tool results that its caller supplies: in the history, or to answer its pause.
 func (r *Run) exposeToSupplied(history []conv.Message) {
 	for _, earlier := range r.Inherited {
 		r.Turn.expose(earlier)

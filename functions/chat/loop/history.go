@@ -14,7 +14,43 @@ const noResult = "The caller gave no result for this call."
 // Clean returns a caller's history as a model can read it. Approvals and their
 // answers are left out, echoed calls become calls and results, and every call
 // has a result.
-func Clean(messages []conv.Message) []conv.Message {
+func Clean(messages []conv.Message) []conv.Message { return clean(messages, 0) }
+
+// A Replacement is what the model sees in place of some of the caller's messages.
+type Replacement struct {
+	From, To int
+	Messages []conv.Message
+	Supplied bool // The messages are still the caller's. Otherwise they are an earlier turn, as it was stored.
+}
+
+// assemble returns a caller's history as the model sees it, and apart from
+// that the messages that the caller supplied and those that were restored.
+func assemble(history []conv.Message, replacements []Replacement) (prompt, supplied, restored []conv.Message) {
+	var own []conv.Message // The caller's, since the last that were restored.
+	ownFrom, next := 0, 0
+	flush := func() {
+		prompt = append(prompt, clean(own, ownFrom)...)
+		supplied = append(supplied, own...)
+	}
+	for _, r := range replacements {
+		own = append(own, history[next:r.From]...)
+		next = r.To
+		if r.Supplied {
+			own = append(own, r.Messages...)
+			continue
+		}
+		flush()
+		own, ownFrom = nil, r.To
+		prompt = append(prompt, r.Messages...)
+		restored = append(restored, r.Messages...)
+	}
+	own = append(own, history[next:]...)
+	flush()
+	return prompt, supplied, restored
+}
+
+// clean is Clean for messages that begin at an index of the history.
+func clean(messages []conv.Message, from int) []conv.Message {
 	var out []conv.Message
 	var unanswered []string
 	flush := func() {
@@ -33,7 +69,7 @@ func Clean(messages []conv.Message) []conv.Message {
 		}
 		flush()
 		if m.Role == conv.Assistant {
-			echoed, rest, worthSending := splitAssistant(m, i)
+			echoed, rest, worthSending := splitAssistant(m, from+i)
 			out = append(out, echoed...)
 			if !worthSending {
 				continue
@@ -54,8 +90,7 @@ func splitAssistant(m conv.Message, index int) (echoed []conv.Message, rest conv
 	for i, block := range m.Blocks {
 		switch {
 		case block.Kind == conv.KindEcho:
-			// The id depends on the position alone, so that a provider's prompt cache still matches.
-			call, result := unfoldEcho(block, fmt.Sprintf("call_echo_%d_%d", index, i))
+			call, result := unfoldEcho(block, index, i)
 			echoed = append(echoed, conv.Message{Role: conv.Assistant, Blocks: append(said, call)}, result)
 			said = nil
 		case block.Kind == conv.KindCall && isApproval(block.Call):
@@ -75,13 +110,20 @@ func hasContent(block conv.Block) bool {
 }
 
 // unfoldEcho returns an echoed call as a model made it, and the message with its result.
-func unfoldEcho(block conv.Block, id string) (call conv.Block, result conv.Message) {
+func unfoldEcho(block conv.Block, message, at int) (call conv.Block, result conv.Message) {
+	// The id depends on the position alone, so that a provider's prompt cache still matches.
+	id := fmt.Sprintf("call_echo_%d_%d", message, at)
+	position := fmt.Sprintf("%07d%07d", message, at)
 	echo := block.Echo
 	call = conv.Block{Kind: conv.KindCall, Call: &conv.Call{
 		ID: id, Name: toolbox.Alias(echo.Server, echo.Tool), Arguments: replayable(echo.Arguments),
 	}}
 	result = conv.TextResult(id, echo.Result, echo.Status != string(api.CallOK)).Message()
 	result.Blocks[0].Cache = block.Cache
+	result.Result().ActionID = echo.ID
+	if !conv.IsCallID(echo.ID) {
+		result.Result().ActionID = "a" + position // Its place in the history must do, which sorts before any action's id.
+	}
 	return call, result
 }
 

@@ -86,7 +86,7 @@ func TestWithholdReachesEveryCopyOfAResult(t *testing.T) {
 	blocked, fine := gate.Source{Server: "hr", Tool: "get"}, gate.Source{Server: "desk", Tool: "get"}
 	from := func(source gate.Source) *conv.Result {
 		image := conv.Block{Kind: conv.KindMedia, Media: &conv.Media{Data: "AAAA"}}
-		return &conv.Result{Blocks: []conv.Block{conv.Text(source.Server), image}, Source: &source}
+		return &conv.Result{Blocks: []conv.Block{conv.Text(source.Server), image}, ActionID: "act_1", Source: &source}
 	}
 	turn := &Turn{
 		History:    []conv.Message{from(blocked).Message(), from(fine).Message(), result("f", "noon")},
@@ -94,12 +94,13 @@ func TestWithholdReachesEveryCopyOfAResult(t *testing.T) {
 		Unreported: []conv.ServerCall{{Result: "hr", Source: &blocked}, {Result: "desk", Source: &fine}, {}},
 		Exposure:   exposure("hr", true),
 	}
-	equal(t, "sources", turn.Sources(), []gate.Source{blocked, fine, blocked, blocked, fine})
+	stored := StoredIn(turn, nil, nil)
+	equal(t, "sources", stored.Sources(), []gate.Source{blocked, fine, blocked, blocked, fine})
 
-	turn.Withhold(map[gate.Source]bool{blocked: true})
+	stored.Withhold(map[gate.Source]bool{blocked: true})
 	equal(t, "history", transcript(turn.History), []string{"tool: " + conv.ResultWithheld, "tool: desk", "tool: noon"})
 	equal(t, "an open result, image and all", turn.Open[0].Result.Blocks, []conv.Block{conv.Text(conv.ResultWithheld)})
 	equal(t, "an unreported call", turn.Unreported[0].Result, conv.ResultWithheld)
-	equal(t, "sources afterwards", turn.Sources(), []gate.Source{fine, fine})
+	equal(t, "sources afterwards", stored.Sources(), []gate.Source{fine, fine})
 	equal(t, "exposure", turn.Exposure, exposure("hr", true))
 }

@@ -37,7 +37,10 @@ type Config struct {
 
 	Prompt    conv.Prompt             // As the caller sent it.
 	Turn      *Turn                   // A new one, or one that is resumed. The run changes it.
-	Inherited []conversation.Exposure // Of the stored replies that the prompt goes on from.
+	Inherited []conversation.Exposure // Of the earlier turns that the prompt goes on from.
+
+	Conversation conversation.Ref
+	Replacements []Replacement // For messages that come before the turn, in order.
 
 	// PauseWithin, if it is set, makes the turn end as conv.Paused at the
 	// limit on rounds, or between rounds when the deadline is this near.
@@ -63,9 +66,10 @@ type Run struct {
 	mu            sync.Mutex
 	outcomeWrites []*gate.OutcomeWrite // Those that have not been waited for.
 
-	spoke      bool        // The reply has text already, so a later round's begins a new paragraph.
-	endsInCall bool        // The last thing in the reply so far is a call.
-	unsent     conv.Native // Of the latest answer. See conv.Answer.
+	toldShortened bool
+	spoke         bool        // The reply has text already, so a later round's begins a new paragraph.
+	endsInCall    bool        // The last thing in the reply so far is a call.
+	unsent        conv.Native // Of the latest answer. See conv.Answer.
 }
 
 // New returns a run that is ready for its first round. It has read the caller's history.
@@ -78,10 +82,14 @@ func New(config Config) (*Run, error) {
 	r.Prompt.Choice = choice
 
 	history := r.Turn.Before(config.Prompt.Messages)
-	r.exposeToSupplied(history)
+	prompt, supplied, restored := assemble(history, config.Replacements)
+	r.Prompt.Messages = prompt
+	r.exposeToSupplied(supplied)
 	r.loadToolsUsedIn(history)
 	r.loadTools(r.Tools.ByAlias(choice.Name))
-	r.Prompt.Messages = Clean(history)
+	if len(restored) > 0 {
+		r.Turn.limitRestored(restored, r.Caller.Org.Settings.MaxHistoryChars)
+	}
 	return r, nil
 }
 
@@ -172,10 +180,14 @@ func (r *Run) shouldHandBack(ctx context.Context, round int) bool {
 
 // limitReached reports whether a round must be the last, and have no tools. The warning says why.
 func (r *Run) limitReached(round int) (conv.Warning, bool) {
+	used, maxTokens := r.result.End.Usage, int64(r.Caller.Org.Settings.MaxRequestTokens)
 	switch maxRounds := r.Caller.Org.Settings.MaxRounds; {
 	case round > maxRounds:
 		return conv.Warning{Code: "max_rounds", Message: fmt.Sprintf(
 			"The model still wanted tools after the limit of %d rounds, and answered without them.", maxRounds)}, true
+	case used.Input+used.Output >= maxTokens:
+		return conv.Warning{Code: "max_request_tokens", Message: fmt.Sprintf(
+			"The request's rounds passed the limit of %d tokens, and the model answered without tools.", maxTokens)}, true
 	case r.Turn.Bytes > maxTurnBytes:
 		return conv.Warning{Code: "max_turn_size", Message: fmt.Sprintf(
 			"The turn's calls and results passed the limit of %d MB, and the model answered without tools.",
@@ -192,6 +204,12 @@ func (r *Run) CountTokens(ctx context.Context) (int64, error) {
 func (r *Run) nextPrompt() conv.Prompt {
 	prompt := r.Prompt
 	prompt.Messages = slices.Concat(prompt.Messages, r.Turn.History)
+	if r.Turn.shed(prompt.Messages) && !r.toldShortened {
+		r.toldShortened = true
+		r.Warn(conv.Warning{
+			Code: "history_shortened", Message: "The conversation is long, so the model is no longer shown its oldest results.",
+		})
+	}
 	prompt.Tools = r.Tools.Offer(prompt.Tools, r.Turn.Loaded)
 	// A model that had to call a tool in every round could never answer.
 	if prompt.Choice.Mode == conv.Required && reflect.DeepEqual(prompt.Choice, r.Turn.Obeyed) {
@@ -200,7 +218,17 @@ func (r *Run) nextPrompt() conv.Prompt {
 	return prompt
 }
 
+// askModel gets the model's next answer. While the provider finds the prompt too long, it sheds results and asks again.
 func (r *Run) askModel(ctx context.Context, withoutTools bool) (conv.Answer, error) {
+	for {
+		answer, err := r.askOnce(ctx, withoutTools)
+		if err == nil || len(answer.Message.Blocks) > 0 || !r.shedAfter(err) {
+			return answer, err
+		}
+	}
+}
+
+func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, error) {
 	prompt := r.nextPrompt()
 	if withoutTools {
 		prompt.Tools = nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
@@ -14,7 +15,7 @@ import (
 )
 
 // A Turn is everything that has happened since the caller's question and that
-// the caller's own history does not hold. A pause stores it whole, so the model
+// the caller's own history does not hold. It is stored with its conversation, so the model
 // resumes knowing all that it knew.
 type Turn struct {
 	History []conv.Message `json:"history"`         // While a round is open, it ends with that round's calls.
@@ -30,6 +31,9 @@ type Turn struct {
 	Obeyed  conv.Choice   `json:"obeyed,omitzero"`   // The tool choice that a round has already met.
 
 	Exposure conversation.Exposure `json:"exposure,omitzero"`
+
+	// ShedThrough is the id of the latest action whose result has given way to a note. So have all before it.
+	ShedThrough string `json:"shed_through,omitzero"`
 
 	// Unreported are the calls of a request that then failed.
 	Unreported []conv.ServerCall `json:"unreported,omitempty"`
@@ -109,14 +113,6 @@ func (t *Turn) assign(slot *Slot, tool toolbox.Ref) {
 	}
 }
 
-// PausedAs returns a copy of the turn, to be stored as the pause with an id.
-func (t *Turn) PausedAs(id string) *Turn {
-	paused := *t
-	paused.Pauses = append(slices.Clip(t.Pauses), id)
-	paused.Unreported = nil // The reply that pauses reports them.
-	return &paused
-}
-
 // closeRound moves the round's results into the history, and then what the caller said after them.
 func (t *Turn) closeRound() {
 	for _, slot := range t.Open {
@@ -146,8 +142,35 @@ func (t *Turn) Hidden() bool {
 }
 
 // The id of a call in a stored pause holds the pause's id, a letter for its
-// kind, and its slot. It stays within the 40 characters that OpenAI allows.
-var pausedCallID = regexp.MustCompile(`^call_(` + ids.Pattern + `)_([af])[0-9]{1,3}$`)
+// kind, and its slot. AskAgain adds to that. It stays within the 40 characters that OpenAI allows.
+var pausedCallID = regexp.MustCompile(`^call_(` + ids.Pattern + `)_([af])[0-9]{1,3}(x[a-z2-7]{3})?$`)
+
+// AskAgain returns a new id for an approval's question, which is answered like the first.
+// That of a function's call stays as it is, since its caller would otherwise run the function again.
+func AskAgain(id string) string {
+	if _, isApproval := parseID(id); !isApproval {
+		return id
+	}
+	return id + "x" + ids.Random()[:3]
+}
+
+// firstID returns the id under which a question was first asked.
+func firstID(id string) string {
+	if parts := pausedCallID.FindStringSubmatch(id); parts != nil {
+		return strings.TrimSuffix(id, parts[3])
+	}
+	return id
+}
+
+// PauseOf returns the id of the pause whose question a message asks or answers, or "".
+func PauseOf(m conv.Message) string {
+	for _, id := range slices.Backward(callIDs(m)) {
+		if pause, _ := parseID(id); pause != "" {
+			return pause
+		}
+	}
+	return ""
+}
 
 func (s *Slot) publicID(pause string, index int) string {
 	switch {

@@ -5,13 +5,41 @@ import (
 	"toolgate/shared/gate"
 )
 
-// Sources returns where the results in a stored turn came from.
-func (t *Turn) Sources() []gate.Source {
-	var sources []gate.Source
-	for _, result := range t.serverResults() {
-		sources = append(sources, *result.Source)
+// Stored are the results that a run is given from storage, in place.
+// The gate must be asked about their Sources before the model or the caller sees them.
+type Stored struct {
+	results []*conv.Result
+	calls   []*conv.ServerCall
+}
+
+// StoredIn returns the stored results of a turn, of a request's messages and of the replacements for those.
+func StoredIn(turn *Turn, messages []conv.Message, replacements []Replacement) Stored {
+	s := Stored{results: turn.ServerResults()}
+	for i := range turn.Unreported {
+		s.calls = append(s.calls, &turn.Unreported[i])
 	}
-	for _, call := range t.Unreported {
+	for _, m := range messages {
+		for _, block := range m.Blocks {
+			if block.Echo != nil {
+				s.calls = append(s.calls, block.Echo)
+			}
+		}
+	}
+	for _, replacement := range replacements {
+		s.results = append(s.results, serverResults(replacement.Messages)...)
+	}
+	return s
+}
+
+// Sources returns where the results came from. One that the caller itself supplied has no source.
+func (s Stored) Sources() []gate.Source {
+	var sources []gate.Source
+	for _, result := range s.results {
+		if result.Source != nil {
+			sources = append(sources, *result.Source)
+		}
+	}
+	for _, call := range s.calls {
 		if call.Source != nil {
 			sources = append(sources, *call.Source)
 		}
@@ -21,34 +49,17 @@ func (t *Turn) Sources() []gate.Source {
 
 // Withhold puts a note in place of each result from one of the sources.
 // The turn's exposure stays as it is, since the model's own words may repeat what it read.
-func (t *Turn) Withhold(sources map[gate.Source]bool) {
-	for _, result := range t.serverResults() {
-		if sources[*result.Source] {
+func (s Stored) Withhold(sources map[gate.Source]bool) {
+	for _, result := range s.results {
+		if result.Source != nil && sources[*result.Source] {
 			result.Blocks = []conv.Block{conv.Text(conv.ResultWithheld)}
 			result.Source = nil
 		}
 	}
-	for i := range t.Unreported {
-		if call := &t.Unreported[i]; call.Source != nil && sources[*call.Source] {
+	for _, call := range s.calls {
+		if call.Source != nil && sources[*call.Source] {
 			call.Result = conv.ResultWithheld
 			call.Source = nil
 		}
 	}
-}
-
-// serverResults returns the turn's results that came from an MCP server, in place.
-func (t *Turn) serverResults() []*conv.Result {
-	var results []*conv.Result
-	add := func(result *conv.Result) {
-		if result != nil && result.Source != nil {
-			results = append(results, result)
-		}
-	}
-	for _, message := range t.History {
-		add(message.Result())
-	}
-	for _, slot := range t.Open {
-		add(slot.Result)
-	}
-	return results
 }

@@ -10,6 +10,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/lease"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
@@ -18,7 +19,7 @@ import (
 // grace keeps a row past its deadline for as long as a request can hold it.
 const grace = 2 * lease.Duration
 
-// KeptUntil returns when the row of work with a deadline, and so its blobs, may expire.
+// KeptUntil returns when the row of work with a deadline may expire.
 func KeptUntil(deadline time.Time) time.Time { return deadline.Add(grace) }
 
 // A Kind is a sort of work. It is also the kind of its rows.
@@ -47,15 +48,15 @@ var phases = map[State]phase{Waiting: free, Suspended: free, Running: running, D
 
 // A Record is the row of a piece of work.
 type Record struct {
-	Phase    phase      `json:"state"`
-	Deadline time.Time  `json:"expires_at"`
-	Digest   string     `json:"digest,omitzero"` // Identifies the request that took it, or that request's answers.
-	TakenAt  time.Time  `json:"taken_at,omitzero"`
-	Reply    table.Blob `json:"reply,omitzero"`
+	Phase    phase     `json:"state"`
+	Deadline time.Time `json:"expires_at"`
+	Digest   string    `json:"digest,omitzero"` // Identifies the request that took it, or that request's answers.
+	TakenAt  time.Time `json:"taken_at,omitzero"`
+	Progress
 
-	// Only a pause has these.
-	Turn    table.Blob     `json:"turn,omitzero"`
-	Servers upstream.Links `json:"servers,omitempty"`
+	// Format 1 kept these in place of Part.
+	Reply table.Blob `json:"reply,omitzero"`
+	Turn  table.Blob `json:"turn,omitzero"`
 }
 
 // State returns the record's state at a time. That of the zero Record is Absent.
@@ -76,8 +77,8 @@ func (r Record) State(now time.Time) State {
 }
 
 // PutPause returns the put of a new pause, which is Waiting.
-func PutPause(owner auth.Owner, id string, turn table.Blob, servers upstream.Links, deadline time.Time) table.Op {
-	record := Record{Phase: phases[Waiting], Deadline: deadline, Turn: turn, Servers: servers}
+func PutPause(owner auth.Owner, id string, progress Progress, deadline time.Time) table.Op {
+	record := Record{Phase: phases[Waiting], Deadline: deadline, Progress: progress}
 	return table.Put(key(owner, Pause, id), record).IfAbsent().Until(KeptUntil(deadline))
 }
 
@@ -121,16 +122,15 @@ type Hold struct {
 // Deadline returns the deadline that the work had when it was taken.
 func (h *Hold) Deadline() time.Time { return h.row.Value.Deadline }
 
-// Progress is how far the holder of a pause has taken its turn.
+// Progress is how far a piece of work has come.
 type Progress struct {
-	Turn    table.Blob
-	Servers upstream.Links
+	Part    conversation.PartRef `json:"part,omitzero"`     // It has the turn, and the reply once there is one.
+	Servers upstream.Links       `json:"servers,omitempty"` // Only a pause has these.
 }
 
-// Finish returns the put that stores the holder's reply until a deadline. Only a pause has progress.
-func (h *Hold) Finish(reply table.Blob, progress Progress, deadline time.Time) table.Op {
+// Finish returns the put that has the holder's reply given again until a deadline.
+func (h *Hold) Finish(progress Progress, deadline time.Time) table.Op {
 	record := h.row.Value
-	record.Reply = reply
 	record.Deadline = deadline
 	return h.end(Replied, record, progress)
 }
@@ -143,7 +143,8 @@ func (h *Hold) Suspend(progress Progress) table.Op {
 func (h *Hold) end(event Event, record Record, progress Progress) table.Op {
 	to, _ := Transition(Running, event)
 	record.Phase = phases[to]
-	record.Turn, record.Servers = progress.Turn, progress.Servers
+	record.Progress = progress
+	record.Turn = table.Blob{}
 	return h.put(record)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/lease"
 	"toolgate/shared/table"
 	"toolgate/shared/table/bolt"
@@ -20,8 +21,7 @@ const id = "work"
 
 var (
 	ana      = auth.Owner{Org: "org_a", Principal: "key_app", EndUser: "ana"}
-	progress = Progress{Turn: table.Blob{Inline: "later"}, Servers: upstream.Links{"desk": {Used: true}}}
-	reply    = table.Blob{Inline: "reply"}
+	progress = Progress{Part: conversation.PartRef{Part: "later"}, Servers: upstream.Links{"desk": {Used: true}}}
 )
 
 // A fixture is a store with one pause of Ana's, and a clock that only the test moves.
@@ -36,7 +36,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, now: time.Unix(2_000_000_000, 0)}
 	f.deadline = f.now.Add(time.Hour)
 	f.store = table.New(openBolt(t), func() time.Time { return f.now })
-	must(t, f.write(PutPause(ana, id, table.Blob{Inline: "at first"}, nil, f.deadline)))
+	must(t, f.write(PutPause(ana, id, Progress{Part: conversation.PartRef{Part: "at first"}}, f.deadline)))
 	return f
 }
 
@@ -85,7 +85,7 @@ func TestOfTwoRequestsOneHoldsTheWork(t *testing.T) {
 		equal(t, "the second put loses", f.loses(losing), true)
 
 		// A request that cannot tell whether its put landed writes these all the same.
-		for _, op := range []table.Op{loser.GiveBack(), loser.Suspend(progress), loser.Finish(reply, progress, f.now)} {
+		for _, op := range []table.Op{loser.GiveBack(), loser.Suspend(progress), loser.Finish(progress, f.now)} {
 			equal(t, "the loser's ending loses", f.loses(op), true)
 		}
 		equal(t, "state", f.state(kind), Running)
@@ -101,16 +101,16 @@ func TestAPauseIsSuspendedAndThenFinished(t *testing.T) {
 	must(t, f.write(f.takePause("yes").Suspend(progress)))
 	suspended := f.read(ana, Pause).Record()
 	equal(t, "state", suspended.State(f.now), Suspended)
-	equal(t, "progress", Progress{suspended.Turn, suspended.Servers}, progress)
+	equal(t, "progress", suspended.Progress, progress)
 
 	must(t, f.write(f.takePause("moved on").GiveBack()))
 	equal(t, "the answers after a holder that did nothing", f.read(ana, Pause).Record().Digest, "yes")
 
 	later := f.deadline.Add(time.Hour)
-	must(t, f.write(f.takePause("yes").Finish(reply, progress, later)))
+	must(t, f.write(f.takePause("yes").Finish(progress, later)))
 	f.now = later.Add(-time.Second)
 	equal(t, "state until the new deadline", f.state(Pause), Done)
-	equal(t, "reply", f.read(ana, Pause).Record().Reply, reply)
+	equal(t, "progress", f.read(ana, Pause).Record().Progress, progress)
 }
 
 func TestAPauseTakenAtTheLastMomentCanStillBeFinished(t *testing.T) {
@@ -120,7 +120,7 @@ func TestAPauseTakenAtTheLastMomentCanStillBeFinished(t *testing.T) {
 	hold := f.takePause("yes")
 	f.now = f.now.Add(lease.Duration)
 	equal(t, "state at the end of the lease", f.state(Pause), Running)
-	must(t, f.write(hold.Finish(reply, progress, f.now.Add(time.Hour))))
+	must(t, f.write(hold.Finish(progress, f.now.Add(time.Hour))))
 	equal(t, "state", f.state(Pause), Done)
 }
 

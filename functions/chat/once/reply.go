@@ -1,6 +1,8 @@
 package once
 
 import (
+	"slices"
+
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
 )
@@ -18,6 +20,7 @@ type storedError struct {
 	Status  int               `json:"status"`
 	Code    string            `json:"code"`
 	Message string            `json:"message"`
+	Param   *string           `json:"param,omitzero"`
 	Calls   []conv.ServerCall `json:"calls"`
 	Usage   conv.Usage        `json:"usage"`
 }
@@ -34,9 +37,37 @@ func (r *Reply) Add(e conv.Event) {
 	r.Events = append(r.Events, e)
 }
 
-// Failed returns the reply of a request that failed, as its caller was told.
-func Failed(shown *api.Error, failure *conv.Failure) Reply {
-	return Reply{Error: &storedError{shown.Status, shown.Code, shown.Message, failure.Calls, failure.Usage}}
+// Failed returns the reply so far, ended by an error as its caller was told it.
+func (r *Reply) Failed(shown *api.Error, failure *conv.Failure) *Reply {
+	return &Reply{
+		Events: r.Events,
+		Error:  &storedError{shown.Status, shown.Code, shown.Message, shown.Param, failure.Calls, failure.Usage},
+	}
+}
+
+// Failure returns the error that ended the reply, or nil.
+func (r *Reply) Failure() *api.Error {
+	if r.Error == nil {
+		return nil
+	}
+	failure := api.Errorf(r.Error.Status, r.Error.Code, "%s", r.Error.Message)
+	failure.Param = r.Error.Param
+	return failure
+}
+
+// WithoutResults returns a copy of the reply with a note in place of each result that came from a server.
+func (r *Reply) WithoutResults() *Reply {
+	outline := &Reply{Events: slices.Clone(r.Events)}
+	for i, event := range outline.Events {
+		if event.ServerCall != nil {
+			outline.Events[i].ServerCall = &conv.WithoutResults([]conv.ServerCall{*event.ServerCall})[0]
+		}
+	}
+	if r.Error != nil {
+		outline.Error = new(*r.Error)
+		outline.Error.Calls = conv.WithoutResults(r.Error.Calls)
+	}
+	return outline
 }
 
 // Calls returns the server calls that the reply reports, in place.
@@ -58,7 +89,7 @@ func (r *Reply) Calls() []*conv.ServerCall {
 // Emit gives the reply: it emits its events, or returns its error.
 func (r *Reply) Emit(emit func(conv.Event)) error {
 	if e := r.Error; e != nil {
-		return &conv.Failure{Err: api.Errorf(e.Status, e.Code, "%s", e.Message), Calls: e.Calls, Usage: e.Usage}
+		return &conv.Failure{Err: r.Failure(), Calls: e.Calls, Usage: e.Usage}
 	}
 	for _, event := range r.Events {
 		emit(event)

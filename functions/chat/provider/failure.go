@@ -105,7 +105,7 @@ func (r Refusal) meaning() *api.Error {
 	case invalid && tooManyTools.MatchString(r.Message):
 		return conv.TooManyTools("The provider said: " + r.Message)
 	case (invalid || r.Status == http.StatusOK) && tooLong.MatchString(r.Code+" "+r.Message):
-		return api.Errorf(http.StatusBadRequest, "context_length_exceeded", rejected, r.Message).About(cmp.Or(r.Param, "messages"))
+		return api.Errorf(http.StatusBadRequest, conv.CodeTooLong, rejected, r.Message).About(cmp.Or(r.Param, "messages"))
 	case invalid:
 		return api.Errorf(http.StatusBadRequest, cmp.Or(r.Code, "model_rejected_request"), rejected, r.Message).About(r.Param)
 	case r.Status == http.StatusTooManyRequests:

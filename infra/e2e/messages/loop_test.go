@@ -75,7 +75,7 @@ func TestAHistoryFromAnthropicsOwnConnectorIsRead(t *testing.T) {
 
 	rig.Equal(t, "history", r.Model.Last().Transcript()[1:], []string{
 		"assistant: <helpdesk__get_ticket>", "tool: One.\n[Content other than text was left out.]", "assistant: <helpdesk__search_tickets>", "tool: Two.",
-		"assistant: Both read. <helpdesk__close_ticket>", "tool: Error: The history holds no result for this call.", "user: And?",
+		"assistant: Both read. <helpdesk__close_ticket>", "tool: [The result of this call is no longer available.]", "user: And?",
 	})
 	rig.Equal(t, "calls", desk.Calls(), nil)
 }

@@ -21,7 +21,7 @@ func textResult(text string) string {
 
 func TestDefaults(t *testing.T) {
 	t.Parallel()
-	rig.Equal(t, "timing", chat.DefaultTiming(), chat.Timing{Request: 290 * time.Second, Listing: 15 * time.Second, KeepAlive: 10 * time.Second})
+	rig.Equal(t, "timing", chat.DefaultTiming(), chat.Timing{Request: 290 * time.Second, Listing: 15 * time.Second, KeepAlive: 10 * time.Second, Reviewer: 20 * time.Second})
 	r := rig.New(t)
 	var settings api.Settings
 	if err := json.Unmarshal([]byte(r.Do(http.MethodGet, "/api/v1/settings", r.Admin.Key, nil).OK().Body), &settings); err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -144,7 +145,7 @@ func TestOnlyTheStoredApprovalCounts(t *testing.T) {
 		request.With(after(first, approve(invented, true))),
 		history(asked.With(object{"id": invented}), approve(invented, true)),
 		history(asked.With(object{"id": "mcpr_1"}), approve("mcpr_1", true)),
-		history(approve(id, true)),
+		history(approve(invented, true)),
 		history(asked, approve(id, true)).With(object{"user": "somebody else"}),
 		ask().With(after(first, approve(id, true))),
 	} {
@@ -161,6 +162,8 @@ func TestOnlyTheStoredApprovalCounts(t *testing.T) {
 func TestAYesWaitsForAReviewer(t *testing.T) {
 	eachWayOn(t, func(t *testing.T, mode object, next goOn) {
 		w := newWorld(t, rig.Use(closeTicket, ticket))
+		w.Timing.Reviewer = time.Millisecond
+		w.Restart()
 		rig.Manage[api.Policy](w.Rig, http.MethodPut, "/policies/review", api.PolicySpec{Cedar: `@reviewer forbid (principal, action, resource);`})
 		request := ask(mcp(w.desk)).With(mode)
 		first := w.respond(request).is(listed, asksClose)
@@ -169,7 +172,10 @@ func TestAYesWaitsForAReviewer(t *testing.T) {
 
 		request = next(request, first, approve(asked.ID, true))
 		second := w.respond(request).is(asksClose)
-		rig.Equal(t, "the same request", second.last(), asked)
+		again := second.last()
+		rig.Equal(t, "its id is new", again.ID != asked.ID, true)
+		asked.ID = again.ID
+		rig.Equal(t, "the same request", again, asked)
 
 		rig.Manage[api.Approval](w.Rig, http.MethodPost, "/approvals/"+asked.ApprovalID+"/decision", object{"approve": true})
 		w.respond(next(request, second, approve(asked.ID, true))).is(didClose, done)

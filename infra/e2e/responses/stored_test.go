@@ -1,8 +1,10 @@
 package responses_test
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"strings"
@@ -38,7 +40,7 @@ func TestAStoredResponseIsReadAndDeleted(t *testing.T) {
 
 		w.respond(ask().With(after(second, rig.User("More.")))).is(done)
 		rig.Equal(t, "the history", w.Model.Last().Transcript(), []string{"user: " + question, "assistant: First.", "user: And?", "assistant: Done.", "user: More."})
-		w.Advance(25 * time.Hour)
+		w.Advance(30*24*time.Hour + time.Minute)
 		w.gone(second, nil, "")
 	})
 }
@@ -60,6 +62,8 @@ func TestAResponseIsOnePrincipalsAndEndUsers(t *testing.T) {
 	amy := object{"user": "amy"}
 	got := w.respond(ask().With(amy)).is(done)
 	_, stranger := w.NewOrg("other")
+	route := api.ModelRouteSpec{Name: rig.ModelName, Provider: api.ProviderOpenAI, BaseURL: w.Model.URL}
+	rig.Must(stranger.CreateModelRoute(t.Context(), route))(t)
 
 	w.gone(got, nil, "")
 	w.gone(got, object{"user": "bob"}, "?user=bob")
@@ -129,17 +133,11 @@ func TestTaintOutlivesItsSource(t *testing.T) {
 	second := w.respond(ask().With(after(first, rig.User("Chat.")))).is(done)
 	w.respond(closing.With(after(second, rig.User(closeTicket)))).is(listed, asksClose)
 	w.respond(closing.With(object{"input": []object{rig.User("Chat."), {"id": second.last().ID}, rig.User(closeTicket)}})).is(listed, asksClose)
-
-	// So it is, too, when only a replay stores the response.
-	w.Storage.Around(failResponseWrites)
-	w.respond(reading, "Idempotency-Key", "k").OK()
-	w.Storage.Around(nil)
-	w.respond(closing.With(after(w.respond(reading, "Idempotency-Key", "k"), rig.User(closeTicket)))).is(listed, asksClose)
 	rig.Equal(t, "calls", w.desk.Calls(), []string{closeCall})
 }
 
 func failResponseWrites(trip rig.Trip, do func() error) error {
-	if trip.Kind == "write" && trip.Touches("response") {
+	if trip.Kind == "write" && trip.Touches("conversation") {
 		return errors.New("the table is down")
 	}
 	return do()
@@ -178,13 +176,16 @@ func TestAReplayIsTheSameResponse(t *testing.T) {
 
 func TestALargeResponseIsStoredInChunks(t *testing.T) {
 	t.Parallel()
-	asked, said := strings.Repeat(`"é`, 150_000), strings.Repeat(`\`, 250_000)
+	noise := make([]byte, 450_000) // Text that compresses would fit in its row.
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	text := base64.StdEncoding.EncodeToString(noise)
+	asked, said := `"é`+text[:100_000], `\`+text[100_000:]
 	w := newWorld(t, rig.Say{Text: said})
 	first := w.respond(ask().With(object{"input": asked})).is("message " + said)
 	chunks := regexp.MustCompile(`(?m)^chunk#\S+`).FindAllString(w.Storage.Written(), -1)
 
 	rig.Equal(t, "the stored response", w.stored(http.MethodGet, first.ID).Body, first.Body)
-	w.respond(ask().With(after(first, rig.User("And?")))).is(done)
+	second := w.respond(ask().With(after(first, rig.User("And?")))).is(done)
 	rig.Equal(t, "the history", w.Model.Last().Transcript(), []string{"user: " + asked, "assistant: " + said, "user: And?"})
 
 	references := make([]object, 40)
@@ -199,7 +200,8 @@ func TestALargeResponseIsStoredInChunks(t *testing.T) {
 
 	w.stored(http.MethodDelete, first.ID).OK()
 	w.gone(first, nil, "")
-	rig.Equal(t, "chunks of 600 KB of input and 500 KB of output", len(chunks), 3+2)
+	w.stored(http.MethodDelete, second.ID).OK() // It was all that still needed the first.
+	rig.Equal(t, "chunks of 450 KB, once compressed", len(chunks), 2)
 	for _, partition := range chunks {
 		rig.Equal(t, "chunks left", len(w.Rows(table.State, partition)), 0)
 	}

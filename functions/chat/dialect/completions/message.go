@@ -74,17 +74,26 @@ func decodeCalls(raw rawjson.Value, path string) ([]conv.Block, error) {
 	})
 }
 
-// decodeEchoes keeps those of server_tool_calls that came with their results.
+// decodeEchoes reads server_tool_calls. Without mcp_include_results they come back with only their ids and names.
 func decodeEchoes(raw rawjson.Value) []conv.Block {
 	var blocks []conv.Block
 	list, _ := rawjson.Elements(raw)
 	for _, element := range list {
 		in, _ := rawjson.Members(element)
-		if result, ok := rawjson.Text(in.Get("result")); ok {
-			blocks = append(blocks, conv.Block{Kind: conv.KindEcho, Echo: &conv.ServerCall{
-				Server: in.Text("server"), Tool: in.Text("tool"), Status: in.Text("status"), Arguments: in.Text("arguments"), Result: result,
-			}})
+		call := &conv.ServerCall{
+			ID: in.Text("id"), Server: in.Text("server"), Tool: in.Text("tool"),
+			Status: in.Text("status"), Arguments: in.Text("arguments"),
 		}
+		result, hasResult := rawjson.Text(in.Get("result"))
+		switch {
+		case hasResult:
+			call.Result = result
+		case conv.IsCallID(call.ID):
+			call.MarkMissing(conv.KnownStatus(call.Status))
+		default:
+			continue
+		}
+		blocks = append(blocks, conv.Block{Kind: conv.KindEcho, Echo: call})
 	}
 	return blocks
 }

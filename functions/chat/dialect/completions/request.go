@@ -37,6 +37,7 @@ type request struct {
 	Servers        []rawjson.Value `json:"mcp_servers"`
 	IncludeResults bool            `json:"mcp_include_results"`
 	ApprovalType   string          `json:"mcp_approval_type"`
+	History        *string         `json:"mcp_history"`
 
 	Others rawjson.Value `json:",embed"`
 }
@@ -61,6 +62,7 @@ func Decode(body []byte) (*conv.Request, Style, error) {
 	for _, step := range []func() error{
 		func() error { return in.check(style, others) },
 		func() (err error) { req.EndUser, err = dialect.EndUser(others); return err },
+		func() (err error) { req.NoHistory, err = dialect.NoHistory(in.History); return err },
 		func() (err error) { req.Servers, err = conv.DecodeServers(in.Servers); return err },
 		func() (err error) {
 			req.Messages, err = dialect.Each(in.Messages, "messages", decodeMessage)
@@ -74,13 +76,14 @@ func Decode(body []byte) (*conv.Request, Style, error) {
 		}
 	}
 	req.Options.EndUser = req.EndUser
+	req.NoStore = others.Get("store").Kind() == 'f'
 	// An SDK's tool runner answers only functions that it declares. The model is not shown this one.
 	req.Tools = slices.DeleteFunc(req.Tools, func(t conv.Tool) bool { return t.Name == dialect.ApprovalName })
 	return req, style, nil
 }
 
 func (in request) check(style Style, others rawjson.Object) error {
-	if err := dialect.CheckPassed(others, ownFields, "The gateway's own are mcp_servers, mcp_include_results and mcp_approval_type, and names are lower-case."); err != nil {
+	if err := dialect.CheckPassed(others, ownFields, "The gateway's own are mcp_servers, mcp_history, mcp_include_results and mcp_approval_type, and names are lower-case."); err != nil {
 		return err
 	}
 	if err := dialect.CheckRequired(in.Model, in.Messages); err != nil {

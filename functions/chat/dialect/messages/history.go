@@ -119,8 +119,8 @@ func (h *history) block(role conv.Role, in rawjson.Object, path string) (conv.Bl
 func (h *history) echo(in rawjson.Object, path string) (conv.Block, error) {
 	call := &conv.ServerCall{
 		ID: in.Text("id"), Server: in.Text("server_name"), Tool: in.Text("name"), Arguments: string(in.Get("input")),
-		Status: string(api.CallUnknown), Result: "The history holds no result for this call.",
 	}
+	call.MarkMissing("") // Until its mcp_tool_result comes.
 	if call.ID == "" || call.Server == "" || call.Tool == "" {
 		return conv.Block{}, api.Invalid(path, "%s needs an id, a name and a server_name.", path)
 	}
@@ -146,6 +146,7 @@ func (h *history) settle(in rawjson.Object, path string) error {
 		}
 	}
 	call.Status, call.Result, h.marks[call] = string(api.CallOK), strings.Join(texts, "\n"), block.Cache
+	call.Missing = false
 	if block.Result.IsError {
 		call.Status = string(api.CallFailed)
 	}

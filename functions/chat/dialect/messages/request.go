@@ -35,6 +35,7 @@ type request struct {
 	ToolChoice rawjson.Value   `json:"tool_choice"`
 	Stream     bool            `json:"stream"`
 	Servers    []rawjson.Value `json:"mcp_servers"`
+	History    *string         `json:"mcp_history"`
 	Others     rawjson.Value   `json:",embed"`
 }
 
@@ -79,6 +80,7 @@ func Decode(body []byte, header http.Header) (*conv.Request, Style, error) {
 		func() error { return in.check(others) },
 		func() (err error) { req.EndUser, err = dialect.EndUser(others); return err },
 		func() error { return decodeOptions(req, others.Without("user", "safety_identifier"), header) },
+		func() (err error) { req.NoHistory, err = dialect.NoHistory(in.History); return err },
 		func() (err error) { req.Servers, err = decodeServers(in.Servers); return err },
 		func() (err error) {
 			req.Messages, style.origins, err = decodeHistory(in.System, in.Messages)

@@ -5,17 +5,24 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-// listing adds a server's tools, unless the history has the same, whose digest is known.
-func (o *output) listing(l conv.Listing, known string) {
+func listedTools(l conv.Listing) rawjson.Value {
 	list := make([]listedTool, len(l.Tools))
 	for i, tool := range l.Tools {
 		list[i] = listedTool(tool)
 	}
-	tools, ending := encode(list), completed
+	return encode(list)
+}
+
+// isKnown reports whether a listing is the same as the one in a history that has a digest.
+func isKnown(l conv.Listing, digest string) bool {
+	return l.Error == "" && digest != "" && digest == listingDigest(listedTools(l))
+}
+
+// listing adds a server's tools.
+func (o *output) listing(l conv.Listing) {
+	tools, ending := listedTools(l), completed
 	if l.Error != "" {
 		ending = failed
-	} else if known != "" && known == listingDigest(tools) {
-		return
 	}
 	item := listTools{Type: "mcp_list_tools", ID: o.begin("mcpl"), Server: l.Server, Tools: rawjson.Array(nil)}
 	o.added(encode(item))

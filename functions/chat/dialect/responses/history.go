@@ -20,9 +20,6 @@ const (
 // A History is the items of a conversation, in runs: each request's input, and each response's output.
 type History [][]rawjson.Value
 
-// History returns the items that the response to this request goes on from.
-func (r *Request) History() History { return r.history }
-
 // Referenced returns the ids of the responses whose items the input has by reference.
 func (r *Request) Referenced() ([]string, error) {
 	var list []string

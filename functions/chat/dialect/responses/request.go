@@ -32,6 +32,7 @@ type body struct {
 	Input      rawjson.Value   `json:"input"`
 	Stream     bool            `json:"stream"`
 	Store      *bool           `json:"store"`
+	History    *string         `json:"mcp_history"`
 	Include    []string        `json:"include"`
 	Others     rawjson.Value   `json:",embed"`
 	Management []rawjson.Value `json:"context_management"`
@@ -63,8 +64,13 @@ func Decode(data []byte) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Request{Store: in.Store == nil || *in.Store, Previous: value(in.Previous), echo: in.echo}
-	r.Model, r.Stream, r.Listings = in.Model, in.Stream, true
+	r := &Request{Previous: value(in.Previous), echo: in.echo}
+	r.Model, r.Stream = in.Model, in.Stream
+	r.NoStore = in.Store != nil && !*in.Store
+	if r.NoHistory, err = dialect.NoHistory(in.History); err != nil {
+		return nil, err
+	}
+	r.Store = !r.NoStore && !r.NoHistory
 	if text := value(in.Instructions); text != "" {
 		r.preamble = append(r.preamble, text)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/dialect"
@@ -26,6 +27,7 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 	if !isObject {
 		return api.Invalid(path, "%s must be an object.", path)
 	}
+	defer t.noteReply(item.Text("id"))
 	switch kind := cmp.Or(item.Text("type"), "message"); kind {
 	case "message":
 		return t.message(item, path)
@@ -50,6 +52,13 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 		return unsupported(path+".type", fmt.Sprintf("The item type %.100q", kind), removeIt)
 	}
 	return nil
+}
+
+// noteReply marks the assistant's open message as part of the reply that an item's id names, if it names one.
+func (t *transcript) noteReply(itemID string) {
+	if response, _ := parseItemID(itemID); response != "" && t.open {
+		t.messages[len(t.messages)-1].ReplyID, _ = ReplyID(response)
+	}
 }
 
 func (t *transcript) assistant(blocks ...conv.Block) {
@@ -111,6 +120,8 @@ func (t *transcript) verdict(raw rawjson.Value, path string) error {
 		return err
 	case in.Request == "" || in.Approve == nil:
 		return api.Invalid(path, "%s needs an approval_request_id, and approve as true or false.", path)
+	case call == nil && strings.HasPrefix(in.Request, "call_"): // Some SDKs send only the answer. Its id finds the pause.
+		t.call(&conv.Call{ID: in.Request, Approval: new(conv.Approval)})
 	case call == nil || call.Approval == nil:
 		return api.Errorf(http.StatusNotFound, "approval_not_found",
 			"%s answers no mcp_approval_request, in input or in the previous response, and nothing was run.", path).About(path + ".approval_request_id")
@@ -136,7 +147,10 @@ func (t *transcript) answer(m conv.Message, path string) error {
 
 // readCall reads an mcp_call. Its error is text in older SDKs, and an object in newer ones.
 func readCall(item rawjson.Object) *conv.ServerCall {
-	call := &conv.ServerCall{Server: item.Text("server_label"), Tool: item.Text("name"), Arguments: item.Text("arguments"), Status: string(api.CallFailed)}
+	call := &conv.ServerCall{
+		ID: item.Text("action_id"), Server: item.Text("server_label"), Tool: item.Text("name"),
+		Arguments: item.Text("arguments"), Status: string(api.CallFailed),
+	}
 	fault, _ := rawjson.Members(item.Get("error"))
 	parts, _ := rawjson.Elements(fault.Get("content"))
 	call.Result = item.Text("error") + fault.Text("message") + fault.Text("content") + joinTexts(parts, "\n")
@@ -144,8 +158,12 @@ func readCall(item rawjson.Object) *conv.ServerCall {
 	case call.Result != "":
 	case ran && item.Text("status") != "failed":
 		call.Status, call.Result = string(api.CallOK), output
+	case output != "":
+		call.Result = output
+	case item.Text("status") == failed:
+		call.MarkMissing(cmp.Or(conv.KnownStatus(item.Text("outcome")), api.CallFailed))
 	default:
-		call.Result = cmp.Or(output, "The history does not have this call's result.")
+		call.MarkMissing(conv.KnownStatus(item.Text("outcome")))
 	}
 	return call
 }

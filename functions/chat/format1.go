@@ -1,0 +1,112 @@
+package chat
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/dialect/responses"
+	"toolgate/functions/chat/format1"
+	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/once"
+	"toolgate/shared/auth"
+	"toolgate/shared/classify"
+	"toolgate/shared/gate"
+	"toolgate/shared/history"
+	"toolgate/shared/rawjson"
+	"toolgate/shared/table"
+)
+
+// Format 1 kept turns and replies in the rows of their pauses and keys, and kept no sources.
+// These read them, and work the sources out, so that containment reaches their results too.
+
+// sourceOf returns the source of a call to one of the request's servers.
+// A request that gets a stored reply or turn names the same servers as the one that stored it.
+func (a *authorized) sourceOf(server, tool string) *gate.Source {
+	for _, target := range a.targets {
+		if target.Name == server {
+			return new(target.Source(tool, ""))
+		}
+	}
+	return nil
+}
+
+func (s *service) loadFormat1Reply(ctx context.Context, a *authorized, earlier once.Record) (*once.Reply, error) {
+	reply, err := table.Unpack[*once.Reply](ctx, s.Store, earlier.Reply)
+	if err != nil {
+		return nil, err
+	}
+	for _, call := range reply.Calls() {
+		if call.Sent {
+			call.Source = a.sourceOf(call.Server, call.Tool)
+		}
+	}
+	return reply, nil
+}
+
+func (s *service) loadFormat1Turn(ctx context.Context, a *authorized, paused once.Record) (*loop.Turn, error) {
+	turn, err := table.Unpack[*loop.Turn](ctx, s.Store, paused.Turn)
+	if err != nil {
+		return nil, err
+	}
+	// The history knows a tool only by its alias, which has the tool's name in it unless that had to be changed.
+	aliases := map[string]string{}
+	mark := func(result *conv.Result) {
+		for _, server := range turn.Servers {
+			if tool, ok := strings.CutPrefix(aliases[result.CallID], server+"__"); ok {
+				result.Source = a.sourceOf(server, tool)
+				result.ActionID = "act_" // It is older than any that has an id.
+			}
+		}
+	}
+	for _, m := range turn.History {
+		for _, call := range m.Calls() {
+			aliases[call.ID] = call.Name
+		}
+		if result := m.Result(); result != nil {
+			mark(result)
+		}
+	}
+	for _, slot := range turn.Open {
+		if slot.Result != nil {
+			mark(slot.Result)
+		}
+	}
+	for i := range turn.Unreported {
+		if call := &turn.Unreported[i]; call.Sent {
+			call.Source = a.sourceOf(call.Server, call.Tool)
+		}
+	}
+	return turn, nil
+}
+
+// noteFormat1Sources adds to sources those of the calls among a response's items, by the id of the call.
+// A call's action says where it went. Once that has expired, the record does, for the response's own calls.
+func (s *service) noteFormat1Sources(
+	ctx context.Context, caller *auth.Caller, sources map[string]*gate.Source, record format1.Record, items []rawjson.Value,
+) error {
+	calls := responses.Calls(items)
+	var b table.Batch
+	actions := make([]*table.Wanted[history.Action], len(calls))
+	for i, call := range calls {
+		actions[i] = table.Want[history.Action](&b, history.Key(caller.Org.ID, call.ID))
+	}
+	if err := s.Store.Read(ctx, &b); err != nil {
+		return err
+	}
+	for i, call := range calls {
+		source := &gate.Source{Server: call.Server, Tool: call.Tool}
+		used := slices.IndexFunc(record.Used, func(use format1.Use) bool { return slices.Contains(use.Tools, call.Tool) })
+		switch action := &actions[i].Row().Value; {
+		case action.Principal == caller.Principal.ID && action.Allowed():
+			source.URL, source.Secret, source.Class = action.Call.Server, action.Call.VaultSecret, classify.Class(action.Call.Class)
+		case action.ID == "" && used >= 0:
+			source.URL = record.Used[used].URL
+		default:
+			continue
+		}
+		sources[call.ID] = source
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package chat
+
+import (
+	"context"
+
+	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/memory"
+	"toolgate/functions/chat/once"
+	"toolgate/shared/conversation"
+	"toolgate/shared/gate"
+	"toolgate/shared/table"
+)
+
+// A recalled request has its whole history, and the conversation that it goes on from.
+type recalled struct {
+	*authorized
+	answers    *loop.Answers // What the end of its history says to a pause.
+	pauseEntry *once.Entry   // Nil if it answers none.
+
+	found   memory.Found
+	threads map[string]*conversation.Thread // By id. They are read only if a pointer leads to one.
+
+	// itemSources has the sources of the calls among the items of stored responses, by the id of the call.
+	itemSources map[string]*gate.Source
+}
+
+// recall reads what a request's history points to. That is one round trip, and none for a first turn.
+func (s *service) recall(ctx context.Context, a *authorized) (*recalled, error) {
+	if a.responses != nil {
+		return s.recallResponses(ctx, a)
+	}
+	r := &recalled{authorized: a, answers: a.answers, pauseEntry: a.pauseEntry}
+	if a.search != nil {
+		r.found = a.search.Choose(a.targets)
+	}
+	if r.found.Pointer == nil {
+		return r, nil
+	}
+	return r, s.readThreads(ctx, r, r.found.Pointer)
+}
+
+// readThreads reads the conversations that pointers lead to, but for those that the request has read already.
+func (s *service) readThreads(ctx context.Context, r *recalled, pointers ...*memory.Pointer) error {
+	// Results that one of the pointers has shed may still be needed for another.
+	fullsAfter := map[string]string{}
+	for _, p := range pointers {
+		if earliest, seen := fullsAfter[p.Conversation]; r.threads[p.Conversation] == nil && (!seen || p.ShedThrough < earliest) {
+			fullsAfter[p.Conversation] = p.ShedThrough
+		}
+	}
+	var b table.Batch
+	var wanted []conversation.WantedThread
+	for id, after := range fullsAfter {
+		wanted = append(wanted, conversation.WantThread(&b, r.caller.Org.ID, id, after))
+	}
+	if err := s.Store.Read(ctx, &b); err != nil {
+		return err
+	}
+	if r.threads == nil {
+		r.threads = map[string]*conversation.Thread{}
+	}
+	for _, w := range wanted {
+		thread := w.Thread(s.Store, r.caller.Org.Settings.ConversationRetention())
+		r.threads[thread.ID] = thread
+	}
+	return nil
+}
+
+// A place is where in a conversation a request goes on from.
+type place struct {
+	id     string               // Of the conversation.
+	thread *conversation.Thread // Nil if it has no parts yet.
+	path   memory.Path
+}
+
+// placeAt returns the place of a part, and whether that part still exists.
+func (s *service) placeAt(ctx context.Context, r *recalled, ref conversation.PartRef) (place, bool, error) {
+	if err := s.readThreads(ctx, r, &memory.Pointer{PartRef: ref}); err != nil {
+		return place{}, false, err
+	}
+	thread := r.threads[ref.Conversation]
+	path, err := memory.ReadPath(ctx, thread, ref.Part)
+	return place{ref.Conversation, thread, path}, len(path) > 0, err
+}
+
+// placeFound returns the place that the request's history leads to. If there is none,
+// that is the start of the conversation that the request names, or of a new one.
+func (s *service) placeFound(ctx context.Context, r *recalled) (place, error) {
+	if r.found.Pointer != nil {
+		if at, exists, err := s.placeAt(ctx, r, r.found.Pointer.PartRef); exists || err != nil {
+			return at, err
+		}
+	}
+	if r.named.ID != "" {
+		return place{id: r.named.ID}, nil
+	}
+	return place{id: conversation.New().ID}, nil
+}
