@@ -78,8 +78,8 @@ func (s *service) withResponse(serve responseHandler) http.HandlerFunc {
 		if err := refuseSuspended(caller); err != nil {
 			return err
 		}
-		if _, inFormat1 := response.format1.Record(); response.pointer() == nil && !inFormat1 {
-			return errNoResponse()
+		if err := s.requireStored(r.Context(), caller, response); err != nil {
+			return err
 		}
 		return serve(w, r, caller, response)
 	}
@@ -88,6 +88,22 @@ func (s *service) withResponse(serve responseHandler) http.HandlerFunc {
 			web.WriteError(w, r, err)
 		}
 	}
+}
+
+// requireStored returns an error unless the response is stored, and within the organisation's retention.
+func (s *service) requireStored(ctx context.Context, caller *auth.Caller, response *wantedResponse) error {
+	_, stored := response.format1.Record()
+	if pointer := response.pointer(); pointer != nil {
+		var err error
+		stored, err = conversation.Exists(ctx, s.Store, caller.Org.ID, pointer.PartRef, caller.Org.Settings.ConversationRetention())
+		if err != nil {
+			return err
+		}
+	}
+	if !stored {
+		return errNoResponse()
+	}
+	return nil
 }
 
 func (s *service) getResponse(w http.ResponseWriter, r *http.Request, caller *auth.Caller, response *wantedResponse) error {

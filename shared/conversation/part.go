@@ -166,6 +166,17 @@ func (w WantedThread) Thread(store *table.Store, retention time.Duration) *Threa
 	return &Thread{ID: w.id, store: store}
 }
 
+// Exists reports whether a part is stored, in a conversation that has been used within the retention.
+func Exists(ctx context.Context, store *table.Store, org string, ref PartRef, retention time.Duration) (bool, error) {
+	const pastEveryOrder = "~"
+	var b table.Batch
+	wanted := WantThread(&b, org, ref.Conversation, pastEveryOrder)
+	if err := store.Read(ctx, &b); err != nil {
+		return false, err
+	}
+	return wanted.Thread(store, retention).Has(ref.Part), nil
+}
+
 // Has reports whether the conversation has a part.
 func (t *Thread) Has(id string) bool { return t.parts[partPrefix+id] != nil }
 

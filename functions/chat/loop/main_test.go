@@ -256,7 +256,9 @@ func (f *fixture) run() {
 func (f *fixture) pause(n int) (questions []string) {
 	f.t.Helper()
 	id := ids.Random()
-	stored, err := table.Encode(f.Turn.PausedAs(id))
+	f.Turn.Pauses = append(f.Turn.Pauses, id)
+	f.Turn.Unreported = nil // The reply that pauses reports them.
+	stored, err := table.Encode(f.Turn)
 	must(f.t, err)
 	f.Turn, err = table.Decode[*Turn](stored)
 	must(f.t, err)

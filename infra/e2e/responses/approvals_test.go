@@ -2,6 +2,7 @@ package responses_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -56,10 +57,14 @@ func TestATurnWithTwoPausesAndAnotherQuestion(t *testing.T) {
 		})
 
 		w.respond(next(request, third, rig.User("Thanks.")).With(object{"instructions": "Be brief."})).is(done)
-		rig.Equal(t, "the conversation", w.Model.Last().Transcript(), []string{
-			"system: Be brief.", "user: " + question, "assistant: <" + getTicket + ">", "tool: " + owner, "assistant: <get_weather>", "tool: Sunny.",
-			"assistant: <" + closeTicket + ">", "tool: " + closed, "assistant: Done.", "user: Thanks.",
-		})
+		round := []string{"assistant: <get_weather> <" + closeTicket + ">", "tool: Sunny.", "tool: " + closed}
+		if mode["store"] == false { // There is only the client's own account, which has an item for each call.
+			round = []string{"assistant: <get_weather>", "tool: Sunny.", "assistant: <" + closeTicket + ">", "tool: " + closed}
+		}
+		rig.Equal(t, "the conversation", w.Model.Last().Transcript(), slices.Concat(
+			[]string{"system: Be brief.", "user: " + question, "assistant: <" + getTicket + ">", "tool: " + owner},
+			round, []string{"assistant: Done.", "user: Thanks."},
+		))
 		rig.Equal(t, "calls", w.desk.Calls(), []string{"get_ticket " + ticket, closeCall})
 	})
 }

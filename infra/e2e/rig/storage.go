@@ -79,7 +79,7 @@ func (s *Storage) longestChain(hold time.Duration, request func()) int {
 	return longest
 }
 
-// Written returns the keys and values of every write that was ever attempted.
+// Written returns the keys and values of every write that was ever attempted, and then what was compressed in them.
 func (s *Storage) Written() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,7 +87,7 @@ func (s *Storage) Written() string {
 	for _, op := range s.written {
 		text.WriteString(op.Partition + " " + op.Sort + " " + string(op.Value) + "\n")
 	}
-	return text.String()
+	return text.String() + uncompressed(s.written)
 }
 
 func (s *Storage) trip(t Trip, do func() error) error {

@@ -1,0 +1,135 @@
+package conversations_test
+
+import (
+	"testing"
+
+	"toolgate/infra/e2e/rig"
+	"toolgate/shared/api"
+)
+
+func TestTwoUnnamedUsersWhoSayAndAreToldTheSame(t *testing.T) {
+	everyApp(t, func(t *testing.T, w *world, amy *app) {
+		bob := amy.fork()
+		amy.say("Read mine.")
+		bob.say("Read mine.")
+
+		for own, a := range map[string]*app{"result 1": amy, "result 2": bob} {
+			got := a.say("Now for " + own[len(own)-1:])
+			if a.echoes {
+				rig.Equal(t, "results found by id", a.shown(), []string{own})
+				continue
+			}
+			rig.Equal(t, "results found by text", a.shown(), nil)
+			rig.Equal(t, "warnings", got.warnings, []string{"history_not_restored"})
+			rig.Contains(t, "the prompt", w.Model.Last().Body, "can no longer be shown")
+		}
+	})
+}
+
+func TestAUserWhoCalledNothingIsNotGivenTheCallsOfOneWhoWasToldTheSame(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	amy, bob := w.newApp(), w.newApp()
+	amy.say("Read mine.")
+	w.Model.Script(func(rig.Prompt) rig.Say { return rig.Say{Text: "One moment.\n\nDone."} })
+	bob.say("Read mine.")
+
+	bob.say("Bye.")
+
+	rig.Equal(t, "results", bob.shown(), nil)
+}
+
+func TestAKnownHistoryGivesSomebodyElseNothing(t *testing.T) {
+	t.Parallel()
+	for _, echoes := range []bool{true, false} {
+		w := newWorld(t)
+		withToken := func(token string) []object {
+			return []object{w.records.Entry(object{"headers": object{"Authorization": "Bearer " + token}})}
+		}
+		owner := w.newApp()
+		owner.echoes, owner.servers = echoes, withToken("amy")
+		owner.say("Read mine.")
+
+		secondKey := w.NewKey(api.KeySpec{Name: "second", Permissions: []api.Permission{api.ChatInvoke}}).Secret
+		for who, change := range map[string]func(*app){
+			"another key":        func(a *app) { a.headers = []string{"Authorization", "Bearer " + secondKey} },
+			"an end user":        func(a *app) { a.endUser("bob") },
+			"another credential": func(a *app) { a.servers = withToken("bob") },
+			"no credential":      func(a *app) { a.servers = []object{w.records.Entry()} },
+			"no server":          func(a *app) { a.servers = nil },
+		} {
+			other := owner.fork()
+			change(other)
+			other.say("Tell me what it said.")
+			rig.Lacks(t, "the prompt for "+who, w.Model.Last().Body, "result 1")
+		}
+
+		owner.say("Bye.")
+		rig.Equal(t, "the owner's results", owner.shown(), []string{"result 1"})
+	}
+}
+
+func TestAConversationsNameIsItsOwnersAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	named := func(user, conversation string) *app {
+		a := w.newApp().endUser(user)
+		a.headers = []string{"Toolgate-Conversation", conversation}
+		return a
+	}
+	apps := []*app{named("amy", "one"), named("bob", "one"), named("amy", "two")}
+	for _, a := range apps {
+		a.say("Read mine.")
+	}
+
+	for i, own := range []string{"result 1", "result 2", "result 3"} {
+		apps[i].say("Bye.")
+		rig.Equal(t, "results", apps[i].shown(), []string{own})
+	}
+}
+
+func TestAnAppCanKeepResultsFromBeingStored(t *testing.T) {
+	t.Parallel()
+	for _, d := range dialects {
+		w := newWorld(t)
+		a := w.newApp()
+		a.dialect = d
+		a.say("Read kept.")
+		rig.Contains(t, "the tables by default", w.Storage.Written(), `"result 1"`)
+
+		for _, fields := range []object{{"mcp_history": "none"}, {"store": false}} {
+			if d.name == messages.name && fields["store"] != nil { // Messages has no such field.
+				continue
+			}
+			a.history, a.fields = nil, fields
+			a.say("Read private.")
+			result := a.shown()[0]
+			a.say("Bye.")
+			rig.Lacks(t, "the tables", w.Storage.Written(), `"`+result+`"`, "Read private.", "Bye.")
+			rig.Lacks(t, "the prompt", w.Model.Last().Body, result)
+		}
+	}
+}
+
+func TestTaintLastsForTheConversationWhateverIsKept(t *testing.T) {
+	for _, history := range []string{"full", "none"} {
+		t.Run(history, func(t *testing.T) {
+			everyApp(t, func(t *testing.T, w *world, a *app) {
+				wiki := w.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page", Description: "Get a page."})
+				w.Discover(w.Integrate(wiki))
+				w.PatchServer("wiki", object{"trust_state": api.TrustQuarantined})
+				a.fields = object{"mcp_history": history}
+				a.servers = append(a.servers, wiki.Entry())
+				clean := a.fork()
+
+				w.Model.Plays(rig.Use("wiki__get_page", "{}"))
+				a.say("Look it up.")
+				w.Model.Script(obey)
+				a.say("Thanks.")
+
+				rig.Equal(t, "a change after the read asks", a.say("Change a.").question != "", true)
+				rig.Equal(t, "a change in another conversation asks", clean.say("Change a.").question != "", false)
+			})
+		})
+	}
+}
