@@ -192,7 +192,7 @@ func (x *exchange) restore() memory.Restored {
 	if len(messages) < len(x.Messages) {
 		history = memory.ReadHistory(x.caller.Org, messages)
 	}
-	restored := x.earlier().Restore(history, messages, x.Model, x.showsHistory(), x.found.Lost)
+	restored := x.earlier().Restore(history, messages, x.Model, x.showsHistory() && !x.earlierIsAnothers, x.found.Lost)
 	if restored.Missing && x.showsHistory() {
 		x.warn(conv.Warning{
 			Code: "history_not_restored",

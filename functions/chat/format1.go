@@ -71,6 +71,9 @@ func (s *service) loadFormat1Turn(ctx context.Context, a *authorized, paused onc
 	for _, slot := range turn.Open {
 		if slot.Result != nil {
 			mark(slot.Result)
+			if slot.Result.Source != nil && slot.Tool != "" {
+				slot.Result.Source = a.sourceOf(slot.Server, slot.Tool)
+			}
 		}
 	}
 	for i := range turn.Unreported {

@@ -6,6 +6,7 @@ import (
 	"toolgate/functions/chat/loop"
 	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
+	"toolgate/shared/api"
 	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/table"
@@ -66,6 +67,16 @@ func (s *service) readThreads(ctx context.Context, r *recalled, pointers ...*mem
 	return nil
 }
 
+// requireNamed refuses to go on from a part if the request names another conversation than the part's.
+// Its calls would be recorded in the one and its turn stored in the other, where an erasure would miss it.
+func (a *authorized) requireNamed(ref conversation.PartRef) error {
+	if a.named.ID == "" || a.named.ID == ref.Conversation {
+		return nil
+	}
+	return api.Invalid("Toolgate-Conversation", "The response or pause that this request goes on from is not in "+
+		"the conversation that Toolgate-Conversation names. Send the header that its own request had, or none.")
+}
+
 // A place is where in a conversation a request goes on from.
 type place struct {
 	id     string               // Of the conversation.
@@ -86,8 +97,15 @@ func (s *service) placeAt(ctx context.Context, r *recalled, ref conversation.Par
 // placeFound returns the place that the request's history leads to. If there is none,
 // that is the start of the conversation that the request names, or of a new one.
 func (s *service) placeFound(ctx context.Context, r *recalled) (place, error) {
-	if r.found.Pointer != nil {
-		if at, exists, err := s.placeAt(ctx, r, r.found.Pointer.PartRef); exists || err != nil {
+	if found := r.found.Pointer; found != nil {
+		ref := found.PartRef
+		if found.Open && r.responses == nil { // An app may keep the id of a pause, and none of the reply after it.
+			var err error
+			if ref.Part, err = memory.EndOfTurn(ctx, r.threads[ref.Conversation], ref.Part); err != nil {
+				return place{}, err
+			}
+		}
+		if at, exists, err := s.placeAt(ctx, r, ref); exists || err != nil {
 			return at, err
 		}
 	}

@@ -57,6 +57,11 @@ func (s *service) recallResponses(ctx context.Context, a *authorized) (*recalled
 			r.found.Pointer = pointer
 		}
 	}
+	if r.found.Pointer != nil {
+		if err := r.requireNamed(r.found.Pointer.PartRef); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.readThreads(ctx, r, pointers...); err != nil {
 		return nil, err
 	}
@@ -101,11 +106,7 @@ func (s *storedItems) part(ctx context.Context, ref conversation.PartRef) (*memo
 	if !thread.Has(ref.Part) {
 		return nil, nil
 	}
-	content, err := thread.Content(ctx, ref.Part)
-	if err != nil {
-		return nil, err
-	}
-	part, err := memory.Decode(ref.Part, content)
+	part, err := memory.ReadPart(ctx, thread, ref.Part)
 	if err != nil || part.Response == nil {
 		return nil, err
 	}

@@ -33,6 +33,8 @@ type work struct {
 	sessions upstream.Links // Those of the pause that the request holds.
 	warnings []conv.Warning
 
+	earlierIsAnothers bool // The turns before a resumed one used credentials that the request lacks.
+
 	keyHold   *once.Hold // Nil unless the request holds its Idempotency-Key.
 	pauseHold *once.Hold // Nil unless it holds its pause.
 }
@@ -198,9 +200,14 @@ func (s *service) loadTurn(ctx context.Context, r *recalled, paused once.Record)
 		w.turn, err = s.loadFormat1Turn(ctx, r.authorized, paused)
 		return w, err
 	}
+	if err := r.requireNamed(paused.Part); err != nil {
+		return nil, err
+	}
 	if w.place, _, err = s.placeAt(ctx, r, paused.Part); err != nil {
 		return nil, err
 	}
+	// The pause has been checked against the servers of its own turn, and not against those of earlier ones.
+	w.earlierIsAnothers = r.responses == nil && memory.UsedByAnother(w.path.Last().Servers, r.targets, r.EndUser)
 	w.turn = w.path.Resume()
 	w.resumed = true
 	if w.turn == nil {

@@ -25,7 +25,7 @@ func DefaultSettings() Settings {
 		AllowUnregisteredServers: true,
 		MaxResultChars:           100_000,
 		CallTimeoutSeconds:       60,
-		MaxRounds:                20,
+		MaxRounds:                50,
 		MaxConcurrentRequests:    100,
 		ApprovalTTLHours:         24,
 		ActionRetentionDays:      30,

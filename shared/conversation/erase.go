@@ -62,8 +62,35 @@ func erasePart(ctx context.Context, store *table.Store, org, id string, row *tab
 }
 
 // DeletePart makes one part impossible to find. What it holds is erased too, unless a later part goes
-// on from it, or a pause or a repeat still needs it. It then goes with those, or with the conversation.
+// on from it, or a pause or a repeat still needs it. It then goes with those.
 func DeletePart(ctx context.Context, store *table.Store, org string, ref PartRef) error {
+	if err := hideOrErase(ctx, store, org, ref); err != nil {
+		return err
+	}
+	var b table.Batch
+	wanted := WantThread(&b, org, ref.Conversation, "")
+	if err := store.Read(ctx, &b); err != nil {
+		return err
+	}
+	thread := wanted.all(store)
+	row := thread.parts[partPrefix+ref.Part]
+	if row == nil || !thread.leftOver(&row.Value) {
+		return nil
+	}
+	keeper := Keeper{Store: store, Owner: auth.Owner{Org: org}}
+	until := briefTerm(row.Value.NeededUntil).expires
+	if full := thread.fulls[row.Value.FullKey]; full != nil {
+		if err := keeper.renewFull(ctx, full, until); err != nil {
+			return err
+		}
+	}
+	return keeper.renewPart(ctx, row, until)
+}
+
+// leftOver reports whether a part has been deleted, and only a pause or a repeat can still need it.
+func (t *Thread) leftOver(part *partRow) bool { return part.Deleted && len(t.Followers(part.ID)) == 0 }
+
+func hideOrErase(ctx context.Context, store *table.Store, org string, ref PartRef) error {
 	return table.Retry(ctx, func() error {
 		var b table.Batch
 		wanted := table.WantAll[partRow](&b, query(org, ref.Conversation, partPrefix))

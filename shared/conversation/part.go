@@ -156,7 +156,7 @@ func WantThread(b *table.Batch, org, id, fullsAfter string) WantedThread {
 // Thread returns what was read. A conversation that has not been used
 // within the retention has only those parts that a pause or a repeat needs.
 func (w WantedThread) Thread(store *table.Store, retention time.Duration) *Thread {
-	t := &Thread{ID: w.id, store: store, parts: w.parts.Rows(), fulls: w.fulls.Rows()}
+	t := w.all(store)
 	now := store.Now()
 	for _, row := range t.parts {
 		if now.Before(row.Value.At.Add(retention)) || now.Before(row.Value.NeededUntil) {
@@ -164,6 +164,10 @@ func (w WantedThread) Thread(store *table.Store, retention time.Duration) *Threa
 		}
 	}
 	return &Thread{ID: w.id, store: store}
+}
+
+func (w WantedThread) all(store *table.Store) *Thread {
+	return &Thread{ID: w.id, store: store, parts: w.parts.Rows(), fulls: w.fulls.Rows()}
 }
 
 // Exists reports whether a part is stored, in a conversation that has been used within the retention.
@@ -189,6 +193,20 @@ func (t *Thread) Path(id string) []string {
 	}
 	slices.Reverse(path)
 	return path
+}
+
+// Followers returns the ids of the parts that go on from a part, oldest first.
+func (t *Thread) Followers(id string) []string {
+	var followers []string
+	for _, row := range t.parts {
+		if row.Value.Parent == id {
+			followers = append(followers, row.Value.ID)
+		}
+	}
+	slices.SortFunc(followers, func(a, b string) int {
+		return t.parts[partPrefix+a].Value.At.Compare(t.parts[partPrefix+b].Value.At)
+	})
+	return followers
 }
 
 // Content returns a part's Full if that was read, and otherwise its Outline. The part must exist.

@@ -17,6 +17,8 @@ type Pointer struct {
 	Hash  string        `json:"hash"`
 	Sort  string        `json:"sort"`
 	Value rawjson.Value `json:"value"` // Chat's: what it needs in order to choose, before it reads the conversation.
+	// Remains, if set, takes the place of Value when the part is erased.
+	Remains rawjson.Value `json:"remains,omitzero"`
 }
 
 // onlyPointer is the sort key of a pointer whose id no other part has.
@@ -42,8 +44,9 @@ func WantByID[T any](b *table.Batch, owner auth.Owner, id string) *table.Wanted[
 
 // PointerByHash returns a pointer from a keyed hash of text, which must cover the owner.
 // Several parts can have the same hash. Each has a row of its own, so that none hides another.
-func PointerByHash(hash string, now time.Time, value rawjson.Value) Pointer {
-	return Pointer{Hash: hash, Sort: ids.Ordered("at", now), Value: value}
+// Something remains of it after an erasure, or its owner would be given another part with that hash.
+func PointerByHash(hash string, now time.Time, value, remains rawjson.Value) Pointer {
+	return Pointer{Hash: hash, Sort: ids.Ordered("at", now), Value: value, Remains: remains}
 }
 
 // WantByHash adds to a batch the read of the latest pointers with a hash, up to a limit.
@@ -65,6 +68,9 @@ func (r *partRow) deletePointers(org string) []table.Op {
 	ops := make([]table.Op, len(r.Pointers))
 	for i, p := range r.Pointers {
 		ops[i] = table.Delete(pointerKey(org, p.Hash, p.Sort))
+		if p.Remains != nil {
+			ops[i] = table.Put(pointerKey(org, p.Hash, p.Sort), p.Remains).Until(r.ExpiresAt)
+		}
 	}
 	return ops
 }

@@ -25,7 +25,7 @@ func (k Keeper) Renew(ctx context.Context, t *Thread, waiting []string, neededUn
 	group.SetLimit(renewalsAtOnce)
 	for _, row := range t.parts {
 		part := &row.Value
-		if k.Retention == 0 && !isWaiting[part.ID] {
+		if (k.Retention == 0 || t.leftOver(part)) && !isWaiting[part.ID] {
 			continue
 		}
 		long := k.longTerm(neededUntil)

@@ -56,6 +56,9 @@ func (p Path) Next(e Ending) (conversation.Part, error) {
 		outline = Part{Facts: part.Facts}
 	case part.Brief:
 		outline = Part{Facts: part.Facts}
+		if !part.Open && !e.Resumed { // A repeat needs only the reply.
+			part.Turn = nil
+		}
 		stored.FullOrder = briefOrder
 	case sizeOf(results) > smallResultBytes:
 		outline = part.withoutResults()
@@ -92,7 +95,7 @@ func (p Path) nextFacts(e Ending) Facts {
 		Open:   e.Turn.Waiting() || e.Failed, Brief: !e.Keep, Model: e.Model,
 
 		Exposure: e.Turn.Exposure, ShedThrough: e.Turn.ShedThrough, Lost: e.Restored.lost,
-		Servers: withServers(last.Servers, e.Targets, e.Turn.Servers),
+		Servers: withServers(last.Servers, e.Targets, e.Turn.Servers, e.Asker.Owner.EndUser),
 	}
 	if len(e.Calls) > 0 {
 		facts.LastCall = e.Calls[len(e.Calls)-1].ID
@@ -228,7 +231,11 @@ func pointers(e Ending, part *Part) ([]conversation.Pointer, error) {
 		if value, err = table.Encode(pointer); err != nil {
 			return nil, err
 		}
-		all = append(all, conversation.PointerByHash(e.History.textHash(e.Asker, entries), e.Now, value))
+		remains, err := table.Encode(Pointer{Called: pointer.Called, Recent: pointer.Recent})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, conversation.PointerByHash(e.History.textHash(e.Asker, entries), e.Now, value, remains))
 	}
 	return all, nil
 }

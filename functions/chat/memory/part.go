@@ -86,11 +86,7 @@ type Path []*Part
 func ReadPath(ctx context.Context, thread *conversation.Thread, id string) (Path, error) {
 	var path Path
 	for _, id := range thread.Path(id) {
-		content, err := thread.Content(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		part, err := Decode(id, content)
+		part, err := ReadPart(ctx, thread, id)
 		if err != nil {
 			return nil, err
 		}
@@ -98,6 +94,29 @@ func ReadPath(ctx context.Context, thread *conversation.Thread, id string) (Path
 	}
 	path.fillInResults()
 	return path, nil
+}
+
+// ReadPart returns a part that a thread has.
+func ReadPart(ctx context.Context, thread *conversation.Thread, id string) (*Part, error) {
+	content, err := thread.Content(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(id, content)
+}
+
+// EndOfTurn returns the id of the last part of the turn that a part is in.
+func EndOfTurn(ctx context.Context, thread *conversation.Thread, id string) (string, error) {
+	for _, next := range slices.Backward(thread.Followers(id)) {
+		part, err := ReadPart(ctx, thread, next)
+		if err != nil {
+			return "", err
+		}
+		if part.Link == SameTurn {
+			return EndOfTurn(ctx, thread, next)
+		}
+	}
+	return id, nil
 }
 
 // fillInResults completes the histories that follow a pause. The results that a round had

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
@@ -161,6 +162,10 @@ func (s *storedStretch) replace(e entry, own []conv.Message) loop.Replacement {
 	replacement := loop.Replacement{From: e.from, To: e.to, Messages: slices.Clone(s.messages)}
 	if s.lead < len(own) { // What the caller supplied before the turn stays.
 		replacement.From += s.lead
+	} else if prefill, ok := strings.CutSuffix(e.text, textOf(s.messages...)); ok && prefill != "" {
+		// The app has joined that and the reply in one message.
+		lead := conv.Message{Role: conv.Assistant, Blocks: []conv.Block{conv.Text(prefill)}}
+		replacement.Messages = slices.Insert(replacement.Messages, 0, lead)
 	}
 	if e.text != "" && !slices.Contains(s.said, e.digest) {
 		replacement.Messages = withText(replacement.Messages, textOf(own[replacement.From-e.from:]...))

@@ -34,6 +34,9 @@ type Pointer struct {
 	Recent   []string              `json:"recent,omitempty"` // For a named end user: the digests of the last entries.
 }
 
+// erased reports whether the pointer is only what remains of one whose part has been erased.
+func (p *Pointer) erased() bool { return p.Part == "" }
+
 // An Asker is whose history is looked up.
 type Asker struct {
 	Owner auth.Owner
@@ -85,25 +88,29 @@ type textSearch struct {
 	pointers *table.WantedRows[Pointer]
 }
 
-// searchedIDs is how many ids are tried. An app may send back only some of what it was given.
+// searchedIDs is how many ids of a stretch are tried. An app may send back only some of what it was given.
 const searchedIDs = 4
 
 // NewSearch adds to a batch the reads of the pointers that a history may have.
 // Text is looked up only if byText is set. A history with no stretch costs nothing.
 func NewSearch(b *table.Batch, asker Asker, history History, byText bool) *Search {
 	s := &Search{asker: asker, history: history}
+	withIDs := 0 // More than one is tried, since a request that was cut short has left ids and no part.
 	for at, e := range slices.Backward(history.entries) {
 		if !e.isStretch() {
 			continue
 		}
-		if byText && !e.onlyCalls && len(s.byText) < searchedStretches {
+		if byText && withIDs == 0 && !e.onlyCalls && len(s.byText) < searchedStretches {
 			hash := history.textHash(asker, history.entries[:at+1])
 			s.byText = append(s.byText, textSearch{at, conversation.WantByHash[Pointer](b, asker.Owner.Org, hash, maxCandidates)})
 		}
+		for _, id := range slices.Backward(e.ids[max(0, len(e.ids)-searchedIDs):]) {
+			s.byID = append(s.byID, conversation.WantByID[Pointer](b, asker.Owner, id))
+		}
 		if len(e.ids) > 0 {
-			for _, id := range slices.Backward(e.ids[max(0, len(e.ids)-searchedIDs):]) {
-				s.byID = append(s.byID, conversation.WantByID[Pointer](b, asker.Owner, id))
-			}
+			withIDs++
+		}
+		if withIDs == searchedStretches {
 			break
 		}
 	}
@@ -132,7 +139,7 @@ func (s *Search) Choose(targets []*upstream.Target) Found {
 		if len(candidates) == 0 {
 			continue
 		}
-		if only := s.onlyOne(search, candidates); only != nil {
+		if only := s.onlyOne(search, candidates); only != nil && !only.erased() {
 			found.Pointer = only
 			break
 		}
@@ -156,10 +163,7 @@ func (s *Search) chooseByID(targets []*upstream.Target) *Pointer {
 		}
 		pointer := &row.Value
 		elsewhere := s.asker.Named.ID != "" && pointer.Conversation != s.asker.Named.ID
-		anothers := slices.ContainsFunc(pointer.Servers, func(server Server) bool {
-			return server.Used && !server.sameHolder(targets, s.asker.Owner.EndUser)
-		})
-		if elsewhere || anothers {
+		if elsewhere || UsedByAnother(pointer.Servers, targets, s.asker.Owner.EndUser) {
 			return nil
 		}
 		return pointer
@@ -172,15 +176,28 @@ func (s *Search) chooseByID(targets []*upstream.Target) *Pointer {
 func (s *Search) candidates(search textSearch, targets []*upstream.Target, byID *Pointer) []*Pointer {
 	rows := search.pointers.Rows()
 	recent := recentDigests(s.history.entries[:search.at+1])
-	var candidates []*Pointer
+	var candidates, otherwiseServed []*Pointer
 	for _, sort := range slices.Backward(slices.Sorted(maps.Keys(rows))) {
 		c := &rows[sort].Value
 		anothers := slices.ContainsFunc(c.Servers, func(server Server) bool {
 			return !server.sameHolder(targets, s.asker.Owner.EndUser)
 		})
 		elsewhere := byID != nil && c.Conversation != byID.Conversation
-		if !anothers && !elsewhere && (!s.asker.identified() || endsIn(c.Recent, recent)) {
+		switch {
+		case elsewhere, s.asker.identified() && !endsIn(c.Recent, recent):
+		case anothers:
+			otherwiseServed = append(otherwiseServed, c)
+		default:
 			candidates = append(candidates, c)
+		}
+	}
+	// A part with other servers may still be this request's own, from before it changed them.
+	// The one that is left would then be somebody else's.
+	if len(candidates) == 1 && !s.asker.identified() {
+		for _, c := range otherwiseServed {
+			if !tellsApart(targets, candidates[0].Servers, c.Servers) {
+				candidates = append(candidates, c)
+			}
 		}
 	}
 	// A history that is whole is a better match than one from which early messages would have been dropped.

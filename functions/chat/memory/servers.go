@@ -14,13 +14,15 @@ type Server struct {
 	// Personal says that the request brought its own token or headers, which may stand for one person.
 	Personal bool `json:"personal,omitzero"`
 	Used     bool `json:"used,omitzero"`
+	// Mixed says that it was used, and later named with another URL or credential. No request can have both.
+	Mixed bool `json:"mixed,omitzero"`
 }
 
 // maxServers bounds what a conversation remembers of servers that it has named and never used.
 const maxServers = 100
 
 // withServers returns a conversation's servers after a request that named the targets, and called those in used.
-func withServers(earlier []Server, targets []*upstream.Target, used []string) []Server {
+func withServers(earlier []Server, targets []*upstream.Target, used []string, endUser string) []Server {
 	servers := slices.Clone(earlier)
 	if len(servers) > maxServers {
 		servers = slices.DeleteFunc(servers, func(s Server) bool { return !s.Used })
@@ -32,7 +34,9 @@ func withServers(earlier []Server, targets []*upstream.Target, used []string) []
 			servers = append(servers, now)
 			continue
 		}
-		now.Used = now.Used || servers[at].Used
+		before := servers[at]
+		now.Used = now.Used || before.Used
+		now.Mixed = before.Mixed || before.Used && !before.Destination.Admits(t.Destination, endUser)
 		servers[at] = now
 	}
 	return servers
@@ -43,12 +47,34 @@ func withServers(earlier []Server, targets []*upstream.Target, used []string) []
 // One key can serve many people, each with a token of their own. So the request must have the server at the
 // same URL and with the same credential. It may leave the server out only if that cannot hide such a difference.
 func (s Server) sameHolder(targets []*upstream.Target, endUser string) bool {
-	named := false
-	for _, t := range targets {
-		if s.Destination.Admits(t.Destination, endUser) {
-			return true
-		}
-		named = named || t.Name == s.Name
+	switch {
+	case s.Mixed:
+		return false
+	case s.among(targets, endUser):
+		return true
 	}
+	named := slices.ContainsFunc(targets, func(t *upstream.Target) bool { return t.Name == s.Name })
 	return !named && (!s.Personal || endUser != "")
+}
+
+// among reports whether a request has the server at the same URL and with the same credential.
+func (s Server) among(targets []*upstream.Target, endUser string) bool {
+	return slices.ContainsFunc(targets, func(t *upstream.Target) bool { return s.Destination.Admits(t.Destination, endUser) })
+}
+
+// UsedByAnother reports whether any of a conversation's results may be somebody else's than the request's.
+func UsedByAnother(servers []Server, targets []*upstream.Target, endUser string) bool {
+	return slices.ContainsFunc(servers, func(s Server) bool { return s.Used && !s.sameHolder(targets, endUser) })
+}
+
+// tellsApart reports whether two conversations reach one server in different ways, and the request in the first's.
+func tellsApart(targets []*upstream.Target, first, second []Server) bool {
+	for _, own := range first {
+		for _, other := range second {
+			if own.Name == other.Name && own.among(targets, "") && !other.among(targets, "") {
+				return true
+			}
+		}
+	}
+	return false
 }

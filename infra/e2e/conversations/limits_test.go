@@ -3,12 +3,14 @@ package conversations_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
+	"toolgate/shared/table"
 )
 
 // kept returns a character for each result in the latest prompt: + if it is there, and - if a note is.
@@ -79,10 +81,10 @@ func TestResultsAreShedWhenTheProviderRefusesThePrompt(t *testing.T) {
 func TestARequestPastItsTokensEndsInARoundWithoutTools(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Set(api.SettingsPatch{MaxRequestTokens: new(1000), MaxRounds: new(20)})
+	w.Set(api.SettingsPatch{MaxRequestTokens: new(1000)})
 	w.Model.Handle(func(out http.ResponseWriter, p rig.Prompt) {
 		say := rig.Use("records__get_record", "{}")
-		if string(p.ToolChoice) == `"none"` {
+		if len(p.Tools) == 0 || string(p.ToolChoice) == `"none"` {
 			say = rig.Say{Text: "That is all."}
 		}
 		say.Write(out, p)
@@ -146,4 +148,18 @@ func TestALaterTurnMakesOneMoreRoundTrip(t *testing.T) {
 		rig.Equal(t, "round trips of a first turn", chain(first, 6), 6)
 		rig.Equal(t, "round trips of a later turn", chain(a, 7), 7)
 	})
+}
+
+func TestADeletedResponseGoesOnceNoRepeatCanNeedIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	request := object{"model": rig.ModelName, "input": "Hello."}.JSON()
+	id := rig.Read[struct{ ID string }](t, w.Do(http.MethodPost, "/v1/responses", w.App.Secret, request, "Idempotency-Key", "one")).ID
+	partition := regexp.MustCompile(`(?m)^conversation#\S+`).FindString(w.Storage.Written())
+	w.Do(http.MethodDelete, "/v1/responses/"+id, w.App.Secret, nil).OK()
+	rig.Equal(t, "rows while it can be repeated", len(w.Rows(table.State, partition)), 1)
+
+	w.Advance(26 * time.Hour)
+
+	rig.Equal(t, "rows after that", len(w.Rows(table.State, partition)), 0)
 }

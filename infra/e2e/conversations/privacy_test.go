@@ -1,6 +1,7 @@
 package conversations_test
 
 import (
+	"net/http"
 	"testing"
 
 	"toolgate/infra/e2e/rig"
@@ -131,5 +132,77 @@ func TestTaintLastsForTheConversationWhateverIsKept(t *testing.T) {
 				rig.Equal(t, "a change in another conversation asks", clean.say("Change a.").question != "", false)
 			})
 		})
+	}
+}
+
+func TestChangingOnesServersDoesNotFindAnothersTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	crm := w.NewServer("crm", rig.ServerOptions{}, rig.Helpdesk()...)
+	amy, bob := w.newApp(), w.newApp()
+	bob.servers = append(bob.servers, crm.Entry(object{"authorization_token": "bob"}))
+	amy.say("Read mine.")
+	bob.say("Read mine.")
+
+	bob.servers = amy.servers
+	got := bob.say("Bye.")
+
+	rig.Equal(t, "results", bob.shown(), nil)
+	rig.Equal(t, "warnings", got.warnings, []string{"history_not_restored"})
+}
+
+func TestOwnTokensTellApartUnnamedUsersWhoSayTheSame(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	apps := []*app{w.newApp(), w.newApp()}
+	for i, token := range []string{"amy", "bob"} {
+		apps[i].servers = []object{w.records.Entry(object{"authorization_token": token})}
+		apps[i].say("Read mine.")
+	}
+
+	for i, own := range []string{"result 1", "result 2"} {
+		apps[i].say("Bye.")
+		rig.Equal(t, "results", apps[i].shown(), []string{own})
+	}
+}
+
+func TestErasingOnesTurnDoesNotFindAnothers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	amy, bob := w.newApp(), w.newApp()
+	amy.say("Read mine.")
+	bob.say("Read mine.")
+	newest := rig.All[api.Action](w.Rig, "/actions")[0]
+	w.Do(http.MethodDelete, api.Prefix+"/conversations/"+newest.ConversationID, w.App.Secret, nil).OK()
+
+	got := bob.say("Bye.")
+
+	rig.Equal(t, "results", bob.shown(), nil)
+	rig.Equal(t, "warnings", got.warnings, []string{"history_not_restored"})
+}
+
+func TestAnsweringAPauseWithAnotherCredentialGivesNoEarlierTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	as := func(token string) object {
+		weather := object{"type": "function", "function": object{"name": "get_weather"}}
+		return object{"tools": []object{weather}, "mcp_servers": []object{w.records.Entry(object{"authorization_token": token})}}
+	}
+	request := rig.Ask("Read mine.").With(as("amy"))
+	request = request.Then(w.Chat(request).OK().Message(), rig.User("And the weather?"))
+	w.Model.Script(func(p rig.Prompt) rig.Say {
+		if p.Messages[len(p.Messages)-1].Text() == "And the weather?" {
+			return rig.Use("get_weather", "{}")
+		}
+		return rig.Say{Text: "Done."}
+	})
+	paused := w.Chat(request)
+
+	request = request.With(as("bob")).Then(paused.Message(), rig.Result(paused.Paused(1)[0].ID, "Sunny."))
+	resumed := w.Chat(request).OK()
+	w.Chat(request.Then(resumed.Message(), rig.User("And the record?"))).OK()
+
+	for _, prompt := range w.Model.Prompts()[3:] {
+		rig.Lacks(t, "a prompt with the other token", prompt.Body, "result 1")
 	}
 }

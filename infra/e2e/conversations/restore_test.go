@@ -1,6 +1,8 @@
 package conversations_test
 
 import (
+	"errors"
+	"net/http"
 	"testing"
 
 	"toolgate/infra/e2e/rig"
@@ -134,9 +136,10 @@ func TestResultsAreRestoredOnceTheirServerIsLeftOut(t *testing.T) {
 
 func TestAContainedToolsResultIsReplacedByANote(t *testing.T) {
 	everyApp(t, func(t *testing.T, w *world, a *app) {
-		w.Discover(w.Integrate(w.records))
 		a.say("Read a.")
 		a.say("Change b.")
+		w.Discover(w.Integrate(w.records))
+		w.PatchServer("records", object{"trust_state": api.TrustApproved})
 		w.PatchTool("records.get_record", object{"blocked": true})
 
 		got := a.say("Bye.")
@@ -146,4 +149,63 @@ func TestAContainedToolsResultIsReplacedByANote(t *testing.T) {
 		rig.Equal(t, "the other result", a.shown()[1], "result 2")
 		rig.Contains(t, "warnings", string(object{"codes": got.warnings}.JSON()), "result_withheld")
 	})
+}
+
+func TestATurnThatWasNotStoredLosesNoEarlierOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a := w.newApp()
+	a.echoes = true
+	a.say("Read a.")
+	w.Storage.Around(func(trip rig.Trip, do func() error) error {
+		if trip.Kind == "write" && trip.Touches("conversationindex") {
+			return errors.New("the table is down")
+		}
+		return do()
+	})
+	rig.Equal(t, "warnings of the turn", a.say("Read b.").warnings, []string{"history_not_stored"})
+	w.Storage.Around(nil)
+
+	rig.Equal(t, "warnings of the next", a.say("Bye.").warnings, []string{"history_not_restored"})
+	rig.Equal(t, "the first result", a.shown()[0], "result 1")
+}
+
+func TestTheIDOfAPauseFindsTheRestOfItsTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	request := rig.Ask("Change a.", w.records.Entry())
+	paused := w.Chat(request)
+	request = request.Then(paused.Message(), rig.Approve(paused.Paused(1)[0].ID, true))
+	request = request.Then(object{"role": "assistant", "content": w.Chat(request).OK().Content}, rig.User("Bye."))
+
+	// With another system prompt, the text of an unnamed user's history finds nothing.
+	w.Chat(request.With(object{"messages": []object{{"role": "system", "content": "It is Monday."}}}).Then(request["messages"].([]object)...)).OK()
+
+	rig.Equal(t, "results", w.Model.Last().Results(), []string{"result 1"})
+}
+
+func TestAPrefillThatTheAppJoinsToTheReplyStays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Model.Plays(rig.Say{}, rig.Use("records__get_record", "{}"))
+	request := rig.Ask("Read a.", w.records.Entry())
+	reply := w.Chat(request.Then(object{"role": "assistant", "content": "Answer: "})).OK()
+
+	w.Chat(request.Then(object{"role": "assistant", "content": "Answer: " + reply.Content}, rig.User("Bye."))).OK()
+
+	rig.Equal(t, "results", w.Model.Last().Results(), []string{"result 1"})
+	eachExtendsTheLast(t, w.Model.Prompts())
+}
+
+func TestAResponseCannotBeMovedToAnotherConversation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	respond := func(request object, conversation string) *rig.Reply {
+		request = request.With(object{"model": rig.ModelName, "input": "Hello."})
+		return w.Do(http.MethodPost, "/v1/responses", w.App.Secret, request.JSON(), "Toolgate-Conversation", conversation)
+	}
+	next := object{"previous_response_id": rig.Read[struct{ ID string }](t, respond(object{}, "one")).ID}
+
+	respond(next, "one").OK()
+	rig.Contains(t, "the refusal", respond(next, "two").Fails(http.StatusBadRequest, "invalid_request").Message, "Toolgate-Conversation")
 }

@@ -12,7 +12,7 @@ func TestSettingsChangeOneByOneAndForOneOrganisation(t *testing.T) {
 	r := rig.New(t)
 	_, other := r.NewOrg("other")
 	defaults := api.Settings{
-		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 20,
+		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 50,
 		MaxConcurrentRequests: 100, ApprovalTTLHours: 24, ActionRetentionDays: 30,
 	}
 	want := defaults

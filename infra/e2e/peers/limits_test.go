@@ -28,7 +28,7 @@ func TestDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	rig.Equal(t, "settings", settings, api.Settings{
-		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 20,
+		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 50,
 		MaxConcurrentRequests: 100, ApprovalTTLHours: 24, ActionRetentionDays: 30,
 	})
 }
