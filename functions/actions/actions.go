@@ -5,7 +5,6 @@ package actions
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -50,14 +49,7 @@ func New(s stack.Stack) http.Handler {
 	rest.Serve(routes, api.ListActions, func(
 		ctx context.Context, by *auth.Caller, in *api.ActionQuery,
 	) (api.List[api.Action], error) {
-		return rest.List(&in.Page, func(a api.Action) string { return a.ID }, func(before string, limit int) ([]api.Action, string, error) {
-			if before != "" && !strings.HasPrefix(before, "act_") {
-				return nil, "", api.Invalid("cursor", "cursor belongs to another list.")
-			}
-			return history.Latest(ctx, s.Store, by.Org.ID, before, limit, func(a api.Action) bool {
-				return rest.Is(in.Principal, a.Principal) && rest.Is(in.EndUser, a.EndUser) && rest.Is(in.Tool, a.Tool) && rest.Is(in.Decision, a.Decision)
-			})
-		})
+		return list(ctx, s.Store, by.Org, in)
 	})
 	return routes.Handler(s.Log)
 }

@@ -14,6 +14,7 @@ type ActionRequest struct {
 	Parameters    jsontext.Value `json:"parameters,omitzero" doc:"The tool's arguments. By default {}."`
 	Justification string         `json:"justification,omitzero" maxLength:"2000" doc:"Shown to a reviewer."`
 	User          string         `json:"user,omitzero" maxLength:"512" doc:"The end user for whom the agent acts."`
+	Conversation  string         `json:"conversation,omitzero" maxLength:"200" doc:"The caller's name for it."`
 }
 
 // A Step is one line of a decision's trace.
@@ -43,6 +44,13 @@ type Action struct {
 	ApprovalState string  `json:"approval_state,omitzero" enum:"pending,approved,denied,expired,claimed,done,unknown"`
 	Claim         *Ruling `json:"claim,omitzero" doc:"The decision when its approval was last claimed."`
 	Status        string  `json:"status,omitzero" enum:"ok,error,unknown" doc:"Its outcome, once there is one."`
+
+	ConversationID string   `json:"conversation_id,omitzero"`
+	Conversation   string   `json:"conversation,omitzero" doc:"The caller's name for it, redacted."`
+	ReadFrom       []string `json:"read_from,omitempty" doc:"The servers that had been read from at the first decision."`
+	Tainted        bool     `json:"tainted,omitzero" doc:"Whether the first decision was made under taint."`
+	TaintedBy      []string `json:"tainted_by,omitempty"`
+	Taints         bool     `json:"taints,omitzero" doc:"Its own result is known to taint the calls after it."`
 
 	Door          string         `json:"door"`
 	Principal     string         `json:"principal"`

@@ -13,6 +13,8 @@ type Approval struct {
 	State    string `json:"state" enum:"pending,approved,denied,expired,claimed,done,unknown"`
 	Approver string `json:"approver" enum:"caller,reviewer"`
 
+	ConversationID string `json:"conversation_id,omitzero"`
+
 	Principal     string         `json:"principal"`
 	PrincipalName string         `json:"principal_name"`
 	EndUser       string         `json:"end_user,omitzero"`

@@ -22,6 +22,8 @@ type AuditRecord struct {
 	Call      *RecordedCall  `json:"call,omitzero"`
 	Usage     *RecordedUsage `json:"usage,omitzero"`
 	State     jsontext.Value `json:"state,omitzero" doc:"The subject of an administrative change, as it was afterwards."`
+
+	ConversationID string `json:"conversation_id,omitzero"`
 }
 
 // RecordedUsage is what a chat request's model calls used, over all its rounds.

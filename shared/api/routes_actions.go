@@ -44,4 +44,6 @@ type ActionQuery struct {
 	EndUser   string `query:"end_user"`
 	Tool      string `query:"tool"`
 	Decision  string `query:"decision" enum:"allow,deny,require_approval"`
+
+	ConversationID string `query:"conversation_id" doc:"A conversation's id, or a caller's name for one."`
 }

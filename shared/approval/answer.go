@@ -60,6 +60,7 @@ func (a *Approval) accept(by evidence.Actor, as Approver, answer Answer) *eviden
 
 func (a *Approval) record(by evidence.Actor, kind evidence.Kind, answer Answer) *evidence.Record {
 	record := evidence.New(by, answer.At, kind, a.ActionID, answer.Reason)
+	record.ConversationID = a.ConversationID
 	record.Call = &evidence.Call{Server: a.Server, Tool: a.Tool, ToolDigest: a.ToolDigest, ApprovalID: a.ID, Decision: "deny", Status: string(a.State)}
 	if answer.Approve {
 		record.Call.Decision = "allow"

@@ -112,6 +112,9 @@ type Answer struct {
 type Approval struct {
 	ID       string `json:"id"`
 	ActionID string `json:"action_id"`
+
+	ConversationID string `json:"conversation_id,omitzero"`
+
 	Subject
 	Context
 	Arguments table.Blob          `json:"arguments"` // The exact bytes that will be sent.

@@ -19,7 +19,7 @@ func (a Approval) Show(now time.Time) api.Approval {
 		ID: a.ID, ActionID: a.ActionID, State: string(a.StateAt(now)), Approver: string(a.Approver()),
 		Principal: a.Principal, PrincipalName: a.PrincipalName, EndUser: a.EndUser, Server: a.Server, Tool: a.Tool, Class: a.Class,
 		Operation: a.Operation, Target: a.Target, Justification: a.Justification, ReasonCodes: a.ReasonCodes, Rules: a.Rules,
-		CreatedAt: a.CreatedAt, ExpiresAt: a.Deadline,
+		CreatedAt: a.CreatedAt, ExpiresAt: a.Deadline, ConversationID: a.ConversationID,
 	}
 	if a.Arguments.Inline != "" {
 		shown.Arguments = rawjson.Value(a.Arguments.Inline)

@@ -96,6 +96,8 @@ type Record struct {
 	Time time.Time `json:"time"`
 	Kind Kind      `json:"kind"`
 	Actor
+	ConversationID string `json:"conversation_id,omitzero"`
+
 	Subject string `json:"subject"` // The id or name of what was acted on.
 	Reason  string `json:"reason,omitzero"`
 	Call    *Call  `json:"call,omitzero"`

@@ -26,6 +26,8 @@ type Call struct {
 	Door   api.Door
 	Caller *auth.Caller // As the request began. Load checks it again.
 
+	// Conversation is recorded with the call. If it has a Name, the call is also
+	// decided with what that conversation has read at any door, and adds to it.
 	Conversation conversation.Ref
 
 	// A door that has opened the server gives Server and Tool.
@@ -38,7 +40,7 @@ type Call struct {
 	Operation     string
 	Target        string
 	Justification string
-	Exposure      conversation.Exposure
+	Exposure      conversation.Exposure // What the door itself knows to have been read.
 
 	Excluded bool // The request itself rules the tool out.
 	Ask      Ask

@@ -83,7 +83,7 @@ func (g *Gate) claim(ctx context.Context, facts *Facts, rows ticketRows) (*Recor
 	if r.action.AwaitsOutcome() {
 		ops = append(ops, history.ClaimDeadline(&r.action, facts.now))
 	}
-	if err := g.store.Write(ctx, ops...); err != nil {
+	if err := g.writeWithExposure(ctx, r.Decision, ops...); err != nil {
 		return nil, err
 	}
 	r.runnable.Store(r.Verdict == api.Allow)

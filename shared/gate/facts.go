@@ -30,6 +30,7 @@ type Facts struct {
 	toolRows map[string]*registry.Tool // By key. It has a row for each of trust.toolKeys that exists.
 	secret   *vault.Binding            // The secret that call.Server uses, as it is now.
 	policies *Policies                 // Nil for a listing, which has no policy step.
+	lasting  lastingExposure
 
 	earlier  *history.Action // Set if the call's idempotency key has been used before.
 	past     *history.Action // Set if the call is this action, decided again. Its arguments are then redacted.

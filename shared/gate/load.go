@@ -44,6 +44,7 @@ func (g *Gate) loadListed(ctx context.Context, b *table.Batch, call Call) (*Fact
 	org, server := call.Caller.Org.ID, call.Server
 	check := call.Caller.Credential.Want(b)
 	grants := wantGrants(b, call.Caller)
+	lasting := wantLastingExposure(b, call)
 	current := registry.WantPolicy(b, org)
 	host := WantHost(b, org, registry.HostPrefixOf(server.ID))
 	tools := wantedTools{}
@@ -68,6 +69,7 @@ func (g *Gate) loadListed(ctx context.Context, b *table.Batch, call Call) (*Fact
 
 	f := g.newFacts(call, check)
 	f.grants = grants.set()
+	f.lasting = lasting
 	f.tool = factsOfDefinition(call.Tool)
 	f.trust = trust
 	f.toolRows = tools.rows()
@@ -100,6 +102,7 @@ func (g *Gate) loadByKey(ctx context.Context, b *table.Batch, call Call, first f
 	org := call.Caller.Org.ID
 	tool := &first.tool.Row().Value
 	grants := wantGrants(b, call.Caller)
+	lasting := wantLastingExposure(b, call)
 	policies := g.wantPolicies(b, org, first.policy.Row().Value.Version)
 	var server *table.Wanted[api.Server]
 	var definition func(context.Context) (*mcpclient.Tool, error)
@@ -113,6 +116,7 @@ func (g *Gate) loadByKey(ctx context.Context, b *table.Batch, call Call, first f
 
 	f := g.newFacts(call, first.check)
 	f.grants = grants.set()
+	f.lasting = lasting
 	var err error
 	if f.policies, err = policies(ctx); err != nil {
 		return nil, err

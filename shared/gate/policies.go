@@ -59,6 +59,7 @@ func applyPolicies(f *Facts, d *Decision) {
 func policyInput(f *Facts, d *Decision) *policy.Input {
 	call, tool := &f.call, &d.Tool
 	who := &call.Caller.Principal
+	read := f.exposure()
 	in := &policy.Input{
 		Principal: policy.Principal{
 			ID: who.ID, Kind: who.Kind, Name: who.Name, Owner: who.Owner, Environment: who.Environment,
@@ -69,7 +70,7 @@ func policyInput(f *Facts, d *Decision) *policy.Input {
 		},
 		EndUser: call.Caller.EndUser, Door: string(call.Door), Operation: call.Operation, Target: call.Target,
 		Arguments: call.Arguments, Credentials: d.findings.Credentials, PersonalData: d.findings.PersonalData,
-		Tainted: call.Exposure.Tainted, TaintedBy: call.Exposure.TaintedBy, ReadFrom: call.Exposure.ReadFrom,
+		Tainted: read.Tainted, TaintedBy: read.TaintedBy, ReadFrom: read.ReadFrom,
 		Time:              f.now,
 		AllowUnregistered: call.Caller.Org.Settings.AllowUnregisteredServers,
 	}

@@ -8,6 +8,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/evidence"
 	"toolgate/shared/history"
 	"toolgate/shared/rawjson"
@@ -58,8 +59,7 @@ func (g *Gate) propose(
 	var useKey func(*Recorded) []table.Op
 	if used != nil {
 		row := used.Row()
-		arguments := string(rawjson.Canonical(call.Arguments))
-		digest := caller.Org.Fingerprint(call.Key, call.Operation, call.Target, call.Justification, arguments)
+		digest := proposalDigest(call)
 		switch {
 		case row.Found() && row.Value.Digest != digest:
 			return api.Action{}, api.Conflict("idempotency_conflict",
@@ -87,12 +87,23 @@ func (g *Gate) propose(
 	return reply(&recorded.action, recorded.action.Ruling, decision.Messages(), approval.Pending), nil
 }
 
+// proposalDigest returns what tells a repeat from another request with the same idempotency key.
+func proposalDigest(call Call) string {
+	arguments := string(rawjson.Canonical(call.Arguments))
+	parts := []string{call.Key, call.Operation, call.Target, call.Justification, arguments}
+	if call.Conversation.Name != "" { // The digests that format 1 stored have no such part.
+		parts = append(parts, call.Conversation.Name)
+	}
+	return call.Caller.Org.Fingerprint(parts...)
+}
+
 func proposedCall(caller *auth.Caller, request api.ActionRequest) Call {
 	call := Call{
 		Kind: ToolCall, Door: api.DoorActions, Caller: caller.ActingFor(request.User),
 		Key: request.Tool, Arguments: request.Parameters, Ask: AskNever,
 		Operation: cmp.Or(request.Operation, Invoke), Target: request.Target, Justification: request.Justification,
 	}
+	call.Conversation = conversation.Named(caller.Credential.Owner(request.User), request.Conversation)
 	if rawjson.Absent(call.Arguments) {
 		call.Arguments = []byte("{}")
 	}
@@ -132,6 +143,10 @@ func (g *Gate) repeat(ctx context.Context, call Call, first firstRead, ticket Ti
 
 	was := api.Verdict(earlier.Ruling.Decision)
 	state := earlier.ApprovalState(rows.approval.Row(), facts.now)
+	if was == api.Allow && d.Verdict == api.Allow {
+		// The agent may make the call only now, when what the first decision stored may have expired.
+		return reply(earlier, earlier.Ruling, nil, state), g.writeWithExposure(ctx, d)
+	}
 	if was == api.Deny || d.Verdict != api.Deny {
 		return reply(earlier, earlier.Ruling, nil, state), nil
 	}
@@ -171,6 +186,8 @@ func (g *Gate) ClaimAction(ctx context.Context, caller *auth.Caller, id string) 
 	call := proposedCall(caller, api.ActionRequest{
 		Tool: held.Tool, Parameters: arguments, Operation: held.Operation, Target: held.Target, User: row.Value.EndUser,
 	})
+	// The stored name is redacted, so the id cannot be derived from it again.
+	call.Conversation = conversation.Ref{ID: row.Value.ConversationID, Name: row.Value.Conversation}
 
 	r, err := g.Claim(ctx, call, Ticket{row.Value.ID, row.Value.ApprovalID})
 	switch {

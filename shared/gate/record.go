@@ -71,10 +71,11 @@ func (g *Gate) record(ctx context.Context, d *Decision, also func(*Recorded) []t
 	put := action.Put().IfAbsent()
 	r.version = put.Version
 	ops = append(ops, record, put)
+	ops = append(ops, action.Index(f.call.Caller.Org, f.call.Conversation)...)
 	if also != nil {
 		ops = append(ops, also(r)...)
 	}
-	if err := g.store.Write(ctx, ops...); err != nil {
+	if err := g.writeWithExposure(ctx, d, ops...); err != nil {
 		return nil, err
 	}
 
@@ -88,14 +89,16 @@ func (g *Gate) record(ctx context.Context, d *Decision, also func(*Recorded) []t
 func newAction(ctx context.Context, d *Decision) history.Action {
 	call, now := &d.facts.call, d.facts.now
 	action := history.Action{
-		ID:            history.NewID(now),
-		Actor:         call.Caller.Actor(ctx),
-		Operation:     inspect.RedactText(call.Operation),
-		Target:        inspect.RedactText(call.Target),
-		Justification: inspect.RedactText(call.Justification),
-		Salt:          ids.Random(),
-		CreatedAt:     now,
-		ExpiresAt:     now.Add(call.Caller.Org.Settings.ActionRetention()),
+		ID:             history.NewID(now),
+		Actor:          call.Caller.Actor(ctx),
+		ConversationID: call.Conversation.ID,
+		Conversation:   inspect.RedactText(call.Conversation.Name),
+		Operation:      inspect.RedactText(call.Operation),
+		Target:         inspect.RedactText(call.Target),
+		Justification:  inspect.RedactText(call.Justification),
+		Salt:           ids.Random(),
+		CreatedAt:      now,
+		ExpiresAt:      now.Add(call.Caller.Org.Settings.ActionRetention()),
 	}
 	if d.policyInput != nil {
 		input := *d.policyInput
@@ -112,7 +115,8 @@ func newAction(ctx context.Context, d *Decision) history.Action {
 func (g *Gate) openApproval(ctx context.Context, d *Decision, action *history.Action) ([]table.Op, error) {
 	call, now := &d.facts.call, d.facts.now
 	pending := approval.Approval{
-		ID: ids.Ordered("apr", now), ActionID: action.ID, Subject: d.subject(), Needs: d.Needs,
+		ID: ids.Ordered("apr", now), ActionID: action.ID, ConversationID: action.ConversationID,
+		Subject: d.subject(), Needs: d.Needs,
 		Context: approval.Context{
 			PrincipalName: call.Caller.Principal.Name, Class: string(d.Tool.Class),
 			Justification: action.Justification, ReasonCodes: d.ReasonCodes(), Rules: d.Rules(),
@@ -148,6 +152,7 @@ func approvalDeadline(d *Decision) time.Time {
 // It returns the decision as the API shows it, and the put of its evidence.
 func addRuling(ctx context.Context, action *history.Action, d *Decision, kind evidence.Kind) (api.Ruling, table.Op) {
 	action.Call = describe(d, action)
+	action.Taints = d.taintsAnyway()
 	record := action.AddEvidence(d.facts.call.Caller.Actor(ctx), kind, d.facts.now)
 	call := &action.Call
 	return api.Ruling{

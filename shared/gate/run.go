@@ -29,10 +29,19 @@ type Outcome struct {
 	// Write must be waited for before the request is answered. To wait later, keep
 	// it and not the Outcome: it holds nothing of the result, which can be megabytes.
 	Write *OutcomeWrite
+
+	text string // What Text returns, once it is known.
 }
 
-// Text is the outcome for a model to read.
+// Text is the outcome for a model to read. A result can be megabytes, so it is rendered only once.
 func (o *Outcome) Text() string {
+	if o.text == "" {
+		o.text = o.render()
+	}
+	return o.text
+}
+
+func (o *Outcome) render() string {
 	switch {
 	case o.Failure == nil:
 		return o.Result.Text()
@@ -69,6 +78,7 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 	if outcome.Result != nil {
 		r.action.Call.ResultDigest = evidence.Digest(r.action.Salt, outcome.Result.Raw)
 	}
+	g.keepTaint(ctx, r, outcome)
 	end := history.Ending{Status: outcome.Status, By: r.facts.call.Caller.Actor(ctx), At: g.store.Now()}
 	put, others := r.action.Finish(end, r.claimed)
 	outcome.Write = g.writeOutcome(ctx, append(others, put.If(r.version)))

@@ -53,7 +53,13 @@ func ticketKey(f *Facts) table.Key {
 	call := &f.call
 	arguments := string(rawjson.Canonical(call.Arguments))
 	org := call.Caller.Org
-	hash := org.Fingerprint("asked", call.Caller.Principal.ID, call.Server.Destination.Address, f.tool.name, arguments)
+	parts := []string{"asked", call.Caller.Principal.ID, call.Server.Destination.Address, f.tool.name, arguments}
+	// A yes in one named conversation is none in another, which has read other things. An unnamed one does
+	// not count, because a client may repeat the call in a new session.
+	if call.Conversation.Name != "" {
+		parts = append(parts, call.Conversation.ID)
+	}
+	hash := org.Fingerprint(parts...)
 	return table.Key{Table: table.State, Partition: table.Partition("asked", org.ID, hash), Sort: "approval"}
 }
 

@@ -30,6 +30,10 @@ type Action struct {
 	ApprovalID string `json:"approval_id,omitzero"`
 	evidence.Actor
 
+	ConversationID string `json:"conversation_id,omitzero"`
+	Conversation   string `json:"conversation,omitzero"` // The caller's name for it, redacted.
+	Taints         bool   `json:"taints,omitzero"`       // The gate knows that its result taints what follows.
+
 	Call   evidence.Call `json:"call"`           // As the latest evidence describes it.
 	Ruling api.Ruling    `json:"ruling"`         // The first decision.
 	Claim  *api.Ruling   `json:"claim,omitzero"` // The decision when its approval was last claimed.
@@ -72,6 +76,7 @@ func (a *Action) Allowed() bool { return a.Call.Decision == string(api.Allow) }
 // AddEvidence returns a new record of the action as it stands, and notes the record's id in the action.
 func (a *Action) AddEvidence(by evidence.Actor, kind evidence.Kind, now time.Time) evidence.Record {
 	record := evidence.New(by, now, kind, a.ID, "")
+	record.ConversationID = a.ConversationID
 	record.Call = new(a.Call)
 	kept := a.EvidenceIDs[:min(len(a.EvidenceIDs), maxEvidenceIDs-1)]
 	a.EvidenceIDs = append(kept, record.ID)
@@ -164,6 +169,10 @@ func (a *Action) Show() api.Action {
 		Door: a.Call.Door, Principal: a.Principal, EndUser: a.EndUser,
 		Tool: a.Call.Tool, Class: a.Call.Class, TrustState: a.Call.Trust,
 		Operation: a.Operation, Target: a.Target, Justification: a.Justification, CreatedAt: a.CreatedAt,
+		ConversationID: a.ConversationID, Conversation: a.Conversation, Taints: a.Taints,
+	}
+	if then := a.PolicyInput; then != nil {
+		shown.ReadFrom, shown.Tainted, shown.TaintedBy = then.ReadFrom, then.Tainted, then.TaintedBy
 	}
 	if a.ApprovalID != "" {
 		shown.ApprovalID = &a.ApprovalID
