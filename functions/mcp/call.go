@@ -26,7 +26,7 @@ const maxFactsAge = 100 * time.Millisecond
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
 func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
 	call := gate.Call{
-		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller,
+		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
 		Key: v.prefix + request.Params.Name, Arguments: request.Params.Arguments,
 		Operation: gate.Invoke, Ask: gate.AskNever,
 	}

@@ -17,6 +17,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/stack"
@@ -44,6 +45,8 @@ type visit struct {
 	caller *auth.Caller
 	prefix string // With ?server=, what its tools' keys begin with and their names leave out.
 	base   string // The gateway's URL.
+
+	conversation conversation.Ref
 }
 
 // New returns the function's routes.
@@ -79,6 +82,11 @@ func (v *visit) accept(w http.ResponseWriter, r *http.Request) (err error) {
 	if v.caller, err = auth.Authenticate(v.ctx, v.Store, r.Header, api.ToolsCall); err != nil {
 		return err
 	}
+	named, err := conversation.NameIn(r.Header)
+	if err != nil {
+		return err
+	}
+	v.conversation = conversation.Named(v.caller.Credential.Owner(""), named)
 	for name, values := range r.URL.Query() {
 		if name != "server" || len(values) > 1 || values[0] == "" {
 			return api.Invalid("server", "The one query parameter of /mcp is server, a server's tool prefix.")
