@@ -11,6 +11,7 @@ func (p *portal) activityRoutes() {
 	p.get("/activity", func(v *visit) (view, error) {
 		found, err := browse(v, api.ListActions,
 			search("tool", "A tool's whole key"), search("principal", "A key's or agent's id"),
+			search("conversation_id", "A conversation's id or name"),
 			oneOf("decision", "Any decision", "allow", "require_approval", "deny"))
 		v.learn(each(found.Page.Data, func(a api.Action) string { return a.Principal })...)
 		return view{template: "activity", section: "activity", Title: "Activity", Data: found}, err

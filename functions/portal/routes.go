@@ -12,6 +12,7 @@ func (p *portal) pageRoutes() {
 	p.findingRoutes()
 	p.approvalRoutes()
 	p.activityRoutes()
+	p.conversationRoutes()
 	p.evidenceRoutes()
 	p.policyRoutes()
 	p.keyRoutes()

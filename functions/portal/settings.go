@@ -23,9 +23,21 @@ func limits(s api.Settings, p *api.SettingsPatch) []limit {
 		{"max_rounds", "Rounds of tools in a request", "From 1 to 200. One more follows without tools.", s.MaxRounds, &p.MaxRounds},
 		{"call_timeout_seconds", "Seconds for a tool call", "From 1 to 290.", s.CallTimeoutSeconds, &p.CallTimeoutSeconds},
 		{"max_result_chars", "Characters of a result shown to the model", "From 1 to 2,000,000. The cut is marked.", s.MaxResultChars, &p.MaxResultChars},
+		{
+			"max_history_chars", "Characters of earlier results restored to a prompt",
+			"From 1 to 16,000,000. Past that, the oldest give way to a note.", s.MaxHistoryChars, &p.MaxHistoryChars,
+		},
+		{
+			"max_request_tokens", "Tokens over all rounds of a request",
+			"From 1 to 1,000,000,000. One more round follows without tools.", s.MaxRequestTokens, &p.MaxRequestTokens,
+		},
 		{"max_concurrent_requests", "Requests that use MCP at once", "From 1 to 10,000.", s.MaxConcurrentRequests, &p.MaxConcurrentRequests},
 		{"approval_ttl_hours", "Hours that an approval waits", "From 1 to 720.", s.ApprovalTTLHours, &p.ApprovalTTLHours},
 		{"action_retention_days", "Days that a call's arguments are kept", "From 1 to 3,650. Evidence is kept for good.", s.ActionRetentionDays, &p.ActionRetentionDays},
+		{
+			"conversation_days", "Days that a conversation is kept after its last use",
+			"From 1 to 3,650. It covers its turns, and what it has read.", s.ConversationDays, &p.ConversationDays,
+		},
 	}
 }
 

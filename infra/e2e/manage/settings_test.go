@@ -14,6 +14,7 @@ func TestSettingsChangeOneByOneAndForOneOrganisation(t *testing.T) {
 	defaults := api.Settings{
 		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 20,
 		MaxConcurrentRequests: 100, ApprovalTTLHours: 24, ActionRetentionDays: 30,
+		ConversationDays: 30, MaxHistoryChars: 400_000, MaxRequestTokens: 2_000_000,
 	}
 	want := defaults
 	want.AllowUnregisteredServers, want.MaxRounds, want.MaxConcurrentRequests, want.ActionRetentionDays = false, 200, 1, 7

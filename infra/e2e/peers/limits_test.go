@@ -30,6 +30,7 @@ func TestDefaults(t *testing.T) {
 	rig.Equal(t, "settings", settings, api.Settings{
 		AllowUnregisteredServers: true, MaxResultChars: 100_000, CallTimeoutSeconds: 60, MaxRounds: 20,
 		MaxConcurrentRequests: 100, ApprovalTTLHours: 24, ActionRetentionDays: 30,
+		ConversationDays: 30, MaxHistoryChars: 400_000, MaxRequestTokens: 2_000_000,
 	})
 }
 

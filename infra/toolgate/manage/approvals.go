@@ -39,6 +39,7 @@ func (c *showApproval) Run(s *Session) error {
 	return s.Result(a, func(p console.Page) {
 		p.Fields("State", words(a.State, when(a.Withdrawn, "withdrawn")), "Tool", a.Tool, "Class", a.Class, "Server", a.Server,
 			"Operation", a.Operation, "Target", a.Target, "From", a.PrincipalName+" ("+a.Principal+")", "End user", a.EndUser,
+			"Conversation", a.ConversationID,
 			"Justification", a.Justification, "Rules", console.Join(a.Rules), "Reason codes", console.Join(a.ReasonCodes), "Approver", a.Approver,
 			"Expires", console.Time(&a.ExpiresAt), "Decided by", a.DecidedBy, "Reason", a.Reason)
 		p.Line("Arguments")

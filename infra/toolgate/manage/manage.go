@@ -24,6 +24,8 @@ type Commands struct {
 	Findings     findingCommands     `cmd:"" help:"Read and close findings."`
 	Policies     policyCommands      `cmd:"" help:"Manage and simulate Cedar policies."`
 	Approvals    approvalCommands    `cmd:"" help:"Decide the calls that wait for a reviewer."`
+	Actions      actionCommands      `cmd:"" help:"List the calls that the gate has decided."`
+	Settings     settingCommands     `cmd:"" help:"Read and change the organisation's settings."`
 }
 
 // A Session is what each of the commands works with.

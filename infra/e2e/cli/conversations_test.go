@@ -1,0 +1,45 @@
+package cli_test
+
+import (
+	"net/http"
+	"testing"
+
+	"toolgate/infra/e2e/rig"
+	"toolgate/shared/api"
+)
+
+func TestSettingsAreShownAndChanged(t *testing.T) {
+	t.Parallel()
+	sh := admin(t, rig.New(t))
+	want := api.DefaultSettings()
+	rig.Equal(t, "the defaults", asJSON[api.Settings](sh, "settings"), want)
+
+	sh.ok("settings", "set", "--conversation-days", "7", "--max-history-chars", "9000", "--max-request-tokens", "50000",
+		"--approval-ttl-hours", "2", "--no-allow-unregistered-servers", "-r", "Audit.")
+	want.ConversationDays, want.MaxHistoryChars, want.MaxRequestTokens = 7, 9000, 50000
+	want.ApprovalTTLHours, want.AllowUnregisteredServers = 2, false
+	rig.Equal(t, "afterwards", asJSON[api.Settings](sh, "settings"), want)
+	rig.Contains(t, "for people", sh.ok("settings"), "max-history-chars", "9000")
+
+	sh.fails(2, "give a setting", "settings", "set")
+	sh.fails(2, "conversation_days", "settings", "set", "--conversation-days", "0")
+}
+
+func TestActionsAreListedByConversation(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	sh := admin(t, r)
+	var made []api.Action
+	for _, name := range []string{"payroll", "other", "payroll"} {
+		request := api.ActionRequest{Tool: hostile, Conversation: name}
+		made = append(made, rig.Manage[api.Action](r, http.MethodPost, "/actions", request))
+	}
+	for _, idOrName := range []string{"payroll", made[0].ConversationID} {
+		listed := sh.ok("actions", "--conversation", idOrName)
+		rig.Contains(t, idOrName, listed, made[0].ID, made[2].ID, made[0].ConversationID)
+		rig.Lacks(t, idOrName, listed, made[1].ID)
+	}
+	rig.Equal(t, "all", len(asJSON[[]api.Action](sh, "actions")), 3)
+	rig.Equal(t, "up to a limit", len(asJSON[[]api.Action](sh, "actions", "--limit", "2")), 2)
+	sh.fails(2, "--limit", "actions", "--limit", "0")
+}
