@@ -330,6 +330,12 @@ Resources:
         Action:
           Type: Api
           Properties: { RestApiId: !Ref Api, Path: "/api/v1/actions/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }
+        Conversations:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Path: "/api/v1/conversations", Method: ANY, TimeoutInMillis: 29000 }
+        Conversation:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Path: "/api/v1/conversations/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }
 
   ActionsLogs:
     Type: AWS::Logs::LogGroup
@@ -356,7 +362,7 @@ Resources:
                 Action: ["dynamodb:BatchGetItem", "dynamodb:Query"]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-registry
               - Effect: Allow
-                Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem"]
+                Action: ["dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-state
               - Effect: Allow
                 Action: ["lambda:InvokeFunction"]

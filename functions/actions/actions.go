@@ -1,5 +1,5 @@
 // Package actions is the door for agents that call their tools themselves: they
-// propose each call, and the gate decides.
+// propose each call, and the gate decides. It also lists the calls of every door, and erases conversations.
 package actions
 
 import (
@@ -50,6 +50,12 @@ func New(s stack.Stack) http.Handler {
 		ctx context.Context, by *auth.Caller, in *api.ActionQuery,
 	) (api.List[api.Action], error) {
 		return list(ctx, s.Store, by.Org, in)
+	})
+
+	rest.Serve(routes, api.EraseConversation, func(
+		ctx context.Context, by *auth.Caller, in *api.ConversationRemoval,
+	) (api.ErasedConversation, error) {
+		return erase(ctx, s.Store, by, in)
 	})
 	return routes.Handler(s.Log)
 }

@@ -11,6 +11,7 @@ const maxStoryCalls = 500
 
 func (p *portal) conversationRoutes() {
 	p.get("/conversations/{id}", conversationPage)
+	p.post("/conversations/{id}/erase", eraseConversation, conversationPage)
 }
 
 // A story is a conversation's calls, oldest first, and what follows from them.
@@ -64,7 +65,21 @@ func conversationPage(v *visit) (view, error) {
 	s := tell(actions)
 	s.ID, s.Earlier = id, found.NextCursor
 	v.learn(s.Principal)
+	if v.Can(api.InventoryControl) || s.Principal == v.Me.Key.ID {
+		const intro = "Its stored turns and their results are deleted for good, and a pause can no longer be resumed. " +
+			"These calls and their evidence stay."
+		s.Actions = []form{v.confirmation("conversations/"+v.id()+"/erase", "Erase", "Erase this conversation", intro, false)}
+	}
 	return view{template: "conversation", section: "activity", Title: "Conversation", Data: s}, nil
+}
+
+func eraseConversation(v *visit) (outcome, error) {
+	erased, err := call(v, api.EraseConversation, api.ConversationRemoval{ID: v.member(), Why: v.why()})
+	notice := "The conversation's turns have been erased."
+	if erased.Turns == 0 {
+		notice = "The conversation had no stored turns."
+	}
+	return goTo("conversations/"+v.id(), notice), err
 }
 
 // tell makes a story of one conversation's actions, which come oldest first.

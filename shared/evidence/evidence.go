@@ -26,7 +26,8 @@ const (
 	Replay   Kind = "action.replay_denied"
 	Outcome  Kind = "action.finished"
 
-	RequestFinished Kind = "request.finished"
+	RequestFinished    Kind = "request.finished"
+	ConversationErased Kind = "conversation.erased"
 
 	ApprovalAnswered Kind = "approval.answered"
 	ApprovalReviewed Kind = "approval.reviewed"

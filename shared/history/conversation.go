@@ -97,3 +97,15 @@ func showIndexed(
 	}
 	return all, nil
 }
+
+// OwnerOf returns whose conversation has an id. It is not found if none of its actions is still kept.
+func OwnerOf(
+	ctx context.Context, store *table.Store, org auth.Organisation, id string,
+) (owner auth.Owner, found bool, err error) {
+	hasID := func(a api.Action) bool { return a.ConversationID == id } // Any other has it only as a name.
+	actions, _, err := LatestIn(ctx, store, org, id, "", searchRows, hasID)
+	if err != nil || len(actions) == 0 {
+		return auth.Owner{}, false, err
+	}
+	return auth.Owner{Org: org.ID, Principal: actions[0].Principal, EndUser: actions[0].EndUser}, true, nil
+}

@@ -23,6 +23,7 @@ func (a *API) DescribeOthers() {
 	Serve(elsewhere, api.GetAction, nil)
 	Serve(elsewhere, api.ClaimAction, nil)
 	Serve(elsewhere, api.ReportOutcome, nil)
+	Serve(elsewhere, api.EraseConversation, nil)
 
 	Serve(elsewhere, api.ListApprovals, nil)
 	Serve(elsewhere, api.GetApproval, nil)

@@ -43,3 +43,16 @@ func TestActionsAreListedByConversation(t *testing.T) {
 	rig.Equal(t, "up to a limit", len(asJSON[[]api.Action](sh, "actions", "--limit", "2")), 2)
 	sh.fails(2, "--limit", "actions", "--limit", "0")
 }
+
+func TestAConversationIsErasedByItsNameOrID(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	sh := admin(t, r)
+	request := api.ActionRequest{Tool: "desk.get_ticket", User: "ann", Conversation: "tickets/7"}
+	id := rig.Manage[api.Action](r, http.MethodPost, "/actions", request).ConversationID
+	sh.fails(4, "conversation", "conversations", "erase", "tickets/7")
+	erased := asJSON[api.ErasedConversation](sh, "conversations", "erase", "tickets/7", "--user", "ann")
+	rig.Equal(t, "by name", erased.ID, id)
+	rig.Contains(t, "by id", sh.ok("conversations", "erase", id, "-r", "Asked."), id)
+	rig.Equal(t, "records", len(r.Evidence("conversation.erased")), 2)
+}

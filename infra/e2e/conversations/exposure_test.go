@@ -94,6 +94,12 @@ func exposureVerdict(a api.Action) string {
 
 func (w *exposureWorld) byChat(key, name string, call exposureCall) string {
 	w.T.Helper()
+	return exposureVerdict(w.chatFor(key, "", name, call))
+}
+
+// chatFor makes a call in a chat of one turn, and returns its action. The end user may be "".
+func (w *exposureWorld) chatFor(key, user, name string, call exposureCall) api.Action {
+	w.T.Helper()
 	w.Model.Script(func(p rig.Prompt) rig.Say {
 		if p.Messages[len(p.Messages)-1].Role == "user" {
 			return rig.Use(toolbox.Alias(call.server, call.tool), call.arguments)
@@ -102,8 +108,11 @@ func (w *exposureWorld) byChat(key, name string, call exposureCall) string {
 	})
 	w.Advance(time.Second) // So that its action is the latest.
 	ask := rig.Ask("Go.", rig.Object{"name": call.server, "require_approval": "never"})
+	if user != "" {
+		ask = ask.With(rig.Object{"user": user})
+	}
 	w.Chat(ask, append(exposureHeader(name), "Authorization", "Bearer "+key)...).OK()
-	return exposureVerdict(rig.All[api.Action](w.Rig, "/actions")[0])
+	return rig.All[api.Action](w.Rig, "/actions")[0]
 }
 
 func (w *exposureWorld) callMCP(key, name string, call exposureCall) rig.MCPReply {

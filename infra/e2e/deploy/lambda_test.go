@@ -108,6 +108,11 @@ func theRestOfTheAPI(t *testing.T, s site) {
 	reply := d.Chat(rig.Ask("Hello.", d.desk.entry(rig.Object{"vault_secret": "offered"})), "Idempotency-Key", "one").OK()
 	rig.Equal(t, "outcomes", reply.Outcomes(), []string{"get_ticket ok"})
 
+	d.Model.Plays(rig.Use("helpdesk__get_ticket", ticket))
+	d.Chat(rig.Ask("Hello.", d.desk.entry(fromVault)), "Toolgate-Conversation", "tickets/7").OK()
+	erasure := d.Do(http.MethodDelete, "/api/v1/conversations/"+url.PathEscape("tickets/7"), d.App.Secret, nil)
+	rig.Equal(t, "turns erased", rig.Read[api.ErasedConversation](t, erasure).Turns, 1)
+
 	d.atTheCap(func() {
 		d.Chat(rig.Ask("Hello.", d.desk.entry(fromVault))).Fails(http.StatusTooManyRequests, "concurrency_limit")
 	})

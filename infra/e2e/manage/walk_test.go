@@ -53,9 +53,12 @@ func TestEveryOperation(t *testing.T) {
 				rig.Equal(t, "the sample gives a reason", strings.Contains(v.request+v.body, "because"), doc.takesReason(op))
 				v.isSealedOff(t)
 				v.needsItsPermission(t, op.Security)
-				if v.record == evidence.SealRequested {
+				switch v.record {
+				case evidence.SealRequested:
 					v.isRecordedFirst(t)
-				} else {
+				case evidence.ConversationErased:
+					v.isErasedWithItsRecord(t)
+				default:
 					v.isRecorded(t)
 				}
 			})

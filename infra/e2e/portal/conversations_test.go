@@ -76,3 +76,17 @@ func TestTheSettingsOfConversationsAreSaved(t *testing.T) {
 	want.ConversationDays, want.MaxHistoryChars, want.MaxRequestTokens = 7, 9000, 50000
 	rig.Equal(t, "settings", rig.Get[api.Settings](r, "/settings"), want)
 }
+
+func TestEraseIsOfferedToThoseWhoMay(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	id := d.talk("payroll")[0].ConversationID
+	auditor := signIn(d.Rig, keyWith(d.Rig, api.EvidenceRead).Secret)
+	rig.Lacks(t, "an auditor's buttons", auditor.open("conversations/"+id).is(http.StatusOK).text("button"), "Erase")
+
+	signIn(d.Rig, d.Admin.Key).open("conversations/"+id).submit("Erase", "reason", "Asked.").says("had no stored turns")
+	records := d.Evidence("conversation.erased")
+	if len(records) != 1 || records[0].Subject != id || records[0].Reason != "Asked." {
+		t.Errorf("the records are %+v", records)
+	}
+}
