@@ -68,7 +68,8 @@ func conversationPage(v *visit) (view, error) {
 	if v.Can(api.InventoryControl) || s.Principal == v.Me.Key.ID {
 		const intro = "Its stored turns and their results are deleted for good, and a pause can no longer be resumed. " +
 			"These calls and their evidence stay."
-		s.Actions = []form{v.confirmation("conversations/"+v.id()+"/erase", "Erase", "Erase this conversation", intro, false)}
+		target := "conversations/" + v.id() + "/erase"
+		s.Actions = []form{v.confirmation(target, "Erase", "Erase this conversation", intro, false)}
 	}
 	return view{template: "conversation", section: "activity", Title: "Conversation", Data: s}, nil
 }

@@ -90,7 +90,8 @@ func (g *Gate) keepTaint(ctx context.Context, r *Recorded, outcome *Outcome) {
 	}
 	taint := conversation.Exposure{Tainted: true, TaintedBy: r.Tool.Exposure(true).TaintedBy}
 	if err := g.storeTaint(ctx, stores, taint, g.store.Now()); err != nil {
-		web.Log(ctx).Error("a result was withheld: its taint was not stored", "action_id", r.ActionID, "error", err.Error())
+		web.Log(ctx).Error("a result was withheld: its taint was not stored",
+			"action_id", r.ActionID, "error", err.Error())
 		outcome.withhold()
 		return
 	}

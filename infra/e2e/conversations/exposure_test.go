@@ -292,7 +292,7 @@ func TestAClaimIsDecidedInItsConversation(t *testing.T) {
 	w := exposureSetUp(t, "")
 	const ask = `@reviewer forbid (principal, action, resource);`
 	rig.Manage[api.Policy](w.Rig, http.MethodPut, "/policies/ask", api.PolicySpec{Cedar: ask})
-	const name = "payroll ghp_" + "aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5" // The stored name is not the one that was given.
+	const name = "payroll ghp_" + "aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5" // It is stored redacted.
 	mail, read := w.act(w.key, "ann", name, exposureMailOutside), w.act(w.key, "ann", name, exposureReadHR)
 	rig.Equal(t, "a read that waits is none", w.act(w.key, "ann", name, exposureMailOutside).ReadFrom, nil)
 	w.approve(*mail.ApprovalID)
@@ -337,7 +337,8 @@ func TestTheConversationIsPartOfAProposal(t *testing.T) {
 		w.propose(w.key, "", other, exposureReadHR, once...).Fails(http.StatusConflict, "idempotency_conflict")
 	}
 	w.Advance(48 * time.Hour)
-	rig.Equal(t, "a late repeat", rig.Read[api.Action](t, w.propose(w.key, "", "one", exposureReadHR, once...)).ID, first.ID)
+	late := rig.Read[api.Action](t, w.propose(w.key, "", "one", exposureReadHR, once...))
+	rig.Equal(t, "a late repeat", late.ID, first.ID)
 	rig.Equal(t, "which is a read again", w.byAction(w.key, "one", exposureMailOutside), exposureDenied)
 
 	w.propose(w.key, "", strings.Repeat("é", 200), exposureReadHR).OK()

@@ -13,7 +13,8 @@ func init() {
 	erasure := sample{permissions: control + " " + ownOnly, record: evidence.ConversationErased}
 	declare("DELETE /conversations/{id}", erasure, func(v *visit) {
 		v.sender = v.NewKey(api.KeySpec{Name: "asker", Permissions: []api.Permission{api.ToolsCall}})
-		v.about(create[api.Action](v, v.sender.Secret, "POST /actions", `{"tool":"a.b","conversation":"c"}`).ConversationID)
+		action := create[api.Action](v, v.sender.Secret, "POST /actions", `{"tool":"a.b","conversation":"c"}`)
+		v.about(action.ConversationID)
 	})
 }
 

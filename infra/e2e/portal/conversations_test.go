@@ -15,7 +15,8 @@ import (
 func (d desk) talk(name string) []api.Action {
 	d.T.Helper()
 	d.PatchServer("desk", rig.Object{"trust_state": "approved"})
-	d.Discover(d.Integrate(d.NewServer("inbox", rig.ServerOptions{}, rig.Tool{Name: "get_mail", Description: "Get a mail."})))
+	inbox := d.NewServer("inbox", rig.ServerOptions{}, rig.Tool{Name: "get_mail", Description: "Get a mail."})
+	d.Discover(d.Integrate(inbox))
 	d.PatchServer("inbox", rig.Object{"trust_state": "quarantined"})
 
 	app := d.NewKey(api.KeySpec{Name: "support app", Permissions: []api.Permission{api.ToolsCall}})
