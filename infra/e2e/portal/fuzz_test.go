@@ -62,7 +62,9 @@ func freeze(f *testing.F) frozenPortal {
 	}
 	d.Jobs.Wait()
 	d.Storage.Around(func(trip rig.Trip, do func() error) error {
-		if trip.Kind == "write" || trip.Kind == "vault" {
+		// The vault reads back the cleanup row of a new value. Its key is random, so no later input meets it.
+		stagesValue := len(trip.Ops) == 1 && trip.Touches("cleanup")
+		if trip.Kind == "write" && !stagesValue || trip.Kind == "vault" {
 			return nil
 		}
 		return do()
