@@ -330,9 +330,6 @@ Resources:
         Action:
           Type: Api
           Properties: { RestApiId: !Ref Api, Path: "/api/v1/actions/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }
-        Conversations:
-          Type: Api
-          Properties: { RestApiId: !Ref Api, Path: "/api/v1/conversations", Method: ANY, TimeoutInMillis: 29000 }
         Conversation:
           Type: Api
           Properties: { RestApiId: !Ref Api, Path: "/api/v1/conversations/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }

@@ -68,7 +68,10 @@ func TestEveryRouteReachesItsFunction(t *testing.T) {
 	for _, path := range []string{"chat/completions", "messages", "messages/count_tokens", "responses"} {
 		want["POST /v1/"+path] = "Chat"
 	}
-	elsewhere := map[string]string{"actions": "Actions", "approvals": "Approvals", "callbacks": "Approvals", "audit": "Sealer", "evidence": "Sealer", "usage": "Sealer"}
+	elsewhere := map[string]string{
+		"actions": "Actions", "conversations": "Actions", "approvals": "Approvals", "callbacks": "Approvals",
+		"audit": "Sealer", "evidence": "Sealer", "usage": "Sealer",
+	}
 	for path, methods := range described.Paths {
 		for method := range methods {
 			want[strings.ToUpper(method)+" "+path] = cmp.Or(elsewhere[strings.Split(path, "/")[3]], "Admin")
