@@ -1,11 +1,10 @@
 // Package actions is the door for agents that call their tools themselves: they
-// propose each call, and the gate decides.
+// propose each call, and the gate decides. It also lists the calls of every door, and erases conversations.
 package actions
 
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -50,14 +49,13 @@ func New(s stack.Stack) http.Handler {
 	rest.Serve(routes, api.ListActions, func(
 		ctx context.Context, by *auth.Caller, in *api.ActionQuery,
 	) (api.List[api.Action], error) {
-		return rest.List(&in.Page, func(a api.Action) string { return a.ID }, func(before string, limit int) ([]api.Action, string, error) {
-			if before != "" && !strings.HasPrefix(before, "act_") {
-				return nil, "", api.Invalid("cursor", "cursor belongs to another list.")
-			}
-			return history.Latest(ctx, s.Store, by.Org.ID, before, limit, func(a api.Action) bool {
-				return rest.Is(in.Principal, a.Principal) && rest.Is(in.EndUser, a.EndUser) && rest.Is(in.Tool, a.Tool) && rest.Is(in.Decision, a.Decision)
-			})
-		})
+		return list(ctx, s.Store, by.Org, in)
+	})
+
+	rest.Serve(routes, api.EraseConversation, func(
+		ctx context.Context, by *auth.Caller, in *api.ConversationRemoval,
+	) (api.ErasedConversation, error) {
+		return erase(ctx, s.Store, by, in)
 	})
 	return routes.Handler(s.Log)
 }

@@ -26,7 +26,8 @@ const (
 	Replay   Kind = "action.replay_denied"
 	Outcome  Kind = "action.finished"
 
-	RequestFinished Kind = "request.finished"
+	RequestFinished    Kind = "request.finished"
+	ConversationErased Kind = "conversation.erased"
 
 	ApprovalAnswered Kind = "approval.answered"
 	ApprovalReviewed Kind = "approval.reviewed"
@@ -96,6 +97,8 @@ type Record struct {
 	Time time.Time `json:"time"`
 	Kind Kind      `json:"kind"`
 	Actor
+	ConversationID string `json:"conversation_id,omitzero"`
+
 	Subject string `json:"subject"` // The id or name of what was acted on.
 	Reason  string `json:"reason,omitzero"`
 	Call    *Call  `json:"call,omitzero"`
