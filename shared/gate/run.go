@@ -26,9 +26,22 @@ type Outcome struct {
 	Failure  *mcpclient.Failure
 	Duration time.Duration
 
+	// SessionLost says that the server no longer has what earlier calls set up in their session.
+	// A read ran without it. A privileged call was not made.
+	SessionLost bool
+
 	// Write must be waited for before the request is answered. To wait later, keep
 	// it and not the Outcome: it holds nothing of the result, which can be megabytes.
 	Write *OutcomeWrite
+}
+
+// Note is what a model must be told besides the Text, or "". It is apart so that shortening a result cannot cut it.
+func (o *Outcome) Note() string {
+	if !o.SessionLost || !o.Delivered() {
+		return ""
+	}
+	return "[The server has lost a session in which earlier calls were made. This call ran without " +
+		"whatever they had set up there, such as a selection or an open page. Set it up again if you need it.]"
 }
 
 // Text is the outcome for a model to read.
@@ -36,6 +49,10 @@ func (o *Outcome) Text() string {
 	switch {
 	case o.Failure == nil:
 		return o.Result.Text()
+	case o.Failure.Fault == mcpclient.SessionLost:
+		return "The call was not made, because the server has lost a session in which earlier calls were made. " +
+			"Whatever they had set up there, such as a selection or an open page, is gone. " +
+			"Set it up again if this call depends on it, and then repeat the call."
 	case o.Status == api.CallUnknown:
 		return fmt.Sprintf("The call was sent to the server, but %v. %s", o.Failure, DoNotRepeat)
 	}
@@ -63,7 +80,7 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 	if !r.runnable.Swap(false) {
 		return nil, errors.New("gate: the call is not allowed, or has run")
 	}
-	outcome := send(ctx, r.facts, session)
+	outcome := send(ctx, r.Decision, session)
 
 	r.action.DurationMS = outcome.Duration.Milliseconds()
 	if outcome.Result != nil {
@@ -75,14 +92,16 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 	return outcome, nil
 }
 
-func send(ctx context.Context, f *Facts, session *mcpclient.Session) *Outcome {
+func send(ctx context.Context, d *Decision, session *mcpclient.Session) *Outcome {
+	f := d.facts
 	ctx, cancel := context.WithTimeout(ctx, f.call.Caller.Org.Settings.CallTimeout())
 	defer cancel()
 	o := &Outcome{Status: api.CallFailed}
 	start := time.Now()
 	switch f.call.Kind {
 	case ToolCall:
-		o.Result, o.Failure = session.CallTool(ctx, f.tool.definition, f.call.Arguments)
+		answer := session.CallTool(ctx, f.tool.definition, f.call.Arguments, d.Tool.Class.Privileged())
+		o.Result, o.Failure, o.SessionLost = answer.Result, answer.Failure, answer.SessionLost
 	}
 	o.Duration = time.Since(start)
 	switch {

@@ -94,8 +94,8 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration) (*L
 	if failure != nil {
 		return nil, failure
 	}
-	data, server := rawjson.Array(definitions), s.State()
-	server.SessionID = ""
+	data, state := rawjson.Array(definitions), s.State()
+	server := State{Revision: state.Revision, Stateful: state.Stateful} // Others read the entry, so it has no more.
 	sum := sha256.Sum256(data)
 	entry := cached{Server: server, Hash: hex.EncodeToString(sum[:])}
 	store, until := e.cache.store, e.cache.store.Now().Add(ttl)

@@ -18,17 +18,36 @@ type Result struct {
 	members rawjson.Object
 }
 
-// CallTool sends one tools/call with exactly these argument bytes, and never
-// again once it may have arrived. Only the gate calls it.
-func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Value) (*Result, *Failure) {
+// An Answer is what became of a call. It has a Result or a Failure.
+type Answer struct {
+	Result  *Result
+	Failure *Failure
+
+	// SessionLost says that the call ran without what earlier calls had set up, or was not made for that reason.
+	// Whoever chose the call must be told.
+	SessionLost bool
+}
+
+// CallTool sends one tools/call with exactly these argument bytes, and never again once it may have
+// arrived. It does not send a privileged call while a Loss is in force. Only the gate calls it.
+func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Value, privileged bool) Answer {
 	params := rawjson.Object{{Name: "name", Value: rawjson.String(tool.Name)}, {Name: "arguments", Value: arguments}}
 	if s.watch != nil {
 		params.Set("_meta", rawjson.Value(`{"progressToken":"call"}`))
 	}
-	raw, failure := s.request(ctx, "tools/call", params, tool.callHeader(arguments))
-	if failure != nil {
-		return nil, failure
+	raw, state, failure := s.request(ctx, outgoing{"tools/call", params, tool.callHeader(arguments), privileged})
+	answer := Answer{Failure: failure}
+	if failure == nil {
+		answer.Result, answer.Failure = parseResult(raw)
 	}
+	// A server that cannot be reached has a failure of its own to report, and the loss waits for a later call.
+	affected := failure == nil || failure.Delivered() || failure.Fault == SessionLost
+	answer.SessionLost = affected && state.Loss != NoLoss
+	s.noteAnswer(state, answer)
+	return answer
+}
+
+func parseResult(raw rawjson.Value) (*Result, *Failure) {
 	members, isObject := rawjson.MembersInPlace(raw)
 	switch kind := members.Text("resultType"); {
 	case kind == "input_required":

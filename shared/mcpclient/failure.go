@@ -20,6 +20,7 @@ const (
 	Unauthorized                  // The server refused the credentials.
 	Rejected                      // The server answered with an error.
 	Lost                          // The request may have arrived, and no answer can be read.
+	SessionLost                   // The request was not sent, because a Loss is in force.
 )
 
 // A Failure is why a request has no result. Its text is safe to show, and
@@ -59,8 +60,16 @@ func networkFailure(err error, connected bool) *Failure {
 // Delivered reports whether the server may have taken the request up.
 func (f *Failure) Delivered() bool { return f.Fault == Rejected || f.Fault == Lost }
 
+// reachedTool reports whether the server may have handed the call to its tool, or the tool itself failed.
+func (f *Failure) reachedTool() bool {
+	return f.Fault == Lost || f.Fault == Rejected && f.status < http.StatusBadRequest
+}
+
 // Stale reports whether the failure casts doubt on what is cached about the server.
 func (f *Failure) Stale() bool {
+	if f.Fault == SessionLost {
+		return false
+	}
 	return !f.Delivered() || f.status == http.StatusBadRequest || f.status == http.StatusNotFound
 }
 

@@ -47,7 +47,7 @@ func Discover(ctx context.Context, guard *egress.Guard, endpoint Endpoint) (*Lis
 	if failure != nil {
 		return nil, "", failure
 	}
-	return parseListing(definitions, s.state), s.state.Revision, nil
+	return parseListing(definitions, s.state.State), s.state.Revision, nil
 }
 
 // list fetches every definition, and says how long they may be kept: for ttl,
@@ -58,7 +58,7 @@ func (s *Session) list(ctx context.Context, ttl time.Duration) ([]rawjson.Value,
 	var params rawjson.Object
 	size, cursors := 0, map[string]bool{}
 	for range MaxPages {
-		result, failure := s.request(ctx, "tools/list", params, nil)
+		result, _, failure := s.request(ctx, outgoing{method: "tools/list", params: params})
 		if failure != nil {
 			return nil, 0, failure
 		}

@@ -40,15 +40,6 @@ func (c client) info() rawjson.Value {
 	return rawjson.Object{{Name: "name", Value: rawjson.String(c.name)}, {Name: "version", Value: rawjson.String("1")}}.JSON()
 }
 
-// State is what is known about speaking to a server. The zero State is nothing.
-type State struct {
-	Revision  string `json:"revision,omitzero"`
-	Stateful  bool   `json:"stateful,omitzero"` // It hands out session ids.
-	SessionID string `json:"session_id,omitzero"`
-}
-
-func (s State) modern() bool { return s.Revision == modernRevision }
-
 // A Session is one run's line to one server, and is never shared between runs.
 // It connects when first used. It is safe for concurrent use.
 type Session struct {
@@ -60,27 +51,19 @@ type Session struct {
 	lastID   atomic.Int64
 	answered atomic.Int64
 
-	mu    sync.Mutex
-	state State
-	ready bool
+	mu     sync.Mutex
+	state  liveState
+	ready  bool
+	used   bool // See Used.
+	lifted bool // LiftLoss has lifted a loss.
 }
 
 // NewSession returns a session, which goes on from the State of an earlier one if it is given.
 func NewSession(guard *egress.Guard, endpoint Endpoint, earlier State) *Session {
-	s := &Session{guard: guard, endpoint: endpoint, client: gatewayClient, mask: endpoint.mask(), state: earlier}
+	s := &Session{guard: guard, endpoint: endpoint, client: gatewayClient, mask: endpoint.mask()}
+	s.state = liveState{earlier, newJar(earlier.Cookies)}
 	s.lastID.Store(rand.Int64N(1 << 30)) // Ids must not repeat when a session is resumed.
 	return s
-}
-
-// State returns what to store in order to resume the session. It holds no credential.
-func (s *Session) State() State {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	state := s.state
-	if s.mask.Text(state.SessionID) != state.SessionID {
-		state.SessionID = ""
-	}
-	return state
 }
 
 // assume spares a fresh session from finding out what a cached listing already has.
@@ -88,38 +71,75 @@ func (s *Session) assume(known State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state.Revision == "" {
-		s.state = known
+		s.state.Revision = known.Revision
+		s.state.Stateful = known.Stateful
 	}
 }
 
-// open makes the session ready. A session with the id expired is replaced.
-func (s *Session) open(ctx context.Context, expired string) (State, *Failure) {
+// open makes the session ready for a message. A session with the id expired is replaced.
+func (s *Session) open(ctx context.Context, m outgoing, expired string) (liveState, *Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if expired != "" && s.state.SessionID == expired {
-		s.state.SessionID, s.ready = "", false
+		s.forget()
 	}
-	var failure *Failure
-	switch {
-	case s.ready:
-	case s.state.Revision == "":
-		failure = s.negotiate(ctx)
-	case s.state.Stateful && !s.alive(ctx):
-		failure = s.initialize(ctx)
+	barred := func() bool { return m.privileged && s.state.Loss != NoLoss }
+	if !s.ready && !barred() {
+		if failure := s.connect(ctx); failure != nil {
+			if failure.Delivered() {
+				failure.Fault = Unreachable // Whatever became of the handshake, no call was sent.
+			}
+			return s.state, failure
+		}
+		s.ready = true
 	}
-	if s.ready = failure == nil; failure != nil && failure.Delivered() {
-		failure.Fault = Unreachable // Whatever became of the handshake, no call was sent.
+	if barred() { // Connecting may have found the loss.
+		return s.state, fail(SessionLost, "it no longer has the session in which earlier calls were made")
 	}
-	return s.state, failure
+	return s.state, nil
 }
 
-// alive tests a resumed session, since not every server answers 404 for one that it has forgotten.
-func (s *Session) alive(ctx context.Context) bool {
-	if s.state.SessionID == "" {
-		return false
+// forget drops a session that has ended, with its cookies.
+func (s *Session) forget() {
+	s.state = liveState{s.state.Gone(), newJar("")}
+	s.ready = false
+}
+
+func (s *Session) connect(ctx context.Context) *Failure {
+	switch {
+	case s.state.Revision == "":
+		return s.negotiate(ctx)
+	case s.state.SessionID != "":
+		return s.resume(ctx)
+	case s.state.Stateful:
+		return s.initialize(ctx)
 	}
-	_, _, failure := s.post(ctx, s.newRequest(s.state, "ping", nil))
-	return failure == nil || failure.Fault == Rejected && failure.status == http.StatusOK
+	return nil
+}
+
+// resume tests a session, since not every server answers 404 for one that it has forgotten.
+// One that fails the test is given up only once there is another, so that it survives a server's brief outage.
+func (s *Session) resume(ctx context.Context) *Failure {
+	_, _, pingFailure := s.post(ctx, s.newRequest(s.state, "ping", nil))
+	if pingFailure == nil || pingFailure.Fault == Rejected && pingFailure.status == http.StatusOK {
+		return nil
+	}
+	old := s.state
+	s.forget()
+	failure := s.initialize(ctx)
+	if failure != nil && failure.Fault == Rejected { // The server may have moved to the modern revision.
+		if modern, _ := s.tryModern(ctx); modern {
+			return nil
+		}
+	}
+	if failure != nil {
+		s.state = old
+		return failure
+	}
+	if pingFailure.Fault != Rejected { // The server has not said that the old session is gone.
+		s.end(ctx, old)
+	}
+	return nil
 }
 
 // negotiate tries the modern revision, and falls back to the handshake.
@@ -133,7 +153,7 @@ func (s *Session) negotiate(ctx context.Context) *Failure {
 
 // tryModern adopts the modern revision if the server speaks it.
 func (s *Session) tryModern(ctx context.Context) (bool, *Failure) {
-	modern := State{Revision: modernRevision}
+	modern := liveState{State{Revision: modernRevision, Loss: s.state.Loss}, s.state.jar}
 	result, _, failure := s.post(ctx, s.newRequest(modern, "server/discover", nil))
 	if failure != nil && failure.rpc != nil && failure.rpc.Code == codeUnsupportedVersion && listsModern(failure.rpc.Data, "supported") {
 		result, _, failure = s.post(ctx, s.newRequest(modern, "server/discover", nil))
@@ -156,13 +176,13 @@ func listsModern(object rawjson.Value, member string) bool {
 
 // initialize shakes hands. It ends a session that the server opened if the handshake then fails.
 func (s *Session) initialize(ctx context.Context) *Failure {
-	result, sessionID, failure := s.post(ctx, s.newRequest(State{}, "initialize", rawjson.Object{
+	result, sessionID, failure := s.post(ctx, s.newRequest(liveState{jar: s.state.jar}, "initialize", rawjson.Object{
 		{Name: "protocolVersion", Value: rawjson.String(s.client.revision)},
 		{Name: "capabilities", Value: rawjson.Value("{}")},
 		{Name: "clientInfo", Value: s.client.info()},
 	}))
 	members, _ := rawjson.Members(result)
-	state := State{Stateful: sessionID != "", SessionID: sessionID}
+	state := liveState{State{Stateful: sessionID != "", SessionID: sessionID, Loss: s.state.Loss}, s.state.jar}
 	switch revision := members.Text("protocolVersion"); {
 	case failure != nil:
 	case !slices.Contains(handshakeRevisions, revision):
@@ -179,22 +199,30 @@ func (s *Session) initialize(ctx context.Context) *Failure {
 	return nil
 }
 
-// request sends a request in the session. It is sent again only after a 404
-// for the session, which means that the server did not act on it.
-func (s *Session) request(ctx context.Context, method string, params rawjson.Object, modernHeader http.Header) (rawjson.Value, *Failure) {
+// outgoing is a request that is yet to be given a session.
+type outgoing struct {
+	method       string
+	params       rawjson.Object
+	modernHeader http.Header // Sent only in the modern revision.
+	privileged   bool        // It must not be sent while a Loss is in force.
+}
+
+// request sends a request, and also returns the State of the session that it was last tried in.
+// It is sent again only after a 404 for the session, which means that the server did not act on it.
+func (s *Session) request(ctx context.Context, m outgoing) (rawjson.Value, State, *Failure) {
 	for expired := ""; ; {
-		state, failure := s.open(ctx, expired)
+		state, failure := s.open(ctx, m, expired)
 		if failure != nil {
-			return nil, failure
+			return nil, state.State, failure
 		}
-		r := s.newRequest(state, method, params)
+		r := s.newRequest(state, m.method, m.params)
 		if state.modern() {
-			maps.Copy(r.header, modernHeader)
+			maps.Copy(r.header, m.modernHeader)
 		}
 		result, _, failure := s.post(ctx, r)
 		switch {
 		case failure == nil:
-			return result, nil
+			return result, state.State, nil
 		case failure.status == http.StatusNotFound && state.SessionID != "" && expired == "":
 			expired = state.SessionID
 			continue
@@ -203,7 +231,7 @@ func (s *Session) request(ctx context.Context, method string, params rawjson.Obj
 		case ctx.Err() != nil && state.SessionID != "":
 			s.cancel(ctx, r)
 		}
-		return nil, failure
+		return nil, state.State, failure
 	}
 }
 
@@ -229,10 +257,10 @@ func (s *Session) Close(ctx context.Context) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.end(ctx, s.state)
-	s.state.SessionID, s.ready = "", false
+	s.forget()
 }
 
-func (s *Session) end(ctx context.Context, state State) {
+func (s *Session) end(ctx context.Context, state liveState) {
 	if state.SessionID == "" {
 		return
 	}

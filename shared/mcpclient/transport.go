@@ -32,14 +32,14 @@ type message struct {
 
 // A request is one POST. Without an id it is a notification or a response.
 type request struct {
-	state  State
+	state  liveState
 	id     string
 	body   rawjson.Object
 	header http.Header
 	turn   *turnTaker // Set while its reply is read.
 }
 
-func (s *Session) newRequest(state State, method string, params rawjson.Object) request {
+func (s *Session) newRequest(state liveState, method string, params rawjson.Object) request {
 	r := request{state: state, header: http.Header{}}
 	r.body = rawjson.Object{{Name: "method", Value: rawjson.String(method)}}
 	if !strings.HasPrefix(method, "notifications/") {
@@ -95,7 +95,9 @@ func (s *Session) post(ctx context.Context, r request) (result rawjson.Value, se
 	return reply.Result, sessionID, nil
 }
 
-func (s *Session) send(ctx context.Context, method string, state State, header http.Header, body []byte) (*http.Response, *Failure) {
+func (s *Session) send(
+	ctx context.Context, method string, state liveState, header http.Header, body []byte,
+) (*http.Response, *Failure) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, s.endpoint.URL.String(), bytes.NewReader(body))
@@ -110,10 +112,12 @@ func (s *Session) send(ctx context.Context, method string, state State, header h
 	if state.SessionID != "" {
 		req.Header.Set("Mcp-Session-Id", state.SessionID)
 	}
+	state.jar.addTo(req.Header)
 	resp, err := s.guard.Do(req, s.endpoint.Source, MaxResponseBytes)
 	if err != nil {
 		return nil, networkFailure(err, connected.Load())
 	}
+	state.jar.take(resp, s.endpoint.header())
 	return resp, nil
 }
 
@@ -203,7 +207,7 @@ func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) *m
 
 // answer responds to a server's own request, so that it does not wait for ever.
 // The client declares no capabilities, which leaves only ping.
-func (s *Session) answer(ctx context.Context, state State, m message) {
+func (s *Session) answer(ctx context.Context, state liveState, m message) {
 	if rawjson.Absent(m.ID) || state.modern() || s.answered.Add(1) > maxAnswers {
 		return
 	}
