@@ -67,8 +67,15 @@ func InlineToken(fingerprint string) string { return inlinePrefix + fingerprint 
 // token may be another person's, so it passes as a refreshed one only where
 // both requests name the end user.
 func (d Destination) Admits(later Destination, endUser string) bool {
-	refreshed := endUser != "" && strings.HasPrefix(d.Credential, inlinePrefix) && strings.HasPrefix(later.Credential, inlinePrefix)
-	return d.Address == later.Address && (d.Credential == later.Credential || refreshed)
+	return d.Identity(endUser) == later.Identity(endUser)
+}
+
+// Identity returns a text that two destinations share exactly if one Admits the other.
+func (d Destination) Identity(endUser string) string {
+	if endUser != "" && strings.HasPrefix(d.Credential, inlinePrefix) {
+		return d.Address + " " + inlinePrefix
+	}
+	return d.Address + " " + d.Credential
 }
 
 // A Subject is everything about a call, but its arguments, that an approval is bound to.
