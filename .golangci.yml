@@ -41,7 +41,7 @@ linters:
   exclusions:
     rules:
       - { linters: [forbidigo], text: only the gate, path: ^shared/gate/ }
-      - { linters: [forbidigo], text: only the gate, path: ^shared/mcpclient/.*_test\.go$ }
+      - { linters: [forbidigo], text: only the gate, path: '^shared/(mcpclient|upstream)/.*_test\.go$' }
       - { linters: [forbidigo], text: egress.Guard, path: '^(shared/egress/|shared/api/client\.go$|infra/)|_test\.go$' }
       # A test's helper may name a value that its callers happen to share, and a request made for a recorder is never sent.
       - { linters: [unparam], text: always, path: _test\.go$ }

@@ -158,7 +158,9 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	first := wantModel(&b, x.caller.Org.ID, x.model)
 	var model conv.Model
 	servers, err := x.opener.Open(ctx, upstream.Request{
-		Caller: x.caller, Targets: x.targets, Resume: x.sessions, Needed: x.turn.Awaited(), Batch: &b,
+		Caller: x.caller, Targets: x.targets, Resume: x.links, Needed: x.turn.Awaited(), Batch: &b,
+		// Sessions go with the turns that the model sees, since it counts on what their calls set up.
+		Conversation: conversation.Ref{ID: x.place.id},
 		AfterBatch: func() (err error) {
 			if withheld, err = wantedWithheld.Withheld(); err != nil {
 				return err
@@ -177,7 +179,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	x.warnings = append(x.warnings, warnings...)
 	run, err := x.newRun(model, tools, restored)
 	if err != nil {
-		servers.Close(ctx, x.sessions)
+		servers.Close(ctx)
 		return nil, err
 	}
 	return &prepared{servers, tools, restored, run}, nil
@@ -235,6 +237,6 @@ func (s *service) countTokens(ctx context.Context, r *request) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer p.servers.Close(ctx, nil)
+	defer p.servers.Close(ctx)
 	return p.run.CountTokens(ctx)
 }

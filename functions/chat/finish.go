@@ -46,44 +46,49 @@ func (x *exchange) finish(ctx context.Context, e ending) error {
 	return err
 }
 
-// storeEnding stores the reply or the failure, and ends the sessions that no later request goes on with.
-// It returns the error that the request ends with.
+// storeEnding stores the reply or the failure, and the sessions. It returns the error that the request ends with.
 func (x *exchange) storeEnding(ctx context.Context, e *ending) error {
-	var keep upstream.Links
+	links := e.servers.Links(x.turn.Servers)
 	if e.err == nil {
-		keep, e.err = x.storeReply(ctx, e)
+		// A caller's own history says all about a turn that only calls its functions, so that needs no pause.
+		pauses := x.turn.Waiting() && (len(x.targets) > 0 || x.turn.Hidden())
+		var warnings []conv.Warning
+		e.err = table.Together(
+			func() error { warnings = x.keepSessions(ctx, e, pauses); return nil },
+			func() error { return x.storeReply(ctx, e, links, pauses) },
+		)
+		e.End.Warnings = append(e.End.Warnings, warnings...)
 	}
 	if e.err == nil {
-		e.servers.EndSessions(ctx, keep)
 		return nil
 	}
 	failure := &conv.Failure{Err: e.err, Calls: e.Calls, Usage: e.End.Usage}
-	e.servers.EndSessions(ctx, x.storeFailure(ctx, e, failure))
+	suspends := x.pauseHold != nil && len(failure.Calls) > 0
+	// Sessions come first, because a retry may begin as soon as the pause is given back.
+	x.keepSessionsAfterFailure(ctx, e, suspends)
+	x.storeFailure(ctx, e, failure, links, suspends)
 	return failure
 }
 
-// storeReply stores a turn that has ended or paused, in one write, and returns the sessions that its pause keeps.
+// storeReply stores a turn that has ended or that pauses, in one write.
 //
 // A pause that cannot be stored is an error, since it could not be answered. Any other reply
 // is given all the same, because its tools have run. Repeats of it are then refused, and not run.
-func (x *exchange) storeReply(ctx context.Context, e *ending) (upstream.Links, error) {
+func (x *exchange) storeReply(ctx context.Context, e *ending, links upstream.Links, pauses bool) error {
 	ctx, cancel := finishing(ctx)
 	defer cancel()
 	now := x.Store.Now()
 	pauseDeadline := now.Add(x.caller.Org.Settings.ApprovalTTL())
-	progress := once.Progress{Part: x.partRef(), Servers: e.servers.Links(x.turn.Servers)}
+	progress := once.Progress{Part: x.partRef(), Servers: links}
 	x.turn.Unreported = nil // This reply reports them.
 
 	var ops []table.Op
 	var neededUntil time.Time
-	var keep upstream.Links
-	// A caller's own history says all about a turn that only calls its functions, so that needs no pause.
-	pauses := x.turn.Waiting() && (len(x.targets) > 0 || x.turn.Hidden())
 	if pauses {
 		x.turn.Pauses = append(x.turn.Pauses, x.request.id)
 		e.End.Calls = x.turn.Questions(x.request.id)
 		ops = append(ops, once.PutPause(x.owner(), x.request.id, progress, pauseDeadline))
-		neededUntil, keep = pauseDeadline, progress.Servers
+		neededUntil = pauseDeadline
 	} else {
 		e.End.Calls = x.turn.Questions("")
 	}
@@ -100,12 +105,12 @@ func (x *exchange) storeReply(ctx context.Context, e *ending) (upstream.Links, e
 	reply.Add(conv.Event{End: &e.End})
 	err := x.storePart(ctx, e, &reply, neededUntil, append(ops, x.usageRecord(ctx, e)...))
 	if err == nil || pauses {
-		return keep, err
+		return err
 	}
 	logFailure(ctx, "a reply was not stored", err)
 	x.warnNotStored(&e.End)
 	x.recordUsage(ctx, e)
-	return nil, nil
+	return nil
 }
 
 func later(a, b time.Time) time.Time {
@@ -131,27 +136,27 @@ func (x *exchange) warnNotStored(end *conv.End) {
 	}
 }
 
-// storeFailure makes a retry safe, and returns the sessions that a retry will go on with.
+// storeFailure makes a retry safe.
 //
 // A request that did nothing gives back what it holds. Otherwise its Idempotency-Key keeps the error,
 // and its pause keeps the progress, so that the same answers go on from there and run nothing twice.
-func (x *exchange) storeFailure(ctx context.Context, e *ending, failure *conv.Failure) upstream.Links {
+func (x *exchange) storeFailure(
+	ctx context.Context, e *ending, failure *conv.Failure, links upstream.Links, suspends bool,
+) {
 	x.recordUsage(ctx, e)
 	ctx, cancel := finishing(ctx)
 	defer cancel()
 	var ops []table.Op
 	var neededUntil time.Time
-	keep := x.sessions
 	if x.keyHold != nil && failure.Acted() {
 		neededUntil = x.Store.Now().Add(idempotencyTTL)
 		ops = append(ops, x.keyHold.Finish(once.Progress{Part: x.partRef()}, neededUntil))
 	} else {
 		x.giveBack(ctx, x.keyHold)
 	}
-	if x.pauseHold != nil && len(failure.Calls) > 0 {
+	if suspends {
 		x.turn.Unreported = failure.Calls
-		keep = e.servers.Links(x.turn.Servers)
-		ops = append(ops, x.pauseHold.Suspend(once.Progress{Part: x.partRef(), Servers: keep}))
+		ops = append(ops, x.pauseHold.Suspend(once.Progress{Part: x.partRef(), Servers: links}))
 		neededUntil = later(neededUntil, x.pauseHold.Deadline())
 	} else {
 		x.giveBack(ctx, x.pauseHold)
@@ -163,7 +168,6 @@ func (x *exchange) storeFailure(ctx context.Context, e *ending, failure *conv.Fa
 		reply := x.reply.Failed(web.Explain(ctx, failure), failure)
 		logFailure(ctx, "a failed request's progress was not stored", x.storePart(ctx, e, reply, neededUntil, ops))
 	}
-	return keep
 }
 
 // usageRecord returns the put of the record from which the sealer sums requests and tokens, if there is to be one.

@@ -30,7 +30,7 @@ type work struct {
 
 	turn     *loop.Turn     // A new one, or one that goes on from a pause.
 	resumed  bool           // The turn is the one that the path ends in.
-	sessions upstream.Links // Those of the pause that the request holds.
+	links    upstream.Links // Those of the pause that the request holds.
 	warnings []conv.Warning
 
 	keyHold   *once.Hold // Nil unless the request holds its Idempotency-Key.
@@ -122,7 +122,7 @@ func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes 
 	}
 	hold, take := r.pauseEntry.TakePause(digest, s.Store.Now())
 	w.pauseHold = hold
-	w.sessions = paused.Servers
+	w.links = paused.Servers
 	return w, []table.Op{take}, nil
 }
 

@@ -1,6 +1,7 @@
 // Package discovery is the background function that fills the registry: it
 // performs runs, and keeps permissions, findings, risk scores and the graph in
-// step with the inventory. Any job may arrive twice.
+// step with the inventory. Its sweep also ends idle sessions at MCP servers.
+// Any job may arrive twice.
 package discovery
 
 import (
@@ -17,6 +18,7 @@ import (
 	"toolgate/shared/registry"
 	"toolgate/shared/stack"
 	"toolgate/shared/table"
+	"toolgate/shared/upstream"
 )
 
 // lostWake is how long a run waits to be taken up before the schedule wakes it again.
@@ -31,7 +33,9 @@ func New(s stack.Stack) *Function { return &Function{s} }
 // Handle does one job.
 func (f *Function) Handle(ctx context.Context, job jobs.Job) error {
 	if job.Kind == jobs.Sweep {
-		return f.eachOrganisation(ctx, f.sweep)
+		failures := f.eachOrganisation(ctx, f.sweep)
+		// Sessions come last, since their servers may be slow. Ending one lists no tools, so needs no timeout for that.
+		return errors.Join(failures, f.eachOrganisation(ctx, upstream.NewOpener(f.Stack, 0).EndIdleSessions))
 	}
 	org, err := auth.LoadOrganisation(ctx, f.Store, job.Org)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
@@ -26,7 +27,7 @@ const maxFactsAge = 100 * time.Millisecond
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
 func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
 	call := gate.Call{
-		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller,
+		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
 		Key: v.prefix + request.Params.Name, Arguments: request.Params.Arguments,
 		Operation: gate.Invoke, Ask: gate.AskNever,
 	}
@@ -82,7 +83,7 @@ func progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpcl
 
 // openAndRun opens the server of a call that the registry does not rule out, and takes the call on from there.
 func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
-	server, toolName := facts.Registered()
+	server, _ := facts.Registered()
 	if server.Mock {
 		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
 	}
@@ -90,10 +91,27 @@ func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress
 	if err != nil {
 		return nil, err
 	}
-	defer open.Close(v.ctx, nil)
 	open.ReportSightings(v.ctx)
-
 	connection := open.Each[0]
+	result, err := v.runListed(facts, connection, onProgress)
+
+	connection.Session.LiftLoss() // The client reads this result before it chooses its next call.
+	unkept := table.Together(
+		func() error { open.Release(v.ctx); return nil },
+		func() error { return open.KeepSessions(v.ctx, conversation.Pauses{}) },
+	)
+	if unkept != nil {
+		web.Log(v.ctx).Error("a server's session was not stored", "error", unkept.Error())
+		addNote(result, sessionNotKept)
+	}
+	return result, err
+}
+
+// runListed takes a call on with the tool as its open server lists it.
+func (v *visit) runListed(
+	facts *gate.Facts, connection *upstream.Connection, onProgress func(mcpclient.Progress),
+) (sdk.Result, error) {
+	_, toolName := facts.Registered()
 	listed := connection.Listing.Tools
 	at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
 	if at < 0 {
@@ -102,9 +120,11 @@ func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress
 	facts = facts.WithListing(&connection.Server, listed[at])
 	// A server can take seconds to list its tools, and a token to mint. A block that came meanwhile must stop the call.
 	if connection.Waited() || facts.Age(v.Store.Now()) > maxFactsAge {
-		if facts, err = v.gate.Load(v.ctx, facts.Call()); err != nil {
+		fresh, err := v.gate.Load(v.ctx, facts.Call())
+		if err != nil {
 			return nil, err
 		}
+		facts = fresh
 	}
 	if onProgress != nil {
 		connection.Session.Watch(onProgress)
@@ -122,7 +142,7 @@ func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.opener.Open(v.ctx, upstream.Request{Caller: v.caller, Targets: targets})
+	return v.opener.Open(v.ctx, upstream.Request{Caller: v.caller, Targets: targets, Conversation: v.conversation})
 }
 
 func (v *visit) run(facts *gate.Facts, connection *upstream.Connection) (sdk.Result, error) {
@@ -147,5 +167,9 @@ func (v *visit) run(facts *gate.Facts, connection *upstream.Connection) (sdk.Res
 	if err := outcome.Write.Wait(); err != nil {
 		web.Log(v.ctx).Error("an outcome was not recorded", "action_id", recorded.ActionID, "error", err.Error())
 	}
-	return made(recorded, outcome), nil
+	result := made(recorded, outcome)
+	if note := outcome.Note(); note != "" {
+		addNote(result, note)
+	}
+	return result, nil
 }

@@ -1,4 +1,4 @@
-// Package mcp is the door for MCP clients: one stateless server whose tools are
+// Package mcp is the door for MCP clients: one server whose tools are
 // the registry's. It calls each with the vault's credential, through the gate.
 package mcp
 
@@ -17,6 +17,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/stack"
@@ -44,6 +45,8 @@ type visit struct {
 	caller *auth.Caller
 	prefix string // With ?server=, what its tools' keys begin with and their names leave out.
 	base   string // The gateway's URL.
+
+	conversation conversation.Ref // Zero if the request has none.
 }
 
 // New returns the function's routes.
@@ -51,6 +54,7 @@ func New(s stack.Stack) http.Handler {
 	svc := &service{s, gate.New(s.Store, s.Wake), upstream.NewOpener(s, listingTimeout)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /mcp", svc.serve)
+	mux.HandleFunc("DELETE /mcp", svc.serveDelete)
 	return web.Serve(s.Log, mux)
 }
 
@@ -72,13 +76,13 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 // accept authenticates a request and checks its outline, before the SDK sees it.
-func (v *visit) accept(w http.ResponseWriter, r *http.Request) (err error) {
-	if new(http.CrossOriginProtection).Check(r) != nil {
-		return api.Errorf(http.StatusForbidden, "cross_origin", "A page of another origin may not call /mcp.")
-	}
-	if v.caller, err = auth.Authenticate(v.ctx, v.Store, r.Header, api.ToolsCall); err != nil {
+// The SDK keeps no session, since the next request may go to another instance. So accept sees to that too.
+func (v *visit) accept(w http.ResponseWriter, r *http.Request) error {
+	client, err := v.identify(v.ctx, r)
+	if err != nil {
 		return err
 	}
+	v.caller = client.caller
 	for name, values := range r.URL.Query() {
 		if name != "server" || len(values) > 1 || values[0] == "" {
 			return api.Invalid("server", "The one query parameter of /mcp is server, a server's tool prefix.")
@@ -86,10 +90,19 @@ func (v *visit) accept(w http.ResponseWriter, r *http.Request) (err error) {
 		v.prefix = values[0] + "."
 	}
 	body, err := web.ReadJSON(w, r)
+	if err != nil {
+		return err
+	}
 	if batch, _ := rawjson.Elements(body); len(batch) > maxBatch {
 		return api.Invalid("", "The batch is past the limit of %d messages.", maxBatch)
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
+
+	if isHandshake(body) {
+		w.Header().Set(sessionHeader, string(conversation.NewClientID(v.caller, v.Store.Now())))
+		return nil
+	}
+	v.conversation, err = client.conversation(r.Header)
 	return err
 }
 

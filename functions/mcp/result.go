@@ -52,18 +52,36 @@ func made(recorded *gate.Recorded, outcome *gate.Outcome) sdk.Result {
 	return &relayed{&sdk.CallToolResult{Meta: about(recorded, outcome.Status), IsError: outcome.Result.IsError, Content: []sdk.Content{}}, outcome.Result.Raw}
 }
 
+const sessionNotKept = "[The gateway could not store this server's session. " +
+	"Do not count on the server remembering this call, or earlier ones, in the next.]"
+
+// addNote puts a text of the gateway's own after a result's content. It does nothing to a nil result.
+func addNote(result sdk.Result, note string) {
+	switch result := result.(type) {
+	case *sdk.CallToolResult:
+		result.Content = append(result.Content, &sdk.TextContent{Text: note})
+	case *relayed:
+		addNote(result.CallToolResult, note)
+	}
+}
+
 // relayed is a server's result. The SDK's own type would round large numbers, and refuse content that it does not know.
 type relayed struct {
 	*sdk.CallToolResult
 	raw rawjson.Value
 }
 
-// MarshalJSON puts the server's content into the SDK's envelope.
+// MarshalJSON puts the server's content into the SDK's envelope, before any notes.
 func (r *relayed) MarshalJSON() ([]byte, error) {
 	envelope, err := r.CallToolResult.MarshalJSON()
 	out, _ := rawjson.Members(envelope)
 	theirs, _ := rawjson.Members(r.raw)
 	if content := theirs.Get("content"); content.Kind() == '[' {
+		if len(r.Content) > 0 {
+			blocks, _ := rawjson.Elements(content)
+			notes, _ := rawjson.Elements(out.Get("content"))
+			content = rawjson.Array(append(blocks, notes...))
+		}
 		out.Set("content", content)
 	}
 	if structured := theirs.Get("structuredContent"); !rawjson.Absent(structured) {

@@ -59,23 +59,15 @@ type Route struct {
 // It is not safe for concurrent use.
 type Session struct {
 	org    auth.Organisation
-	wanted *table.Wanted[storedSession] // Nil once row is set.
-	row    *table.Row[storedSession]
+	wanted *table.Wanted[storedSession]
+	row    *table.Row[storedSession] // As last read or written. Nil until it is first needed.
 }
 
 // WantSession adds to a batch the read of a conversation's session.
 // The identity tells its server and credential from others, and comes from approval.Destination.Identity.
 func WantSession(b *table.Batch, org auth.Organisation, ref Ref, identity string) *Session {
-	return &Session{org: org, wanted: table.Want[storedSession](b, sessionKey(org.ID, ref, identity))}
-}
-
-// FirstSession is WantSession for a conversation that has only just begun, and so has nothing to read.
-func FirstSession(org auth.Organisation, ref Ref, identity string) *Session {
-	return &Session{org: org, row: &table.Row[storedSession]{Key: sessionKey(org.ID, ref, identity)}}
-}
-
-func sessionKey(org string, ref Ref, identity string) table.Key {
-	return key(org, ref.ID, fmt.Sprintf("%s%.16x", sessionPrefix, sha256.Sum256([]byte(identity))))
+	sort := fmt.Sprintf("%s%.16x", sessionPrefix, sha256.Sum256([]byte(identity)))
+	return &Session{org: org, wanted: table.Want[storedSession](b, key(org.ID, ref.ID, sort))}
 }
 
 func (s *Session) found() *table.Row[storedSession] {

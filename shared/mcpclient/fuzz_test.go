@@ -26,7 +26,8 @@ func FuzzReply(f *testing.F) {
 	}
 	// In this revision the client answers nothing and resumes nothing, so it needs no network.
 	r := request{state: liveState{State: State{Revision: modernRevision}}, id: "7", turn: new(turnTaker)}
-	s := NewSession(nil, Endpoint{URL: &url.URL{Scheme: "https", Host: "example.com"}, Token: redact.NewSecret(token)}, r.state.State)
+	endpoint := Endpoint{URL: &url.URL{Scheme: "https", Host: "example.com"}, Token: redact.NewSecret(token)}
+	s := NewSession(nil, endpoint, r.state.State)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		ctx := context.Background()
 		defer r.turn.yield()

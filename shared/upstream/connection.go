@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/lease"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
@@ -23,8 +24,11 @@ type Connection struct {
 	Skipped   error // Why the server cannot be used.
 	Contacted bool  // The server had to be asked for its tools.
 
-	cached  mcpclient.Entry
-	noToken *mcpclient.Failure
+	cached    mcpclient.Entry
+	noToken   *mcpclient.Failure
+	endpoint  mcpclient.Endpoint
+	stored    *conversation.Session // Nil if the request has no conversation.
+	resumedID string                // Of the session that the request found open, if any.
 }
 
 // Waited reports whether opening the server may have waited on somebody else: the server, or a token endpoint.
@@ -50,14 +54,16 @@ type Connections struct {
 
 	opener    *Opener
 	org       auth.Organisation
+	principal string
 	slot      *lease.Lease
 	reporting sync.WaitGroup
 }
 
-// Close is Release and EndSessions, side by side.
-func (open *Connections) Close(ctx context.Context, keep Links) {
+// Close is Release and DropSessions, side by side. A request that may have made a call in a conversation
+// calls Release and KeepSessions instead.
+func (open *Connections) Close(ctx context.Context) {
 	_ = table.Together( // Neither fails.
-		func() error { open.EndSessions(ctx, keep); return nil },
+		func() error { open.DropSessions(ctx); return nil },
 		func() error { open.Release(ctx); return nil },
 	)
 }
@@ -73,24 +79,4 @@ func (open *Connections) Release(ctx context.Context) {
 	if err := open.slot.Release(ctx); err != nil {
 		web.Log(ctx).Error("a lease stays held until it expires", "error", err.Error())
 	}
-}
-
-// EndSessions ends the sessions at their servers, but for those that a later request will resume from keep.
-func (open *Connections) EndSessions(ctx context.Context, keep Links) {
-	var ending sync.WaitGroup
-	for _, c := range open.Each {
-		if c.Session == nil || c.Trust.Blocked {
-			continue
-		}
-		state := c.Session.State()
-		if !state.Stateful || state.SessionID != "" && state.SessionID == keep[c.Name].Session.SessionID {
-			continue
-		}
-		ending.Go(func() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
-			defer cancel()
-			c.Session.Close(ctx)
-		})
-	}
-	ending.Wait()
 }

@@ -14,15 +14,23 @@ type Links map[string]Link
 // A Link is one of those servers.
 type Link struct {
 	Destination approval.Destination `json:"destination"`
-	Session     mcpclient.State      `json:"session,omitzero"`
 	Used        bool                 `json:"used,omitzero"` // It has been called, or a call is waiting for it.
+
+	// ToldOfLoss says that a result in the paused round tells of a lost session.
+	ToldOfLoss bool `json:"told_of_loss,omitzero"`
+	// Session is only in pauses of format 1. Sessions are now their conversation's.
+	Session mcpclient.State `json:"session,omitzero"`
 }
 
 // Links returns the servers as they now stand. Those named are marked as used.
 func (open *Connections) Links(used []string) Links {
 	links := Links{}
 	for _, c := range open.Each {
-		links[c.Name] = Link{Destination: c.Destination, Session: c.Session.State(), Used: slices.Contains(used, c.Name)}
+		links[c.Name] = Link{
+			Destination: c.Destination,
+			Used:        slices.Contains(used, c.Name),
+			ToldOfLoss:  c.Session.State().Loss == mcpclient.LossTold,
+		}
 	}
 	return links
 }
@@ -39,10 +47,18 @@ func (l Links) CoveredBy(targets []*Target, endUser string) bool {
 	return true
 }
 
-// session returns the state of the session that a target goes on with. It is zero if there is none.
-func (l Links) session(t *Target, endUser string) mcpclient.State {
+// to returns a target's link. It is zero if there is none with the target's URL and credential.
+func (l Links) to(t *Target, endUser string) Link {
 	if link := l[t.Name]; link.Destination.Admits(t.Destination, endUser) {
-		return link.Session
+		return link
 	}
-	return mcpclient.State{}
+	return Link{}
+}
+
+// formatOneSession returns the session that the link holds, if any.
+// Format 1 does not say whether a call was made in it or only waits, so the safer is assumed.
+func (l Link) formatOneSession() mcpclient.State {
+	state := l.Session
+	state.Called = l.Used && state.SessionID != ""
+	return state
 }

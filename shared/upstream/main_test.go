@@ -180,7 +180,7 @@ func (f *fixture) open(specs ...upstream.Spec) *upstream.Connections {
 func (f *fixture) visit(spec upstream.Spec) *upstream.Connection {
 	f.t.Helper()
 	open := f.open(spec)
-	open.Close(f.t.Context(), nil)
+	open.Close(f.t.Context())
 	return open.Each[0]
 }
 
@@ -204,8 +204,9 @@ type server struct {
 // traffic is what a server has seen.
 type traffic struct {
 	requests, minted, started int
-	live                      []string    // The sessions that have not been ended.
-	header                    http.Header // Of the latest tools/list.
+	live                      []string      // The sessions that have not been ended.
+	header                    http.Header   // Of the latest tools/list.
+	ending                    *http.Request // The latest DELETE.
 }
 
 func newServer(t *testing.T) *server {
@@ -252,6 +253,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case s.fail[in.Method] != 0:
 		w.WriteHeader(s.fail[in.Method])
 	case r.Method == http.MethodDelete:
+		s.seen.ending = r
 		ended := func(id string) bool { return id == r.Header.Get("Mcp-Session-Id") }
 		s.seen.live = slices.DeleteFunc(slices.Clone(s.seen.live), ended)
 	case in.Method == "token":
@@ -263,6 +265,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.seen.live = append(s.seen.live, id)
 		w.Header().Set("Mcp-Session-Id", id)
 		reply(`{"protocolVersion":"2025-11-25"}`)
+	case r.Header.Get("Mcp-Session-Id") != "" && !slices.Contains(s.seen.live, r.Header.Get("Mcp-Session-Id")):
+		w.WriteHeader(http.StatusNotFound)
 	case in.Method == "tools/list":
 		s.seen.header = r.Header
 		reply(`{"tools":[{"name":"get_ticket","inputSchema":{"type":"object"}}]}`)

@@ -9,6 +9,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
+	"toolgate/shared/conversation"
 	"toolgate/shared/lease"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
@@ -24,7 +25,9 @@ type Request struct {
 	Batch *table.Batch
 	// AfterBatch, if it is set, runs once the batch has been read. If it fails, no server is contacted.
 	AfterBatch func() error
-	// Resume holds the sessions of an earlier request. Each goes on if its destination is still the same.
+	// Conversation is the one whose sessions go on. If it is zero, each session ends with the request.
+	Conversation conversation.Ref
+	// Resume holds the links of the pause that the request goes on from, if any.
 	Resume Links
 	// Needed names servers that must open even if they are optional.
 	Needed []string
@@ -32,21 +35,22 @@ type Request struct {
 
 // Open takes a slot under the organisation's cap, and returns a connection to each target.
 // A server is contacted only if its tools are not cached. The caller must close what it gets.
-// After an error nothing is held, and the sessions in request.Resume are as they were.
+// After an error nothing is held, and the sessions that it resumed are as they were.
 func (o *Opener) Open(ctx context.Context, request Request) (*Connections, error) {
-	open := &Connections{opener: o, org: request.Caller.Org}
+	open := &Connections{opener: o, org: request.Caller.Org, principal: request.Caller.Principal.ID}
 	err := o.connect(ctx, request, open)
 	if err == nil {
 		err = o.list(ctx, request, open)
 	}
 	if err != nil {
-		open.Close(ctx, request.Resume)
+		open.Close(ctx)
 		return nil, err
 	}
 	return open, nil
 }
 
-// connect makes one round trip, whose parts are the slot, the tokens, and the batch with the cached lists.
+// connect makes one round trip, whose parts are the slot, the tokens, and the batch with the cached lists
+// and the conversation's sessions. Then it gives each connection its session.
 func (o *Opener) connect(ctx context.Context, request Request, open *Connections) error {
 	org, batch := request.Caller.Org, request.Batch
 	if batch == nil {
@@ -61,9 +65,9 @@ func (o *Opener) connect(ctx context.Context, request Request, open *Connections
 	}
 	for _, target := range request.Targets {
 		c := &Connection{Target: target, cached: o.listings.Want(batch, org.ID, target.listingKey(org))}
+		c.stored = request.wantSession(batch, target)
 		open.Each = append(open.Each, c)
-		state := request.Resume.session(target, request.Caller.EndUser)
-		parts = append(parts, func() error { return o.startSession(ctx, c, state) })
+		parts = append(parts, func() error { return c.getToken(ctx) })
 	}
 	parts = append(parts, func() error {
 		if err := o.stack.Store.Read(ctx, batch); err != nil || request.AfterBatch == nil {
@@ -71,7 +75,15 @@ func (o *Opener) connect(ctx context.Context, request Request, open *Connections
 		}
 		return request.AfterBatch()
 	})
-	return table.Together(parts...)
+	if err := table.Together(parts...); err != nil {
+		return err
+	}
+
+	resumptions := make([]func() error, len(open.Each))
+	for i, c := range open.Each {
+		resumptions[i] = func() error { return o.resume(ctx, c, request) }
+	}
+	return table.Together(resumptions...)
 }
 
 // listingKey identifies the list of tools that this target would get.
@@ -84,23 +96,23 @@ func (t *Target) listingKey(org auth.Organisation) string {
 	return org.Fingerprint(t.Destination.Address, name, version, discovered)
 }
 
-// startSession gets the token, and gives the connection a session that has yet to send anything.
-func (o *Opener) startSession(ctx context.Context, c *Connection, state mcpclient.State) error {
-	endpoint := mcpclient.Endpoint{URL: c.URL, Source: c.namedBy, Headers: c.located.spec.Headers}
-	var err error
-	if !c.Trust.Blocked {
-		endpoint.Token, err = c.credential.Token(ctx)
+// getToken gives the connection its endpoint, or says in noToken why the server's token cannot be had.
+func (c *Connection) getToken(ctx context.Context) error {
+	c.endpoint = mcpclient.Endpoint{URL: c.URL, Source: c.namedBy, Headers: c.located.spec.Headers}
+	if c.Trust.Blocked {
+		return nil
 	}
+	token, err := c.credential.Token(ctx)
+	c.endpoint.Token = token
 	if unminted, ok := errors.AsType[*vault.MintError](err); ok {
 		// This counts as the server's failure, so that an optional server is skipped.
 		c.noToken = mcpclient.NoToken(unminted, unminted.Refused)
-	} else if refusal, ok := errors.AsType[*api.Error](err); ok && errors.Is(refusal.Cause, vault.ErrNoValue) {
-		return c.secretRefused(refusal)
-	} else if err != nil {
-		return err
+		return nil
 	}
-	c.Session = mcpclient.NewSession(o.stack.Egress, endpoint, state)
-	return nil
+	if refusal, ok := errors.AsType[*api.Error](err); ok && errors.Is(refusal.Cause, vault.ErrNoValue) {
+		return c.secretRefused(refusal)
+	}
+	return err
 }
 
 // list gives each connection its tools, side by side, until one fails that the request cannot do without.

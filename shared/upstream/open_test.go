@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	"toolgate/shared/api"
+	"toolgate/shared/conversation"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/redact"
 	"toolgate/shared/table"
@@ -96,7 +96,7 @@ func TestAServerThatFailsIsSkippedOnlyIfItIsOptional(t *testing.T) {
 			equal(t, "sessions left after the errors", len(desk.traffic().live), 0)
 
 			open := f.open(spec, newServer(t).spec("hr"))
-			defer open.Close(t.Context(), nil)
+			defer open.Close(t.Context())
 			equal(t, "optional", outcome(open.Each[0].Skipped), c.want)
 			equal(t, "the other server's tools", len(open.Each[1].Listing.Tools), 1)
 		})
@@ -115,16 +115,13 @@ func TestABlockedOptionalServerHearsNothing(t *testing.T) {
 	f, desk := newFixture(t), newServer(t)
 	spec := f.withOAuth(desk)
 	spec.Optional = true
-	first := f.open(spec)
-	links := first.Links(nil)
-	first.Close(t.Context(), links)
+	f.callIn(thread, spec)
 	before := desk.traffic().requests
 
 	f.register("desk", desk.url, blocked)
 	f.exemptLoopback(true) // A new instance would have to mint a token.
-	open, err := f.tryOpen(upstream.Request{Resume: links}, spec)
-	must(t, err)
-	open.Close(t.Context(), nil)
+	open := f.openIn(thread, spec)
+	f.keep(open, conversation.Pauses{})
 	equal(t, "skipped", outcome(open.Each[0].Skipped), "mcp_server_blocked desk")
 	equal(t, "has a listing", open.Each[0].Listing != nil, false)
 	equal(t, "requests", desk.traffic().requests, before)
@@ -180,39 +177,7 @@ func TestARequestWithServersHoldsOneSlotUntilItCloses(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel() // Closing goes ahead when the request is out of time.
-	open.Close(ended, nil)
+	open.Close(ended)
 	equal(t, "slots held after closing", f.slotsHeld(), 0)
 	equal(t, "sessions left", len(desk.traffic().live)+len(hr.traffic().live), 0)
-}
-
-func TestASessionThatIsKeptGoesOnOnlyAtTheSameDestination(t *testing.T) {
-	t.Parallel()
-	f, desk, down := newFixture(t), newServer(t), newServer(t)
-	down.answer("tools/list", http.StatusServiceUnavailable)
-	spec := desk.spec("desk")
-	spec.Token = anasToken
-	first := f.open(spec)
-	links := first.Links([]string{"desk"})
-	first.Close(t.Context(), links)
-	equal(t, "used", []bool{links["desk"].Used, first.Links(nil)["desk"].Used}, []bool{true, false})
-	equal(t, "the links hold the token", strings.Contains(fmt.Sprint(links), anasToken.Reveal()), false)
-	resume := upstream.Request{Resume: links}
-
-	_, err := f.tryOpen(resume, spec, down.spec("down"))
-	equal(t, "with a server that fails", outcome(err), "mcp_server_unreachable down")
-	equal(t, "sessions after the error", desk.traffic().live, []string{"session-1"})
-
-	bobs := spec
-	bobs.Token = redact.NewSecret("token-of-bob")
-	other, err := f.tryOpen(resume, bobs)
-	must(t, err)
-	equal(t, "another token's session", other.Each[0].Session.State().SessionID, "session-2")
-	other.Close(t.Context(), links)
-	equal(t, "sessions after another token's request", desk.traffic().live, []string{"session-1"})
-
-	same, err := f.tryOpen(resume, spec)
-	must(t, err)
-	equal(t, "the same token's session", same.Each[0].Session.State().SessionID, "session-1")
-	same.Close(t.Context(), nil)
-	equal(t, "sessions at the end", len(desk.traffic().live), 0)
 }

@@ -16,7 +16,7 @@ func (f *fixture) report(specs ...upstream.Spec) []registry.Sighting {
 	f.t.Helper()
 	open := f.open(specs...)
 	open.ReportSightings(f.t.Context())
-	open.Close(f.t.Context(), nil)
+	open.Close(f.t.Context())
 
 	query := registry.Sightings(org)
 	query.Limit = 10
@@ -49,7 +49,7 @@ func TestASightingThatCannotBeStoredIsLeftToTheNextRequest(t *testing.T) {
 	open := f.open(desk.spec("desk"))
 	f.engine.failWrites = table.State
 	open.ReportSightings(t.Context())
-	open.Close(t.Context(), nil)
+	open.Close(t.Context())
 	equal(t, "times that discovery is woken", len(f.woken), 0)
 
 	f.engine.failWrites = ""

@@ -5,7 +5,9 @@
 //	plan := opener.Plan(&batch, org, specs)  // Then read the batch, with the request's other reads.
 //	targets, err := plan.Authorize(caller)   // May the caller reach each URL, with that credential?
 //	open, err := opener.Open(ctx, request)   // A session and a list of tools for each target.
-//	defer open.Close(ctx, nil)
+//	defer open.Close(ctx)
+//
+// A request that is part of a conversation ends with KeepSessions and Release, in place of Close.
 package upstream
 
 import (

@@ -26,7 +26,8 @@ const movedOn = "The call was not made, because the conversation moved on while 
 // A settledCall is a call that has come to an end, as the caller is told of it.
 type settledCall struct {
 	conv.ServerCall
-	exposure conversation.Exposure // What its result adds to the turn's.
+	exposure    conversation.Exposure // What its result adds to the turn's.
+	sessionLost bool                  // Its result says that its server has lost a session.
 }
 
 // runCall takes one call through the gate. A call that is held back is decided, and not made.
@@ -111,11 +112,13 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	r.outcomeWrites = append(r.outcomeWrites, outcome.Write)
 	r.mu.Unlock()
 
-	settled := r.settle(slot, outcome.Status, truncate(outcome.Text(), r.Caller.Org.Settings.MaxResultChars))
+	text := truncate(outcome.Text(), r.Caller.Org.Settings.MaxResultChars)
+	settled := r.settle(slot, outcome.Status, withSessionLoss(text, outcome))
+	settled.sessionLost = outcome.SessionLost
 	settled.DurationMS = outcome.Duration.Milliseconds()
 	if outcome.Delivered() {
 		settled.Sent = true
-		settled.exposure = allowed.Tool.Exposure(inspect.Injected(settled.Result))
+		settled.exposure = allowed.Tool.Exposure(inspect.Injected(text))
 		settled.Source = tool.Source()
 		slot.Result.Source = settled.Source
 		slot.Result.ActionID = allowed.ActionID
@@ -129,6 +132,17 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 		slot.reopen()
 	}
 	return settled, err
+}
+
+// withSessionLoss returns a call's shortened text, with all that the model must know of a lost session.
+func withSessionLoss(text string, outcome *gate.Outcome) string {
+	switch {
+	case !outcome.SessionLost:
+		return text
+	case !outcome.Delivered(): // The whole text is our own.
+		return outcome.Text()
+	}
+	return text + "\n" + outcome.Note()
 }
 
 // settle gives a slot its result, and returns the report of it.

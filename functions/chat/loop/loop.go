@@ -67,6 +67,7 @@ type Run struct {
 	outcomeWrites []*gate.OutcomeWrite // Those that have not been waited for.
 
 	toldShortened bool
+	toldLost      []string    // The servers of whose lost sessions the caller has been warned.
 	spoke         bool        // The reply has text already, so a later round's begins a new paragraph.
 	endsInCall    bool        // The last thing in the reply so far is a call.
 	unsent        conv.Native // Of the latest answer. See conv.Answer.
@@ -141,6 +142,7 @@ func (r *Run) runRounds(ctx context.Context) error {
 			return nil
 		}
 		r.Turn.closeRound()
+		r.Tools.LiftLosses() // The model reads this round's results before it chooses another call.
 		if r.shouldHandBack(ctx, round) {
 			end.Finish = conv.Paused
 			return nil

@@ -236,7 +236,7 @@ func (f *fixture) try() error {
 	lister := gate.WantLister(&second, f.Caller, []*gate.Server{&targets[0].Server})
 	open, err := f.opener.Open(ctx, upstream.Request{Caller: f.Caller, Targets: targets, Batch: &second})
 	must(f.t, err)
-	defer open.Close(ctx, nil)
+	defer open.Close(ctx)
 
 	f.Tools, _ = toolbox.New([]conv.Server{f.entry}, open.Each, lister, f.Prompt.Tools)
 	run, err := New(f.Config)

@@ -133,9 +133,18 @@ func (r *Run) inOrder(ctx context.Context, slots []*Slot) error {
 
 // publish reports a call, unless it is nil, and exposes the turn to its result.
 func (r *Run) publish(call *settledCall) {
-	if call != nil {
-		r.report(call.ServerCall)
-		r.Turn.expose(call.exposure)
+	if call == nil {
+		return
+	}
+	r.report(call.ServerCall)
+	r.Turn.expose(call.exposure)
+	if call.sessionLost && !slices.Contains(r.toldLost, call.Server) {
+		r.toldLost = append(r.toldLost, call.Server)
+		r.Warn(conv.Warning{
+			Code: "session_lost", Server: call.Server,
+			Message: "The server has lost a session in which earlier calls were made, and the model has been told so. " +
+				"The privileged calls that it had chosen by then were not made.",
+		})
 	}
 }
 

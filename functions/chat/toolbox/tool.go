@@ -58,7 +58,7 @@ func (t *Tool) Session() *mcpclient.Session { return t.server.Session }
 // request, because the server cannot be reached or refuses the credential.
 func (t *Tool) NoteFailure(ctx context.Context, failure *mcpclient.Failure) error {
 	t.server.NoteFailure(ctx, failure)
-	if failure.Delivered() || t.server.spec.Optional {
+	if failure.Delivered() || failure.Fault == mcpclient.SessionLost || t.server.spec.Optional {
 		return nil
 	}
 	return t.server.Refusal(failure)

@@ -29,6 +29,13 @@ type server struct {
 // Empty reports whether the request names no server.
 func (b *Box) Empty() bool { return len(b.servers) == 0 }
 
+// LiftLosses lets privileged calls through again at each server whose lost session a result has told of.
+func (b *Box) LiftLosses() {
+	for _, s := range b.servers {
+		s.Session.LiftLoss()
+	}
+}
+
 // ByAlias returns the tool that a model means by a name, offered or not, or nil.
 func (b *Box) ByAlias(alias string) *Tool { return b.byAlias[alias] }
 

@@ -21,8 +21,14 @@ const longOperation = "trigger-long-running-operation"
 // startEverything runs @modelcontextprotocol/server-everything, and returns its HOST:PORT.
 func startEverything(t *testing.T) string {
 	t.Helper()
+	return startNode(t, "node_modules/@modelcontextprotocol/server-everything/dist/index.js", "streamableHttp")
+}
+
+// startNode runs a script that serves HTTP, and returns its HOST:PORT.
+func startNode(t *testing.T, args ...string) string {
+	t.Helper()
 	needNode(t)
-	cmd := node(t, "node_modules/@modelcontextprotocol/server-everything/dist/index.js", "streamableHttp")
+	cmd := node(t, args...)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = append(cmd.Env, "PORT=0"), &stderr
 	stdout := rig.Must(cmd.StdoutPipe())(t)
@@ -169,8 +175,10 @@ func forgottenSessionIsReplaced(t *testing.T, address string) {
 		return body
 	}, func(string) {})
 	r, request := behindGateway(t, front, rig.Object{"require_approval": "always"})
-	r.Model.Plays(rig.Use("everything__echo", `{"message":"again"}`))
+	r.Model.Plays(rig.Use("everything__echo", `{"message":"once"}`), rig.Use("everything__echo", `{"message":"again"}`))
 	pause := r.Chat(request)
+	request = request.Then(pause.Message(), rig.Approve(pause.Paused(1)[0].ID, true))
+	pause = r.Chat(request)
 	paused, _ := session.Load().(string)
 	forget := rig.Must(http.NewRequestWithContext(t.Context(), http.MethodDelete, "http://"+address+"/mcp", nil))(t)
 	forget.Header.Set("Mcp-Session-Id", paused)
@@ -183,6 +191,6 @@ func forgottenSessionIsReplaced(t *testing.T, address string) {
 
 	r.Chat(request.Then(pause.Message(), rig.Approve(pause.Paused(1)[0].ID, true))).OK()
 
-	rig.Equal(t, "results seen", r.Model.Last().Results(), []string{"Echo: again"})
+	rig.Contains(t, "the result", r.Model.Last().Results()[1], "Echo: again", "has lost a session")
 	rig.Equal(t, "the session is the paused one", session.Load() == paused, false)
 }

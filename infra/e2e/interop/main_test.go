@@ -5,9 +5,11 @@ package interop_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
+	"toolgate/shared/jobs"
 )
 
 func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
@@ -67,6 +69,13 @@ func sessionsOf(server *rig.Server, method string) []string {
 func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
 
 func openSessions(server *rig.Server) int { return len(slices.Collect(server.SDK.Sessions())) }
+
+// goIdle lets every session become idle, and has the sweep end it.
+func goIdle(r *rig.Rig) {
+	r.T.Helper()
+	r.Advance(30 * time.Minute)
+	rig.Equal(r.T, "the sweep", r.Jobs.Discovery.Handle(r.T.Context(), jobs.Job{Kind: jobs.Sweep}), nil)
+}
 
 // forgetSessions does to a server's sessions what its restart would.
 func forgetSessions(t *testing.T, server *rig.Server) {

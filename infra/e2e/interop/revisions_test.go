@@ -17,7 +17,8 @@ func TestEveryRevisionColdAndWarm(t *testing.T) {
 		cold, warm []string
 	}
 	inSession := func(options rig.ServerOptions, speaks string) kind {
-		return kind{options, speaks, []string{discover, initialize, initialized, list, call, end}, []string{initialize, initialized, call, end}}
+		warm := []string{initialize, initialized, call} // The session stays open for its conversation's next turn.
+		return kind{options, speaks, []string{discover, initialize, initialized, list, call}, warm}
 	}
 	kinds := []kind{
 		{rig.ServerOptions{Revision: modern}, modern, []string{discover, list, call}, []string{call}},
@@ -110,6 +111,7 @@ func TestHandshakeFollowsAnyRefusalOfDiscovery(t *testing.T) {
 			desk.On(discover, answer)
 
 			rig.Equal(t, "outcomes", r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket ok"})
+			goIdle(r)
 			rig.Equal(t, "requests", desk.Methods(), []string{discover, initialize, initialized, list, call, end})
 		})
 	}
@@ -144,7 +146,7 @@ func TestUnfinishedHandshakeIsNotUsed(t *testing.T) {
 		rig.Equal(t, "outcomes", r.Chat(ask(desk, rig.Object{"optional": true})).OK().Outcomes(), []string{"get_ticket error", "get_ticket ok"})
 	})
 
-	rig.Equal(t, "requests", requests, []string{initialize, initialized, end, initialize, initialized, call, end})
+	rig.Equal(t, "requests", requests, []string{initialize, initialized, end, initialize, initialized, call})
 }
 
 func TestRevisionIsLearntAgainAfterAServerRefusesIt(t *testing.T) {

@@ -39,6 +39,7 @@ func TestEachRunHasASessionOfItsOwn(t *testing.T) {
 		})
 	}
 	chats.Wait()
+	goIdle(r)
 
 	var pairs []string
 	for _, req := range received(desk, call) {
@@ -87,7 +88,10 @@ func TestServerMayRefuseToEndASession(t *testing.T) {
 	desk.On(end, func(w http.ResponseWriter, _ rig.Request) { w.WriteHeader(http.StatusMethodNotAllowed) })
 
 	reply := r.Chat(ask(desk)).OK()
+	goIdle(r)
+	goIdle(r)
 
+	rig.Equal(t, "attempts to end it", len(received(desk, end)), 1)
 	rig.Equal(t, "outcomes", reply.Outcomes(), []string{"get_ticket ok"})
 	rig.Equal(t, "warnings", reply.Warnings, nil)
 }
@@ -111,7 +115,8 @@ func TestSessionSurvivesAPauseAndARestart(t *testing.T) {
 	r.Chat(ask(desk)).Paused(1) // Another conversation of the same caller.
 	requests := during(desk, func() { rig.Equal(t, "outcomes", r.Chat(approve).OK().Outcomes(), []string{"close_ticket ok"}) })
 
-	rig.Equal(t, "requests after the pause", requests, []string{"ping", call, end})
+	rig.Equal(t, "requests after the pause", requests, []string{"ping", call})
+	goIdle(r) // The other conversation's pause still waits.
 	sessions := sessionsOf(desk, call)
 	rig.Equal(t, "calls in the paused session", []bool{sessions[1] == paused, sessions[2] == paused}, []bool{false, true})
 	rig.Equal(t, "sessions ended", sessionsOf(desk, end), []string{paused})
@@ -124,11 +129,12 @@ func TestSessionSurvivesAPauseAndARestart(t *testing.T) {
 	rig.Equal(t, "distinct ids of a listing, two calls and a ping", len(distinct(requestIDs)), 4)
 }
 
-func TestDenialEndsThePausedSession(t *testing.T) {
+func TestAPauseKeepsNoSessionInWhichNoCallWasMade(t *testing.T) {
 	t.Parallel()
 	r, desk := helpdesk(t, stateful)
 	r.Model.Plays(rig.Use(closeTicket, ticket))
 	pause := r.Chat(ask(desk))
+	rig.Equal(t, "sessions open during the pause", openSessions(desk), 0)
 
 	r.Chat(ask(desk).Then(pause.Message(), rig.Approve(pause.Paused(1)[0].ID, false))).OK()
 
@@ -160,10 +166,13 @@ func TestPausedSessionThatTheServerForgot(t *testing.T) {
 			approve := pauseInSession(r, desk)
 			forget(t, desk)
 
-			requests := during(desk, func() { rig.Equal(t, "outcomes", r.Chat(approve).OK().Outcomes(), []string{"close_ticket ok"}) })
+			var reply *rig.Reply
+			requests := during(desk, func() { reply = r.Chat(approve).OK() })
 
-			rig.Equal(t, "requests", requests, []string{"ping", initialize, initialized, call, end})
-			rig.Equal(t, "sessions ended", sessionsOf(desk, end), sessionsOf(desk, call)[1:])
+			rig.Equal(t, "outcomes", reply.Outcomes(), []string{"close_ticket error"})
+			rig.Equal(t, "warnings", reply.WarningCodes(), []string{"session_lost"})
+			rig.Equal(t, "requests", requests, []string{"ping", initialize, initialized, end})
+			rig.Equal(t, "sessions ended", sessionsOf(desk, end), sessionsOf(desk, initialized)[1:])
 		})
 	}
 }
@@ -176,7 +185,7 @@ func TestPausedSessionOfAServerWithoutPing(t *testing.T) {
 		rig.WriteEvent(w, `{"jsonrpc":"2.0","id":`+string(req.ID)+`,"error":{"code":-32601,"message":"Method not found"}}`)
 	})
 
-	rig.Equal(t, "requests", during(desk, func() { r.Chat(approve).OK() }), []string{"ping", call, end})
+	rig.Equal(t, "requests", during(desk, func() { r.Chat(approve).OK() }), []string{"ping", call})
 }
 
 func TestExpiredSessionIsReplacedOnceAndEachCallRunsOnce(t *testing.T) {
@@ -197,6 +206,8 @@ func TestExpiredSessionIsReplacedOnceAndEachCallRunsOnce(t *testing.T) {
 	rig.Equal(t, "outcomes", reply.Outcomes(), slices.Repeat([]string{"get_ticket ok"}, 3))
 	rig.Equal(t, "runs of the tool", runs.Load(), 3)
 	rig.Equal(t, "handshakes", len(received(desk, initialize)), 2)
+	rig.Equal(t, "warnings", reply.Warnings, nil) // No call had been made in the first session.
+	goIdle(r)
 	rig.Equal(t, "sessions left open", openSessions(desk), 0)
 }
 
@@ -216,5 +227,6 @@ func TestSessionRefusedWith400CostsOneCallOnly(t *testing.T) {
 	refuseSession(desk, http.StatusBadRequest)
 
 	rig.Equal(t, "outcomes", r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket ok", "get_ticket error", "get_ticket ok"})
+	goIdle(r)
 	rig.Equal(t, "requests after the listing", desk.Methods()[4:], []string{call, call, "ping", initialize, initialized, call, end})
 }

@@ -129,6 +129,7 @@ func TestCutStreamIsResumedFromItsLastWholeEvent(t *testing.T) {
 			r.Chat(ask(desk)).OK()
 
 			rig.Equal(t, "results seen", r.Model.Last().Results(), []string{"after e1"})
+			goIdle(r)
 			rig.Equal(t, "requests after the listing", desk.Methods()[4:], []string{call, http.MethodGet, end})
 			rig.Equal(t, "session resumed", sessionsOf(desk, http.MethodGet), sessionsOf(desk, call))
 		})
@@ -144,5 +145,6 @@ func TestStreamThatCannotBeResumedLeavesTheOutcomeUnknown(t *testing.T) {
 	})
 
 	rig.Equal(t, "outcomes", r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket unknown"})
+	goIdle(r)
 	rig.Equal(t, "requests after the listing", desk.Methods()[4:], []string{call, http.MethodGet, http.MethodGet, end})
 }
