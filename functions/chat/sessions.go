@@ -31,8 +31,8 @@ func (x *exchange) keepSessions(ctx context.Context, e *ending, pauses bool) []c
 // keepSessionsAfterFailure leaves the sessions as a retry needs them.
 // Suspended says that the request's pause keeps its progress, so that a retry knows all that this request did.
 func (x *exchange) keepSessionsAfterFailure(ctx context.Context, e *ending, suspended bool) {
-	retryFindsConversation := suspended || x.thread != nil || x.named.ID != ""
-	if !retryFindsConversation {
+	mayStorePart := suspended || x.keyHold != nil || x.storesResponse() && x.Stream
+	if !mayStorePart && x.thread == nil && x.named.ID == "" { // No later request can find this conversation.
 		e.servers.DropSessions(ctx)
 		return
 	}
