@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -34,6 +35,11 @@ func parseItemID(id string) (response string, index int) {
 		return idPrefix + parts[1], index
 	}
 	return "", 0
+}
+
+// isMCPItemID reports whether an id is that of one of the gateway's mcp_call or mcp_list_tools items.
+func isMCPItemID(id string) bool {
+	return itemID.MatchString(id) && (strings.HasPrefix(id, "mcp_") || strings.HasPrefix(id, "mcpl_"))
 }
 
 type response struct {

@@ -34,6 +34,12 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 	case "reasoning":
 		t.assistant(conv.Block{Kind: conv.KindThinking, Thinking: readThinking(item)})
 	case "function_call":
+		if isMCPItemID(item.Text("call_id")) {
+			// LangChain can send an MCP item back as a function's call, with nothing left of it but its id.
+			t.assistant()
+			t.noteReply(item.Text("call_id"))
+			return nil
+		}
 		if item.Text("call_id") == "" || item.Text("name") == "" || item.Get("arguments").Kind() != '"' {
 			return api.Invalid(path, "%s needs a call_id, a name, and its arguments as a string.", path)
 		}
