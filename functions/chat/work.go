@@ -91,7 +91,7 @@ func (s *service) repeatKey(ctx context.Context, a *authorized, earlier once.Rec
 func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes []table.Op, err error) {
 	var paused once.Record
 	// A pause whose servers the request does not name alike may be somebody else's, so it counts as absent.
-	if r.pauseEntry != nil && r.pauseEntry.Record().Servers.CoveredBy(r.targets, r.EndUser) {
+	if r.pauseEntry != nil && (r.pauseEntry.Record().Servers.CoveredBy(r.targets, r.EndUser) || r.handsOver()) {
 		paused = r.pauseEntry.Record()
 	}
 	from := paused.State(s.Store.Now())
@@ -124,6 +124,16 @@ func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes 
 	w.pauseHold = hold
 	w.sessions = paused.Servers
 	return w, []table.Op{take}, nil
+}
+
+// handsOver reports whether a request may resume its pause without some of the servers that the turn used. That is
+// how a framework hands over to an agent with other tools: it answers a function's call, and approves nothing.
+func (r *recalled) handsOver() bool {
+	pause := r.found.Pointer
+	if pause == nil || pause.Part != r.answers.Pause {
+		return false
+	}
+	return len(r.answers.Functions) > 0 && len(r.answers.Verdicts) == 0 && pause.SameHolder(r.targets, r.EndUser)
 }
 
 // arrival returns the event that a request is to its pause, and the digest of its answers.

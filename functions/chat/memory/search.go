@@ -34,6 +34,11 @@ type Pointer struct {
 	Recent   []string              `json:"recent,omitempty"` // For a named end user: the digests of the last entries.
 }
 
+// SameHolder reports whether a request with these targets may come from whoever used the part's servers.
+func (p *Pointer) SameHolder(targets []*upstream.Target, endUser string) bool {
+	return !slices.ContainsFunc(p.Servers, func(s Server) bool { return s.Used && !s.sameHolder(targets, endUser) })
+}
+
 // An Asker is whose history is looked up.
 type Asker struct {
 	Owner auth.Owner
@@ -156,10 +161,7 @@ func (s *Search) chooseByID(targets []*upstream.Target) *Pointer {
 		}
 		pointer := &row.Value
 		elsewhere := s.asker.Named.ID != "" && pointer.Conversation != s.asker.Named.ID
-		anothers := slices.ContainsFunc(pointer.Servers, func(server Server) bool {
-			return server.Used && !server.sameHolder(targets, s.asker.Owner.EndUser)
-		})
-		if elsewhere || anothers {
+		if elsewhere || !pointer.SameHolder(targets, s.asker.Owner.EndUser) {
 			return nil
 		}
 		return pointer
