@@ -37,7 +37,8 @@ type ending struct {
 func (x *exchange) finish(ctx context.Context, e ending) error {
 	e.End.Warnings = x.warnings
 	err := table.Together(
-		func() error { e.servers.Release(ctx); x.renew(ctx); return nil },
+		func() error { e.servers.Release(ctx); return nil },
+		func() error { x.renew(ctx); return nil },
 		func() error { return x.storeEnding(ctx, &e) },
 	)
 	if err == nil {

@@ -104,11 +104,15 @@ func (x *exchange) saveRequest() *responses.Saved {
 
 // renew keeps the conversation for another retention period, and the parts of a paused turn for another pause.
 func (x *exchange) renew(ctx context.Context) {
+	ctx, cancel := finishing(ctx)
+	defer cancel()
+	if org := x.caller.Org; x.named.ID != "" { // A turn without calls does not reach the gate, which does this too.
+		err := conversation.RenewSeen(ctx, x.Store, org.ID, x.named.ID, org.Settings.ConversationRetention())
+		logFailure(ctx, "a conversation's exposure was not renewed", err)
+	}
 	if x.thread == nil {
 		return
 	}
-	ctx, cancel := finishing(ctx)
-	defer cancel()
 	var turn memory.Path
 	if x.resumed {
 		_, turn = x.path.SplitTurn()

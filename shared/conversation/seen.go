@@ -1,8 +1,10 @@
 package conversation
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"toolgate/shared/table"
@@ -71,6 +73,21 @@ func WantSeen(b *table.Batch, org, id string, keep time.Duration) *Seen {
 		partition: q.Partition, rows: table.WantAll[storedMark](b, q),
 		keep: keep, slack: conversationSlack, renewedByUse: true,
 	}
+}
+
+// RenewSeen records a use of a conversation in which nothing was read. That seldom needs a write.
+func RenewSeen(ctx context.Context, store *table.Store, org, id string, keep time.Duration) error {
+	var b table.Batch
+	seen := WantSeen(&b, org, id, keep)
+	if err := store.Read(ctx, &b); err != nil {
+		return err
+	}
+	for puts := range slices.Chunk(seen.Use(Exposure{}, store.Now()), table.MaxWriteItems) {
+		if err := store.Write(ctx, puts...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // WantSeenByCredential adds to a batch the read of what a key has read at /mcp within the CredentialWindow.

@@ -38,7 +38,7 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 	tool := r.Tools.Find(slot.Server, slot.Tool)
 	switch {
 	case tool == nil:
-		return r.settle(slot, api.CallFailed, "The server no longer lists this tool. The call was not made."), nil
+		return r.settle(slot, api.CallFailed, "This tool is no longer on offer. The call was not made."), nil
 	case slot.Abandoned && tool.Privileged():
 		slot.fail(movedOn)
 		return nil, nil

@@ -121,8 +121,8 @@ func NewSearch(b *table.Batch, asker Asker, history History, byText bool) *Searc
 type Found struct {
 	Pointer *Pointer // The part that the request goes on from, or nil.
 
-	// Where several parts have the same text, none is restored. Lost then has the digest of each
-	// such stretch that called a server, and Exposure has what every one of those parts had read.
+	// Lost has the digest of each stretch that called a server, and whose part cannot be given to the request.
+	// Where several parts have the same text, none is restored, and Exposure has what every one of them had read.
 	Lost     []string
 	Exposure conversation.Exposure
 }
@@ -135,8 +135,9 @@ func (s *Search) Choose(targets []*upstream.Target) Found {
 		if hasIDs := len(s.history.entries[search.at].ids) > 0; hasIDs && found.Pointer != nil && !found.Pointer.Open {
 			break
 		}
-		candidates := s.candidates(search, targets, found.Pointer)
+		candidates, otherwiseServed := s.candidates(search, targets, found.Pointer)
 		if len(candidates) == 0 {
+			found.noteLost(s.history.entries[search.at], otherwiseServed)
 			continue
 		}
 		if only := s.onlyOne(search, candidates); only != nil && !only.erased() {
@@ -148,11 +149,16 @@ func (s *Search) Choose(targets []*upstream.Target) Found {
 			shared = shared.Shared(c.Exposure)
 		}
 		found.Exposure = found.Exposure.Plus(shared)
-		if slices.ContainsFunc(candidates, func(c *Pointer) bool { return c.Called }) {
-			found.Lost = append(found.Lost, s.history.entries[search.at].digest)
-		}
+		found.noteLost(s.history.entries[search.at], candidates)
 	}
 	return found
+}
+
+// noteLost notes a stretch that is not restored, if any of the parts that it may be has called a server.
+func (f *Found) noteLost(stretch entry, parts []*Pointer) {
+	if slices.ContainsFunc(parts, func(p *Pointer) bool { return p.Called }) {
+		f.Lost = append(f.Lost, stretch.digest)
+	}
 }
 
 func (s *Search) chooseByID(targets []*upstream.Target) *Pointer {
@@ -173,10 +179,12 @@ func (s *Search) chooseByID(targets []*upstream.Target) *Pointer {
 
 // candidates returns the parts, latest first, that have a stretch's text and may be this request's.
 // If an id earlier in the history has led to a conversation, they are that one's.
-func (s *Search) candidates(search textSearch, targets []*upstream.Target, byID *Pointer) []*Pointer {
+// It also returns those that would be candidates, but for their servers or credentials.
+func (s *Search) candidates(
+	search textSearch, targets []*upstream.Target, byID *Pointer,
+) (candidates, otherwiseServed []*Pointer) {
 	rows := search.pointers.Rows()
 	recent := recentDigests(s.history.entries[:search.at+1])
-	var candidates, otherwiseServed []*Pointer
 	for _, sort := range slices.Backward(slices.Sorted(maps.Keys(rows))) {
 		c := &rows[sort].Value
 		anothers := slices.ContainsFunc(c.Servers, func(server Server) bool {
@@ -203,9 +211,9 @@ func (s *Search) candidates(search textSearch, targets []*upstream.Target, byID 
 	// A history that is whole is a better match than one from which early messages would have been dropped.
 	whole := slices.DeleteFunc(slices.Clone(candidates), func(c *Pointer) bool { return len(c.Recent) != len(recent) })
 	if len(whole) > 0 {
-		return whole
+		return whole, otherwiseServed
 	}
-	return candidates
+	return candidates, otherwiseServed
 }
 
 func endsIn(list, end []string) bool {

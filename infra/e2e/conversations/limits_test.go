@@ -163,3 +163,25 @@ func TestADeletedResponseGoesOnceNoRepeatCanNeedIt(t *testing.T) {
 
 	rig.Equal(t, "rows after that", len(w.Rows(table.State, partition)), 0)
 }
+
+func TestATurnWithoutCallsKeepsANamedConversationsTaint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	wiki := w.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page", Description: "Get a page."})
+	w.Discover(w.Integrate(wiki))
+	w.PatchServer("wiki", object{"trust_state": api.TrustQuarantined})
+	a := w.newApp()
+	a.headers = []string{"Toolgate-Conversation", "one"}
+	a.servers = append(a.servers, wiki.Entry())
+	w.Model.Plays(rig.Use("wiki__get_page", "{}"))
+	a.say("Look it up.")
+	w.Model.Script(obey)
+
+	for range 2 {
+		w.Advance(20 * 24 * time.Hour)
+		a.say("Still here.")
+	}
+
+	a.history = nil // Only the name is left to go by.
+	rig.Equal(t, "a change asks", a.say("Change a.").question != "", true)
+}

@@ -206,3 +206,23 @@ func TestAnsweringAPauseWithAnotherCredentialGivesNoEarlierTurn(t *testing.T) {
 		rig.Lacks(t, "a prompt with the other token", prompt.Body, "result 1")
 	}
 }
+
+func TestAnUnnamedUserWhoseTokenChangesIsToldWhatIsMissing(t *testing.T) {
+	everyApp(t, func(t *testing.T, w *world, a *app) {
+		as := func(token string) []object {
+			return []object{w.records.Entry(object{"headers": object{"Authorization": "Bearer " + token}})}
+		}
+		a.servers = as("old")
+		a.say("Read mine.")
+		a.servers = as("new")
+
+		got := a.say("Bye.")
+
+		if a.echoes && a.dialect.name != completions.name { // The app has the result, and sends it back.
+			rig.Equal(t, "results", a.shown(), []string{"result 1"})
+			return
+		}
+		rig.Equal(t, "warnings", got.warnings, []string{"history_not_restored"})
+		rig.Lacks(t, "the prompt", w.Model.Last().Body, "result 1")
+	})
+}
