@@ -45,6 +45,7 @@ type (
 		RequestItems  map[string]struct{ Keys []row }
 		TransactItems []map[string]change
 		Limit         int
+		Forward       *bool  `json:"ScanIndexForward"`
 		Start         row    `json:"ExclusiveStartKey"`
 		SecretID      string `json:"SecretId"`
 		VersionID     string `json:"VersionId"`
@@ -52,6 +53,7 @@ type (
 	awsReply struct {
 		Responses    map[string][]row `json:",omitempty"`
 		Items        []row            `json:",omitempty"`
+		LastKey      row              `json:"LastEvaluatedKey,omitempty"`
 		SecretString string           `json:",omitempty"`
 		Failure      string           `json:"__type,omitempty"`
 		Message      string           `json:",omitempty"`
@@ -100,7 +102,9 @@ func (s *standIn) perform(ctx context.Context, t *trip, in awsRequest) (out awsR
 	case "Query":
 		t.read, err = s.engine.Query(ctx, table.Query{
 			Table: tableOf(in.TableName), Partition: in.Values[":pk"].S, Prefix: in.Values[":prefix"].S, After: in.Start["sk"].S, Limit: in.Limit,
+			Descending: in.Forward != nil && !*in.Forward,
 		})
+		t.read, out.LastKey = firstPage(t.read)
 		for _, item := range t.read {
 			out.Items = append(out.Items, rowOf(item))
 		}
@@ -117,6 +121,21 @@ func (s *standIn) perform(ctx context.Context, t *trip, in awsRequest) (out awsR
 		return out, fmt.Errorf("the stand-in for AWS has no operation %q", t.operation)
 	}
 	return out, s.engine.Write(ctx, t.written, time.Now())
+}
+
+// pageBytes is where DynamoDB ends a query's reply. The rest takes another round trip.
+const pageBytes = 1 << 20
+
+// firstPage returns the rows of a query's first reply, and the key to go on from if there are more.
+func firstPage(items []table.Item) (page []table.Item, lastKey row) {
+	bytes := 0
+	for i, item := range items {
+		bytes += size(item)
+		if bytes >= pageBytes && i+1 < len(items) {
+			return items[:i+1], row{"pk": {S: item.Partition}, "sk": {S: item.Sort}}
+		}
+	}
+	return items, nil
 }
 
 func (c change) op() table.Op {

@@ -44,11 +44,15 @@ func keepAlive(token string) *http.Client {
 func (u *upstream) model() endpoint { return endpoint{u.modelURL(), keepAlive(modelKey)} }
 
 func (e endpoint) post(ctx context.Context, p prompt) (io.ReadCloser, error) {
-	body, err := json.Marshal(p)
+	return e.postTo(ctx, "/chat/completions", p)
+}
+
+func (e endpoint) postTo(ctx context.Context, path string, request any) (io.ReadCloser, error) {
+	body, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url+"/chat/completions", bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +116,11 @@ func (e endpoint) tokenDelays(ctx context.Context, p prompt) (delays []time.Dura
 }
 
 func (u *upstream) prompt(w workload) prompt {
-	return prompt{Model: modelName, Messages: w.messages(), Servers: []serverEntry{{w.server, u.serverURL(w), w.server}}}
+	return prompt{Model: modelName, Messages: w.messages(), Servers: []serverEntry{u.entry(w)}}
+}
+
+func (u *upstream) entry(w workload) serverEntry {
+	return serverEntry{Name: w.server, URL: u.serverURL(w), VaultSecret: w.server}
 }
 
 // through has a gateway run the tool loop.

@@ -22,10 +22,11 @@ import (
 )
 
 type options struct {
-	Parts    []string      `enum:"latency,throughput,stream,growth,lambda,store,memory" default:"latency,throughput,stream,growth,lambda,store,memory" help:"What to measure: ${enum}."`
+	Parts    []string      `enum:"latency,throughput,stream,growth,lambda,store,conversations,memory" default:"latency,throughput,stream,growth,lambda,store,conversations,memory" help:"What to measure: ${enum}."`
 	Rounds   int           `default:"500" help:"Requests behind each median."`
 	Load     time.Duration `default:"2s" help:"How long each side of a throughput figure runs."`
 	Requests int           `default:"50000" help:"Requests over which memory must stay flat."`
+	Turns    int           `default:"100" help:"Turns, or pauses, of each long conversation."`
 	Disk     string        `default:"." type:"existingdir" help:"A directory on the disk, for temporary data."`
 	Tmpfs    string        `default:"/dev/shm" type:"existingdir" help:"A directory in memory, for temporary data."`
 	Profile  string        `type:"existingdir" placeholder:"DIR" help:"Write each local gateway's CPU and allocation profiles here."`
@@ -52,8 +53,8 @@ func main() {
 }
 
 func run(ctx context.Context, o options, out io.Writer) (err error) {
-	if o.Rounds < 10 || o.Requests < 10*clients || o.Load <= 0 {
-		return fmt.Errorf("--rounds must be at least 10, --requests at least %d, and --load above zero", 10*clients)
+	if o.Rounds < 10 || o.Requests < 10*clients || o.Turns < 2 || o.Load <= 0 {
+		return fmt.Errorf("--rounds must be at least 10, --requests at least %d, --turns at least 2, and --load above zero", 10*clients)
 	}
 	b := &bench{options: o}
 	if b.scratch, err = os.MkdirTemp("", "bench-"); err != nil {
@@ -69,7 +70,7 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		measure func(context.Context) error
 	}{
 		{"latency", b.latency}, {"throughput", b.throughput}, {"stream", b.stream}, {"growth", b.growth},
-		{"lambda", b.lambda}, {"store", b.store}, {"memory", b.memory},
+		{"lambda", b.lambda}, {"store", b.store}, {"conversations", b.conversations}, {"memory", b.memory},
 	} {
 		if !slices.Contains(o.Parts, part.name) {
 			continue

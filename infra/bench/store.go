@@ -27,6 +27,7 @@ type meter struct {
 	mu      sync.Mutex
 	trips   []trip
 	longest int
+	noHold  bool // Set if only the trips are wanted. Then longest means nothing.
 }
 
 const tripHold = 25 * time.Millisecond
@@ -38,7 +39,9 @@ func (m *meter) begin() (done func(trip)) {
 	m.mu.Lock()
 	depth := m.longest + 1
 	m.mu.Unlock()
-	time.Sleep(tripHold)
+	if !m.noHold {
+		time.Sleep(tripHold)
+	}
 	return func(t trip) {
 		m.mu.Lock()
 		defer m.mu.Unlock()

@@ -68,6 +68,10 @@ func mcpServer(w workload) http.Handler {
 	}
 	server, text := mcp.NewServer(&mcp.Implementation{Name: w.server, Version: "1"}, &options), prose(w.result)
 	for _, definition := range w.definitions() {
+		if definition.Name == articleTool {
+			server.AddTool(definition, getArticle)
+			continue
+		}
 		server.AddTool(definition, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
 		})
@@ -76,6 +80,7 @@ func mcpServer(w workload) http.Handler {
 }
 
 // scriptedModel calls one tool, and then says what it was shown. It spends no time but on JSON.
+// A prompt that begins with a system message has its own script there.
 func scriptedModel(w http.ResponseWriter, r *http.Request) {
 	var p prompt
 	if err := json.UnmarshalRead(r.Body, &p); err != nil || len(p.Messages) == 0 {
@@ -87,7 +92,9 @@ func scriptedModel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := choice{Message: message{Role: "assistant"}, Finish: "stop"}
-	if last := p.Messages[len(p.Messages)-1]; last.Role == "tool" {
+	if p.Messages[0].Role == "system" {
+		reply = followScript(p)
+	} else if last := p.Messages[len(p.Messages)-1]; last.Role == "tool" {
 		reply.Message.Content = workload{tools: len(p.Tools), history: len(p.Messages) - 3, result: len(last.Content)}.answer()
 	} else if i := slices.IndexFunc(p.Tools, func(t tool) bool { return strings.HasSuffix(t.Function.Name, calledTool) }); i >= 0 {
 		reply.Finish = "tool_calls"
