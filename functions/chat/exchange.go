@@ -160,7 +160,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	servers, err := x.opener.Open(ctx, upstream.Request{
 		Caller: x.caller, Targets: x.targets, Resume: x.links, Needed: x.turn.Awaited(), Batch: &b,
 		// Sessions go with the turns that the model sees, since it counts on what their calls set up.
-		Conversation: conversation.Ref{ID: x.partRef().Conversation},
+		Conversation: conversation.Ref{ID: x.conversationID},
 		AfterBatch: func() (err error) {
 			if withheld, err = wantedWithheld.Withheld(); err != nil {
 				return err

@@ -42,17 +42,23 @@ func (s *service) recall(ctx context.Context, a *authorized) (*recalled, error) 
 
 // readThreads reads the conversations that pointers lead to, but for those that the request has read already.
 func (s *service) readThreads(ctx context.Context, r *recalled, pointers ...*memory.Pointer) error {
-	// Results that one of the pointers has shed may still be needed for another.
-	fullsAfter := map[string]string{}
+	extents := map[string]conversation.Extent{}
 	for _, p := range pointers {
-		if earliest, seen := fullsAfter[p.Conversation]; r.threads[p.Conversation] == nil && (!seen || p.ShedThrough < earliest) {
-			fullsAfter[p.Conversation] = p.ShedThrough
+		if r.threads[p.Conversation] != nil {
+			continue
 		}
+		extent, seen := extents[p.Conversation]
+		// Results that one of the pointers has shed may still be needed for another.
+		if !seen || p.ShedThrough < extent.FullsAfter {
+			extent.FullsAfter = p.ShedThrough
+		}
+		extent.Large = extent.Large || p.Large
+		extents[p.Conversation] = extent
 	}
 	var b table.Batch
 	var wanted []conversation.WantedThread
-	for id, after := range fullsAfter {
-		wanted = append(wanted, conversation.WantThread(&b, r.caller.Org.ID, id, after))
+	for id, extent := range extents {
+		wanted = append(wanted, conversation.WantThread(&b, r.caller.Org.ID, id, extent))
 	}
 	if err := s.Store.Read(ctx, &b); err != nil {
 		return err
@@ -79,9 +85,9 @@ func (a *authorized) requireNamed(ref conversation.PartRef) error {
 
 // A place is where in a conversation a request goes on from.
 type place struct {
-	id     string               // Of the conversation.
-	thread *conversation.Thread // Nil if it has no parts yet.
-	path   memory.Path
+	conversationID string
+	thread         *conversation.Thread // Nil if it has no parts yet.
+	path           memory.Path
 }
 
 // placeAt returns the place of a part, and whether that part still exists.
@@ -110,7 +116,7 @@ func (s *service) placeFound(ctx context.Context, r *recalled) (place, error) {
 		}
 	}
 	if r.named.ID != "" {
-		return place{id: r.named.ID}, nil
+		return place{conversationID: r.named.ID}, nil
 	}
-	return place{id: conversation.New().ID}, nil
+	return place{conversationID: conversation.New().ID}, nil
 }

@@ -29,7 +29,7 @@ func (w *work) remembers() bool {
 }
 
 func (x *exchange) partRef() conversation.PartRef {
-	return conversation.PartRef{Conversation: x.place.id, Part: x.request.id}
+	return conversation.PartRef{Conversation: x.conversationID, Part: x.request.id}
 }
 
 // conversationRef returns the conversation as the gate knows it.
@@ -37,11 +37,11 @@ func (x *exchange) conversationRef() conversation.Ref {
 	if x.named.ID != "" {
 		return x.named
 	}
-	return conversation.Ref{ID: x.place.id}
+	return conversation.Ref{ID: x.conversationID}
 }
 
 func (x *exchange) keeper() conversation.Keeper {
-	k := conversation.Keeper{Store: x.Store, Owner: x.owner(), ID: x.place.id}
+	k := conversation.Keeper{Store: x.Store, Owner: x.owner(), ID: x.conversationID}
 	if x.remembers() {
 		k.Retention = x.caller.Org.Settings.ConversationRetention()
 	}
@@ -55,7 +55,8 @@ func (x *exchange) storePart(ctx context.Context, e *ending, reply *once.Reply, 
 		return x.Store.WriteWithRetry(ctx, ops...)
 	}
 	next := memory.Ending{
-		PartRef: x.partRef(), Asker: x.asker(), History: x.history(), Restored: e.restored,
+		PartRef: x.partRef(), Large: x.thread.Large(),
+		Asker: x.asker(), History: x.history(), Restored: e.restored,
 		Targets: x.targets, Model: x.Model,
 		Turn: x.turn, Resumed: x.resumed, Calls: e.Calls, Failed: e.err != nil,
 		ItemsHaveID: x.dialect != nil, Keep: x.keepsContent() && x.remembers(), NeededUntil: neededUntil, Now: x.Store.Now(),

@@ -68,7 +68,7 @@ func DeletePart(ctx context.Context, store *table.Store, org string, ref PartRef
 		return err
 	}
 	var b table.Batch
-	wanted := WantThread(&b, org, ref.Conversation, "")
+	wanted := WantThread(&b, org, ref.Conversation, Extent{})
 	if err := store.Read(ctx, &b); err != nil {
 		return err
 	}

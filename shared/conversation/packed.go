@@ -22,7 +22,9 @@ const (
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil,
-			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes), zstd.WithLowerEncoderMem(true))
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes), zstd.WithLowerEncoderMem(true),
+			zstd.WithAllLitEntropyCompression(true), // Or text without repeats, such as a list of ids, is stored as it is.
+		)
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {

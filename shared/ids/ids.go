@@ -16,6 +16,9 @@ const Pattern = `[a-z2-7]{26}`
 // Shards is the number of partitions that a busy kind of row is spread over.
 const Shards = 16
 
+// Alphabet has the characters that Random uses.
+const Alphabet = "abcdefghijklmnopqrstuvwxyz234567"
+
 // Random returns 26 lower-case base32 characters.
 func Random() string { return strings.ToLower(rand.Text()[:26]) }
 

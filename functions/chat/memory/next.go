@@ -20,6 +20,8 @@ const smallResultBytes = 4 << 10
 // An Ending is how a request ended, and what may be kept of it.
 type Ending struct {
 	conversation.PartRef
+	Large bool // Of the conversation so far. See conversation.Extent.
+
 	Asker    Asker
 	History  History // As the caller sent it.
 	Restored Restored
@@ -196,7 +198,7 @@ func (p *Part) withoutResults() Part {
 func pointers(e Ending, part *Part) ([]conversation.Pointer, error) {
 	pointer := Pointer{
 		PartRef: e.PartRef, Servers: part.Servers, ShedThrough: part.ShedThrough,
-		Open: part.Open, Response: e.Response != nil,
+		Large: e.Large, Open: part.Open, Response: e.Response != nil,
 	}
 	value, err := table.Encode(pointer)
 	if err != nil {

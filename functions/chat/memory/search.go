@@ -25,6 +25,7 @@ type Pointer struct {
 	conversation.PartRef
 	Servers     []Server `json:"servers,omitempty"`
 	ShedThrough string   `json:"shed_through,omitzero"`
+	Large       bool     `json:"large,omitzero"` // See conversation.Extent.
 	Open        bool     `json:"open,omitzero"`
 	Response    bool     `json:"response,omitzero"` // The part is a stored response.
 
