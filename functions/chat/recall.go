@@ -104,14 +104,12 @@ func (s *service) placeAt(ctx context.Context, r *recalled, ref conversation.Par
 // that is the start of the conversation that the request names, or of a new one.
 func (s *service) placeFound(ctx context.Context, r *recalled) (place, error) {
 	if found := r.found.Pointer; found != nil {
-		ref := found.PartRef
-		if found.Open && r.responses == nil { // An app may keep the id of a pause, and none of the reply after it.
-			var err error
-			if ref.Part, err = memory.EndOfTurn(ctx, r.threads[ref.Conversation], ref.Part); err != nil {
-				return place{}, err
+		if found.Open && r.responses == nil {
+			if at, ours, err := s.placeAfterPause(ctx, r, found.PartRef); ours || err != nil {
+				return at, err
 			}
 		}
-		if at, exists, err := s.placeAt(ctx, r, ref); exists || err != nil {
+		if at, exists, err := s.placeAt(ctx, r, found.PartRef); exists || err != nil {
 			return at, err
 		}
 	}
@@ -119,4 +117,15 @@ func (s *service) placeFound(ctx context.Context, r *recalled) (place, error) {
 		return place{conversationID: r.named.ID}, nil
 	}
 	return place{conversationID: conversation.New().ID}, nil
+}
+
+// placeAfterPause returns the end of a pause's turn, for an app that keeps the pause's id and none from after it.
+// The rest of the turn may have used further credentials, so it also reports whether the request has those.
+func (s *service) placeAfterPause(ctx context.Context, r *recalled, pause conversation.PartRef) (place, bool, error) {
+	last, err := memory.EndOfTurn(ctx, r.threads[pause.Conversation], pause.Part)
+	if err != nil || last == pause.Part {
+		return place{}, false, err
+	}
+	at, _, err := s.placeAt(ctx, r, conversation.PartRef{Conversation: pause.Conversation, Part: last})
+	return at, !memory.UsedByAnother(at.path.Last().Servers, r.targets, r.EndUser), err
 }

@@ -66,6 +66,7 @@ func (x *exchange) storePart(ctx context.Context, e *ending, reply *once.Reply, 
 	}
 	if x.storesResponse() {
 		next.Response = x.saveRequest()
+		next.ExactUntil = next.Now.Add(x.caller.Org.Settings.ApprovalTTL())
 	}
 	part, err := x.path.Next(next)
 	if err != nil {

@@ -34,8 +34,8 @@ type Part struct {
 	// NeededUntil is set if a pause or a repeat of the request depends on the part.
 	// It is kept until then, whatever the organisation's retention.
 	NeededUntil time.Time
-	// Brief says that Full is kept only until NeededUntil, and not with the conversation.
-	Brief bool
+	// FullUntil, if set, makes Full brief: it is kept only until then, and not with the conversation.
+	FullUntil time.Time
 }
 
 // A PartRef addresses a part.
@@ -104,15 +104,15 @@ func briefTerm(neededUntil time.Time) term { return term{neededUntil, neededUnti
 func (k Keeper) Put(ctx context.Context, p Part) ([]table.Op, error) {
 	row := partRow{
 		ID: p.ID, Parent: p.Parent, Principal: k.Owner.Principal, EndUser: k.Owner.EndUser, At: k.Store.Now(),
-		Pointers: p.Pointers, NeededUntil: p.NeededUntil, Brief: p.Brief,
+		Pointers: p.Pointers, NeededUntil: p.NeededUntil, Brief: !p.FullUntil.IsZero(),
 		ExpiresAt: k.longTerm(p.NeededUntil).expires,
 	}
 	var ops []table.Op
 	var err error
 	if p.Full != nil {
 		full := fullRow{ExpiresAt: row.ExpiresAt}
-		if p.Brief {
-			full.ExpiresAt = briefTerm(p.NeededUntil).expires
+		if row.Brief {
+			full.ExpiresAt = briefTerm(p.FullUntil).expires
 		}
 		if full.Full, err = pack(ctx, k.Store, k.Owner.Org, p.Full, full.ExpiresAt); err != nil {
 			return nil, err

@@ -133,7 +133,7 @@ func (t *Thread) Content(ctx context.Context, id string) ([]byte, error) {
 	return row.Outline.unpack(ctx, t.store)
 }
 
-// LoadContent reads one part with all that it holds. It returns nil if the part, or its Full, is gone.
+// LoadContent reads one part with all that it holds. It returns nil if the part is gone, or a Full that was not brief.
 func LoadContent(ctx context.Context, store *table.Store, org string, ref PartRef) ([]byte, error) {
 	part, err := table.Load[partRow](ctx, store, key(org, ref.Conversation, partPrefix+ref.Part))
 	if err != nil || !part.Found() {
@@ -143,8 +143,13 @@ func LoadContent(ctx context.Context, store *table.Store, org string, ref PartRe
 		return part.Value.Outline.unpack(ctx, store)
 	}
 	full, err := table.Load[fullRow](ctx, store, key(org, ref.Conversation, part.Value.FullKey))
-	if err != nil || !full.Found() {
+	switch {
+	case err != nil:
 		return nil, err
+	case full.Found():
+		return full.Value.Full.unpack(ctx, store)
+	case part.Value.Brief:
+		return part.Value.Outline.unpack(ctx, store)
 	}
-	return full.Value.Full.unpack(ctx, store)
+	return nil, nil
 }

@@ -29,8 +29,22 @@ func Put[T any](key Key, record T) Op {
 }
 
 // Encode returns a record's stored form. Raw JSON in it keeps its escapes and digits.
-func Encode[T any](record T) ([]byte, error) {
-	return json.Marshal(record, jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+func Encode[T any](record T) ([]byte, error) { return json.Marshal(record, encoding) }
+
+var encoding = json.JoinOptions(
+	jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+)
+
+// CopyWithTexts returns a deep copy of a record, with each string changed. Raw JSON in it stays as it is.
+func CopyWithTexts[T any](record T, change func(string) string) (T, error) {
+	changeText := json.MarshalToFunc(func(enc *jsontext.Encoder, text string) error {
+		return enc.WriteToken(jsontext.String(change(text)))
+	})
+	encoded, err := json.Marshal(record, encoding, json.WithMarshalers(changeText))
+	if err != nil {
+		return record, err
+	}
+	return Decode[T](encoded)
 }
 
 // Decode reads what Encode wrote.

@@ -41,7 +41,9 @@ type Ending struct {
 	// Keep says that the content is kept for later turns. Otherwise it is kept only until NeededUntil.
 	Keep        bool
 	NeededUntil time.Time
-	Now         time.Time
+	// ExactUntil is how long a stored response keeps secrets that were in its calls' arguments.
+	ExactUntil time.Time
+	Now        time.Time
 }
 
 // Next returns the part that a request adds to the path that it went on from.
@@ -50,23 +52,37 @@ func (p Path) Next(e Ending) (conversation.Part, error) {
 	if e.Turn != nil {
 		part.Turn = p.added(e)
 	}
-	stored := conversation.Part{ID: e.Part, Parent: p.lastID(), NeededUntil: e.NeededUntil, Brief: part.Brief}
+	stored := conversation.Part{ID: e.Part, Parent: p.lastID(), NeededUntil: e.NeededUntil}
+	var concealed map[string]string
+	if e.Turn != nil && e.Keep {
+		concealed = concealedArguments(e.Turn.History)
+	}
 
+	// The outline lasts as long as the conversation. What may not last so long, or is bulky, is only in the Full.
 	outline := part
+	var err error
 	switch results := part.results(); {
-	case part.Brief && e.NeededUntil.IsZero():
-		outline = Part{Facts: part.Facts}
 	case part.Brief:
 		outline = Part{Facts: part.Facts}
 		if !part.Open && !e.Resumed { // A repeat needs only the reply.
 			part.Turn = nil
 		}
-		stored.FullOrder = briefOrder
+		stored.FullUntil = e.NeededUntil
+	case len(concealed) > 0:
+		if outline, err = part.conceal(concealed); err != nil {
+			return stored, err
+		}
+		stored.FullUntil = e.NeededUntil
+		if e.Response != nil && e.ExactUntil.After(e.NeededUntil) {
+			stored.FullUntil = e.ExactUntil
+		}
 	case sizeOf(results) > smallResultBytes:
 		outline = part.withoutResults()
 		stored.FullOrder = slices.MaxFunc(results, byAction).ActionID
 	}
-	var err error
+	if !stored.FullUntil.IsZero() {
+		stored.FullOrder = briefOrder
+	}
 	if stored.FullOrder != "" {
 		if stored.Full, err = table.Encode(part); err != nil {
 			return stored, err

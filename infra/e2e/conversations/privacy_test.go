@@ -3,6 +3,7 @@ package conversations_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -224,5 +225,22 @@ func TestAnUnnamedUserWhoseTokenChangesIsToldWhatIsMissing(t *testing.T) {
 		}
 		rig.Equal(t, "warnings", got.warnings, []string{"history_not_restored"})
 		rig.Lacks(t, "the prompt", w.Model.Last().Body, "result 1")
+	})
+}
+
+func TestSecretsInArgumentsLastOnlyAsLongAsAPause(t *testing.T) {
+	everyApp(t, func(t *testing.T, w *world, a *app) {
+		const card, arguments = "4111 1111 1111 1111", `{"card":"4111 1111 1111 1111","password":"hunter2"}`
+		w.records.Add(rig.Tool{Name: "pay", Description: "Pay a bill.", Run: func(string) string { return "Paid with " + card }})
+		w.Model.Plays(rig.Use("records__pay", arguments))
+		a.servers = []object{w.records.Entry(object{"require_approval": "always"})}
+		a.say("Pay it.")
+		rig.Equal(t, "calls", w.records.Calls(), []string{"pay " + arguments})
+
+		w.Advance(26 * time.Hour)
+		a.say("Bye.")
+
+		rig.Equal(t, "results", a.shown(), []string{"Paid with [redacted]"})
+		rig.Equal(t, "arguments", w.Model.Last().Messages[2].ToolCalls[0].Function.Arguments, `{"card":"[redacted]","password":"[redacted]"}`)
 	})
 }

@@ -134,10 +134,10 @@ func TestAnswerCutInTheMiddleOfACall(t *testing.T) {
 
 func TestModelNeverStopsCallingTools(t *testing.T) {
 	t.Parallel()
-	each(t, map[string]int{"by default": 20, "as set": 2}, func(t *testing.T, rounds int) {
+	each(t, map[string]int{"by default": 50, "as set": 2}, func(t *testing.T, rounds int) {
 		rig.BothWays(t, func(t *testing.T, mode rig.Object) {
 			r, desk := setUp(t)
-			if rounds != 20 {
+			if rounds != 50 {
 				r.Set(api.SettingsPatch{MaxRounds: &rounds})
 			}
 			r.Model.Script(func(p rig.Prompt) rig.Say { return rig.Use(getTicket, fmt.Sprintf(`{"id":"%d"}`, len(p.Results()))) })

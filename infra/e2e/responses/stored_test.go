@@ -201,7 +201,7 @@ func TestALargeResponseIsStoredInChunks(t *testing.T) {
 	w.stored(http.MethodDelete, first.ID).OK()
 	w.gone(first, nil, "")
 	w.stored(http.MethodDelete, second.ID).OK() // It was all that still needed the first.
-	rig.Equal(t, "chunks of 600 KB of text, once compressed", len(chunks), 3)
+	rig.Equal(t, "chunks of 450 KB, once compressed", len(chunks), 2)
 	for _, partition := range chunks {
 		rig.Equal(t, "chunks left", len(w.Rows(table.State, partition)), 0)
 	}
