@@ -115,7 +115,7 @@ func (x *exchange) run(ctx context.Context) error {
 }
 
 func (s *service) startOf(r *request) *conv.Start {
-	return &conv.Start{ID: r.id, Model: r.Model, Created: s.Store.Now()}
+	return &conv.Start{ID: r.replyID, Model: r.Model, Created: s.Store.Now()}
 }
 
 // explain gives the true cause of an error that came from the end of the request's context.

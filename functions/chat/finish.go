@@ -86,9 +86,9 @@ func (x *exchange) storeReply(ctx context.Context, e *ending, links upstream.Lin
 	var ops []table.Op
 	var neededUntil time.Time
 	if pauses {
-		x.turn.Pauses = append(x.turn.Pauses, x.request.id)
-		e.End.Calls = x.turn.Questions(x.request.id)
-		ops = append(ops, once.PutPause(x.owner(), x.request.id, progress, pauseDeadline))
+		x.turn.Pauses = append(x.turn.Pauses, x.replyID)
+		e.End.Calls = x.turn.Questions(x.replyID)
+		ops = append(ops, once.PutPause(x.owner(), x.replyID, progress, pauseDeadline))
 		neededUntil = pauseDeadline
 	} else {
 		e.End.Calls = x.turn.Questions("")
@@ -178,7 +178,7 @@ func (x *exchange) usageRecord(ctx context.Context, e *ending) []table.Op {
 		return nil
 	}
 	if x.usage == nil {
-		x.usage = new(evidence.New(x.caller.Actor(ctx), x.Store.Now(), evidence.RequestFinished, x.request.id, ""))
+		x.usage = new(evidence.New(x.caller.Actor(ctx), x.Store.Now(), evidence.RequestFinished, x.replyID, ""))
 	}
 	used := e.End.Usage
 	x.usage.Usage = &evidence.Usage{

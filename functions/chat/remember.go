@@ -29,7 +29,7 @@ func (w *work) remembers() bool {
 }
 
 func (x *exchange) partRef() conversation.PartRef {
-	return conversation.PartRef{Conversation: x.conversationID, Part: x.request.id}
+	return conversation.PartRef{Conversation: x.conversationID, Part: x.replyID}
 }
 
 // conversationRef returns the conversation as the gate knows it.

@@ -41,7 +41,7 @@ type decoder func(body []byte) (decoded, error)
 // A request has been read. Its credential has not been checked.
 type request struct {
 	decoded
-	id             string // Of the reply, and of the part and the pause that it may store.
+	replyID        string // Of the reply, and of the part and the pause that it may store.
 	credential     auth.Credential
 	body           []byte
 	idempotencyKey string
@@ -87,7 +87,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, decode decoder) (*reque
 		return nil, err
 	}
 	return &request{
-		decoded: d, id: ids.Random(), credential: credential, body: body, answers: answers,
+		decoded: d, replyID: ids.Random(), credential: credential, body: body, answers: answers,
 		idempotencyKey: r.Header.Get("Idempotency-Key"), named: conversation.Named(credential.Owner(d.EndUser), name),
 	}, nil
 }

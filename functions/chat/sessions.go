@@ -14,7 +14,7 @@ func (x *exchange) keepSessions(ctx context.Context, e *ending, pauses bool) []c
 		change.Answered = x.answers.Pause
 	}
 	if pauses {
-		change.Waiting = x.request.id
+		change.Waiting = x.replyID
 		change.Deadline = x.Store.Now().Add(x.caller.Org.Settings.ApprovalTTL())
 	}
 	err := e.servers.KeepSessions(ctx, change)
@@ -39,7 +39,7 @@ func (x *exchange) keepSessionsAfterFailure(ctx context.Context, e *ending, susp
 	if !suspended { // The model of a retry will not have seen the result that told of a loss.
 		e.servers.RestoreLosses()
 	}
-	change := conversation.Pauses{Answered: x.request.id} // If this request was to pause, that pause was not stored.
+	change := conversation.Pauses{Answered: x.replyID} // If this request was to pause, that pause was not stored.
 	if x.pauseHold != nil {
 		change.Waiting = x.answers.Pause
 		change.Deadline = x.pauseHold.Deadline()

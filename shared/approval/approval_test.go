@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/evidence"
@@ -63,26 +64,26 @@ func TestTheLifeCycle(t *testing.T) {
 			f.engine.records = 0
 			var err error
 			for step := range strings.FieldsSeq(c.steps) {
-				must(t, err)
+				check.Must(t, err)
 				err = f.do(id, step)
 			}
-			equal(t, "the last step", outcome(err), c.last)
-			equal(t, "state", f.load(id).Value.StateAt(f.now), c.state)
-			equal(t, "records of evidence", f.engine.records, c.records)
-			equal(t, "announced", strings.Join(slices.Sorted(slices.Values(f.announced(id))), " "), c.announced)
+			check.Equal(t, "the last step", check.Outcome(err), c.last)
+			check.Equal(t, "state", f.load(id).Value.StateAt(f.now), c.state)
+			check.Equal(t, "records of evidence", f.engine.records, c.records)
+			check.Equal(t, "announced", strings.Join(slices.Sorted(slices.Values(f.announced(id))), " "), c.announced)
 		})
 	}
-	must(t, f.do("apr_gone", "sweep")) // A row that has gone must not stop a sweep.
+	check.Must(t, f.do("apr_gone", "sweep")) // A row that has gone must not stop a sweep.
 }
 
 func TestOfTwoRacingReviewsTheFirstToWriteCounts(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	id := f.ask(approval.Reviewer)
-	f.engine.beforeWrite = func() { must(t, f.do(id, "deny")) }
-	equal(t, "the slower review", outcome(f.do(id, "approve")), "already_decided")
-	equal(t, "state", f.load(id).Value.State, approval.Denied)
-	equal(t, "records of evidence", f.engine.records, 1)
+	f.engine.beforeWrite = func() { check.Must(t, f.do(id, "deny")) }
+	check.Equal(t, "the slower review", check.Outcome(f.do(id, "approve")), "already_decided")
+	check.Equal(t, "state", f.load(id).Value.State, approval.Denied)
+	check.Equal(t, "records of evidence", f.engine.records, 1)
 }
 
 func TestWhoMayReview(t *testing.T) {
@@ -100,8 +101,8 @@ func TestWhoMayReview(t *testing.T) {
 	} {
 		id := f.ask(approval.Reviewer)
 		_, err := approval.Review(t.Context(), f.store, c.by, id, api.Review{Approve: true})
-		equal(t, name, outcome(err), c.want)
-		equal(t, name+": approved", f.load(id).Value.State == approval.Approved, c.want == "ok")
+		check.Equal(t, name, check.Outcome(err), c.want)
+		check.Equal(t, name+": approved", f.load(id).Value.State == approval.Approved, c.want == "ok")
 	}
 }
 
@@ -111,9 +112,9 @@ func TestOnlyTheOneWhoAskedAnswers(t *testing.T) {
 	id := f.ask(approval.Caller)
 	for _, stranger := range []evidence.Actor{reviewer.Actor, {Org: "org_b", Principal: asker.Principal}} {
 		_, err := approval.Give(t.Context(), f.store, stranger, id, true, "")
-		equal(t, "outcome", outcome(err), "not_found")
+		check.Equal(t, "outcome", check.Outcome(err), "not_found")
 	}
-	equal(t, "state", f.load(id).Value.State, approval.Pending)
+	check.Equal(t, "state", f.load(id).Value.State, approval.Pending)
 }
 
 func TestAnApprovalShowsWhoDecided(t *testing.T) {
@@ -124,17 +125,17 @@ func TestAnApprovalShowsWhoDecided(t *testing.T) {
 		a := f.load(id).Value.Show(f.now)
 		return []any{a.DecidedBy, a.DecidedThrough, a.Withdrawn}
 	}
-	must(t, f.do(id, "yes"))
-	equal(t, "after the caller's yes", shown(), []any{"", "", false})
+	check.Must(t, f.do(id, "yes"))
+	check.Equal(t, "after the caller's yes", shown(), []any{"", "", false})
 
 	notification := judge(org, "key_admin", "ntf_a")
 	notification.Name = "Ana"
 	_, err := approval.Review(t.Context(), f.store, notification, id, api.Review{Approve: true})
-	must(t, err)
-	equal(t, "after a review through a notification", shown(), []any{"Ana", "ntf_a", false})
+	check.Must(t, err)
+	check.Equal(t, "after a review through a notification", shown(), []any{"Ana", "ntf_a", false})
 
-	must(t, f.do(id, "no"))
-	equal(t, "after the caller's no", shown(), []any{asker.Principal, "", true})
+	check.Must(t, f.do(id, "no"))
+	check.Equal(t, "after the caller's no", shown(), []any{asker.Principal, "", true})
 }
 
 func TestAwaitReviewer(t *testing.T) {
@@ -143,13 +144,13 @@ func TestAwaitReviewer(t *testing.T) {
 	callers, reviewers := f.ask(approval.Caller), f.ask(approval.Reviewer)
 	awaits := func(ids ...string) bool {
 		waiting, err := approval.AwaitReviewer(t.Context(), f.store, org, ids)
-		must(t, err)
+		check.Must(t, err)
 		return waiting
 	}
-	equal(t, "none needs a reviewer", awaits(callers, "apr_gone"), false)
-	equal(t, "one does", awaits(callers, reviewers), true)
-	must(t, f.do(reviewers, "deadline"))
-	equal(t, "it has expired", awaits(reviewers), false)
+	check.Equal(t, "none needs a reviewer", awaits(callers, "apr_gone"), false)
+	check.Equal(t, "one does", awaits(callers, reviewers), true)
+	check.Must(t, f.do(reviewers, "deadline"))
+	check.Equal(t, "it has expired", awaits(reviewers), false)
 }
 
 func TestAdmits(t *testing.T) {
@@ -172,9 +173,9 @@ func TestAdmits(t *testing.T) {
 	} {
 		before := approval.Destination{Address: "here", Credential: c.before}
 		later := approval.Destination{Address: "here", Credential: c.later}
-		equal(t, name, before.Admits(later, c.endUser), c.want)
+		check.Equal(t, name, before.Admits(later, c.endUser), c.want)
 		later.Address = "there"
-		equal(t, name+", at another address", before.Admits(later, c.endUser), false)
+		check.Equal(t, name+", at another address", before.Admits(later, c.endUser), false)
 	}
 }
 
@@ -183,7 +184,7 @@ func TestAnApprovalCoversOnlyTheSameCall(t *testing.T) {
 		Principal: "key_app", EndUser: "ana", Tool: "close_ticket",
 		Destination: approval.Destination{Address: "here", Credential: approval.InlineToken("a")},
 	}
-	equal(t, "itself", asked.Covers(asked), true)
+	check.Equal(t, "itself", asked.Covers(asked), true)
 
 	// Reflection reaches a field that is added later too.
 	for field := range reflect.TypeFor[approval.Subject]().Fields() {
@@ -193,12 +194,12 @@ func TestAnApprovalCoversOnlyTheSameCall(t *testing.T) {
 		} else {
 			reflect.ValueOf(&later).Elem().FieldByName(field.Name).SetString("another")
 		}
-		equal(t, "another "+field.Name, asked.Covers(later), false)
+		check.Equal(t, "another "+field.Name, asked.Covers(later), false)
 	}
 
 	refreshed := asked
 	refreshed.Destination.Credential = approval.InlineToken("b")
-	equal(t, "a refreshed token", asked.Covers(refreshed), true)
+	check.Equal(t, "a refreshed token", asked.Covers(refreshed), true)
 	asked.EndUser, refreshed.EndUser = "", ""
-	equal(t, "another token, with no end user", asked.Covers(refreshed), false)
+	check.Equal(t, "another token, with no end user", asked.Covers(refreshed), false)
 }

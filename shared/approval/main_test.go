@@ -2,20 +2,16 @@ package approval_test
 
 import (
 	"context"
-	"errors"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/evidence"
 	"toolgate/shared/ids"
 	"toolgate/shared/outbox"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 )
 
 const org = "org_a"
@@ -63,7 +59,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{t: t, engine: &countingEngine{Engine: openBolt(t)}, now: time.Unix(2_000_000_000, 0)}
+	f := &fixture{t: t, engine: &countingEngine{Engine: check.Tables(t)}, now: time.Unix(2_000_000_000, 0)}
 	f.store = table.New(f.engine, func() time.Time { return f.now })
 	return f
 }
@@ -75,14 +71,14 @@ func (f *fixture) ask(needs ...approval.Approver) string {
 		ID: ids.New("apr"), Subject: approval.Subject{Principal: asker.Principal},
 		Needs: needs, State: approval.Pending, Deadline: f.now.Add(time.Hour),
 	}
-	must(f.t, f.store.Write(f.t.Context(), a.Put(org, "")))
+	check.Must(f.t, f.store.Write(f.t.Context(), a.Put(org, "")))
 	return a.ID
 }
 
 func (f *fixture) load(id string) *table.Row[approval.Approval] {
 	f.t.Helper()
 	row, err := table.Load[approval.Approval](f.t.Context(), f.store, approval.Key(org, id))
-	must(f.t, err)
+	check.Must(f.t, err)
 	return row
 }
 
@@ -110,47 +106,11 @@ func (f *fixture) do(id, step string) (err error) {
 // announced returns the states of an approval that notifications are owed for.
 func (f *fixture) announced(id string) (states []string) {
 	f.t.Helper()
-	must(f.t, table.Walk(f.t.Context(), f.store, outbox.Events(org), func(row *table.Row[outbox.Event]) bool {
+	check.Must(f.t, table.Walk(f.t.Context(), f.store, outbox.Events(org), func(row *table.Row[outbox.Event]) bool {
 		if row.Value.ApprovalID == id {
 			states = append(states, row.Value.State)
 		}
 		return true
 	}))
 	return states
-}
-
-func openBolt(t *testing.T) *bolt.Engine {
-	t.Helper()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
-}
-
-// outcome returns "ok", or else the code and any parameter of the refusal.
-func outcome(err error) string {
-	refusal, refused := errors.AsType[*api.Error](err)
-	switch {
-	case refused && refusal.Param != nil:
-		return refusal.Code + " " + *refusal.Param
-	case refused:
-		return refusal.Code
-	case err != nil:
-		return err.Error()
-	}
-	return "ok"
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/ids"
@@ -31,7 +32,7 @@ func TestWhereACredentialIsPresented(t *testing.T) {
 	} {
 		header := http.Header{"Authorization": {c.authorization}, "X-Api-Key": {c.apiKey}}
 		_, err := auth.Identify(t.Context(), f.store, header)
-		equal(t, name, outcome(err), c.want)
+		check.Equal(t, name, check.Outcome(err), c.want)
 	}
 }
 
@@ -53,7 +54,7 @@ func TestNoPartOfACredentialCanBeChanged(t *testing.T) {
 		"a token without its agent":     strings.TrimSuffix(f.token(f.admin, agent).Token, agentPart),
 		"a session of another key":      strings.Replace(session.Token, key.ID, f.admin.Key.ID, 1),
 	} {
-		equal(t, name, f.present(text), "invalid_api_key")
+		check.Equal(t, name, f.present(text), "invalid_api_key")
 	}
 }
 
@@ -63,17 +64,17 @@ func TestAKeyEndsWhenItIsRevokedOrExpires(t *testing.T) {
 	revoked := f.key(f.admin, api.KeySpec{})
 	expiring := f.key(f.admin, api.KeySpec{ExpiresAt: f.in(time.Hour)})
 	first := f.revoke(revoked.ID)
-	equal(t, "revoked", f.present(revoked.Secret), "invalid_api_key")
+	check.Equal(t, "revoked", f.present(revoked.Secret), "invalid_api_key")
 
 	f.now = expiring.ExpiresAt.Add(-time.Millisecond)
-	equal(t, "just before it expires", f.present(expiring.Secret), "ok")
+	check.Equal(t, "just before it expires", f.present(expiring.Secret), "ok")
 	f.now = *expiring.ExpiresAt
-	equal(t, "as it expires", f.present(expiring.Secret), "invalid_api_key")
-	equal(t, "a second revocation keeps the first's time", f.revoke(revoked.ID).RevokedAt, first.RevokedAt)
+	check.Equal(t, "as it expires", f.present(expiring.Secret), "invalid_api_key")
+	check.Equal(t, "a second revocation keeps the first's time", f.revoke(revoked.ID).RevokedAt, first.RevokedAt)
 
 	stranger := f.newOrganisation("globex").Actor(t.Context())
 	_, err := auth.RevokeKey(t.Context(), f.store, stranger, f.admin.Key.ID, "")
-	equal(t, "revoked by another organisation", outcome(err), "not_found")
+	check.Equal(t, "revoked by another organisation", check.Outcome(err), "not_found")
 }
 
 func TestThePrincipalOfAKey(t *testing.T) {
@@ -83,16 +84,16 @@ func TestThePrincipalOfAKey(t *testing.T) {
 		Name: "app", Owner: "Ana", Permissions: chatAndTools, Tools: []string{"desk.*"}, Models: []string{},
 	})
 	caller := f.caller(key.Secret)
-	equal(t, "principal", caller.Principal, principal.Principal{
+	check.Equal(t, "principal", caller.Principal, principal.Principal{
 		Kind: principal.Key, ID: key.ID, Name: "app", Owner: "Ana", Permissions: chatAndTools,
 		// An empty list must not come back from the store as nil, which matches everything.
 		Scope: principal.Scope{Tools: principal.Patterns{"desk.*"}, Models: principal.Patterns{}},
 	})
-	equal(t, "lineage", caller.Lineage(), []string{f.admin.Key.ID, key.ID})
+	check.Equal(t, "lineage", caller.Lineage(), []string{f.admin.Key.ID, key.ID})
 
 	for need, want := range map[api.Permission]string{api.ToolsCall: "ok", api.KeysWrite: "permission_denied"} {
 		_, err := auth.Authenticate(t.Context(), f.store, bearer(key.Secret), need)
-		equal(t, string(need), outcome(err), want)
+		check.Equal(t, string(need), check.Outcome(err), want)
 	}
 }
 
@@ -101,24 +102,24 @@ func TestThePrincipalOfATokenIsItsAgentAsItNowStands(t *testing.T) {
 	f := newFixture(t)
 	agent := f.newAgent()
 	token := f.token(f.admin, agent).Token
-	equal(t, "principal", f.caller(token).Principal, principal.Principal{
+	check.Equal(t, "principal", f.caller(token).Principal, principal.Principal{
 		Kind: principal.Agent, ID: agent.ID, Name: "triage", Owner: "a@x.test", Environment: "prod",
 		Permissions: chatAndTools,
 	})
-	equal(t, "whose rows it finds", f.caller(token).Credential.Owner("").Principal, agent.ID)
+	check.Equal(t, "whose rows it finds", f.caller(token).Credential.Owner("").Principal, agent.ID)
 
 	agent.Status = api.AgentSuspended
 	f.putAgent(agent)
-	equal(t, "suspended", f.caller(token).Principal.Suspended, true)
+	check.Equal(t, "suspended", f.caller(token).Principal.Suspended, true)
 
 	agent.Deleted = true
 	f.putAgent(agent)
-	equal(t, "deleted", f.present(token), "invalid_api_key")
+	check.Equal(t, "deleted", f.present(token), "invalid_api_key")
 
 	f.now = f.now.Add(time.Minute)
 	foundAgain := f.newAgent()
-	equal(t, "an old token, once the agent is found again", f.present(token), "invalid_api_key")
-	equal(t, "a new token", f.present(f.token(f.admin, foundAgain).Token), "ok")
+	check.Equal(t, "an old token, once the agent is found again", f.present(token), "invalid_api_key")
+	check.Equal(t, "a new token", f.present(f.token(f.admin, foundAgain).Token), "ok")
 }
 
 func TestAnEndUserNeverChangesThePrincipal(t *testing.T) {
@@ -126,12 +127,12 @@ func TestAnEndUserNeverChangesThePrincipal(t *testing.T) {
 	f := newFixture(t)
 	app := f.caller(f.key(f.admin, api.KeySpec{Permissions: chatAndTools}).Secret)
 	acting := app.ActingFor(f.admin.Key.ID) // Not even by having the name of a principal.
-	equal(t, "principal", acting.Principal, app.Principal)
-	equal(t, "lineage", acting.Lineage(), app.Lineage())
-	equal(t, "end user of the original", app.EndUser, "")
+	check.Equal(t, "principal", acting.Principal, app.Principal)
+	check.Equal(t, "lineage", acting.Lineage(), app.Lineage())
+	check.Equal(t, "end user of the original", app.EndUser, "")
 
 	actor := acting.Actor(t.Context())
-	equal(t, "in evidence", []string{actor.Principal, actor.EndUser}, []string{app.Key.ID, f.admin.Key.ID})
+	check.Equal(t, "in evidence", []string{actor.Principal, actor.EndUser}, []string{app.Key.ID, f.admin.Key.ID})
 }
 
 func TestNoTwoOwnersShareARow(t *testing.T) {
@@ -155,6 +156,6 @@ func TestNoTwoOwnersShareARow(t *testing.T) {
 			t.Errorf("%+v shares a row with an earlier case", c)
 		}
 		seen[key] = true
-		equal(t, "the same row again", owner.Key("pause", c.id, "claim"), key)
+		check.Equal(t, "the same row again", owner.Key("pause", c.id, "claim"), key)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 )
@@ -35,13 +36,13 @@ func TestAKeyCreatesNothingWithMoreThanItHas(t *testing.T) {
 		"a wider set of models": {api.KeySpec{Models: []string{"small*"}}, "permission_denied models"},
 	} {
 		_, err := auth.CreateKey(t.Context(), f.store, creator, c.spec, "")
-		equal(t, name, outcome(err), c.want)
+		check.Equal(t, name, check.Outcome(err), c.want)
 	}
-	equal(t, "what is left out is inherited", f.key(creator, api.KeySpec{Permissions: chatAndTools}).KeySpec, limits)
+	check.Equal(t, "what is left out is inherited", f.key(creator, api.KeySpec{Permissions: chatAndTools}).KeySpec, limits)
 
 	withoutTools := f.caller(f.key(creator, api.KeySpec{Tools: []string{}}).Secret)
 	child := f.caller(f.key(withoutTools, api.KeySpec{}).Secret)
-	equal(t, "having no tools is inherited too", child.Principal.Scope.Tools.Match("desk.get"), false)
+	check.Equal(t, "having no tools is inherited too", child.Principal.Scope.Tools.Match("desk.get"), false)
 }
 
 func TestATokenIsConfinedByItsCreator(t *testing.T) {
@@ -54,15 +55,15 @@ func TestATokenIsConfinedByItsCreator(t *testing.T) {
 	lasting := f.caller(f.key(f.admin, api.KeySpec{Permissions: chatAndTools, ExpiresAt: f.in(90 * day)}).Secret)
 	chatOnly := f.caller(f.key(f.admin, api.KeySpec{Permissions: []api.Permission{api.ChatInvoke}}).Secret)
 
-	equal(t, "expiry, from a key without one", f.token(f.admin, agent).ExpiresAt, f.in(30*day))
-	equal(t, "expiry, from a lasting key", f.token(lasting, agent).ExpiresAt, f.in(30*day))
+	check.Equal(t, "expiry, from a key without one", f.token(f.admin, agent).ExpiresAt, f.in(30*day))
+	check.Equal(t, "expiry, from a lasting key", f.token(lasting, agent).ExpiresAt, f.in(30*day))
 	token := f.token(brief, agent)
-	equal(t, "expiry, from a brief key", token.ExpiresAt, f.in(day))
-	equal(t, "scope", f.caller(token.Token).Principal.Scope, brief.Principal.Scope)
-	equal(t, "lineage", f.caller(token.Token).Lineage(), []string{f.admin.Key.ID, brief.Key.ID, agent.ID})
+	check.Equal(t, "expiry, from a brief key", token.ExpiresAt, f.in(day))
+	check.Equal(t, "scope", f.caller(token.Token).Principal.Scope, brief.Principal.Scope)
+	check.Equal(t, "lineage", f.caller(token.Token).Lineage(), []string{f.admin.Key.ID, brief.Key.ID, agent.ID})
 
 	_, err := auth.CreateToken(t.Context(), f.store, brief, agent.Item, api.TokenSpec{ExpiresAt: f.in(2 * day)}, "")
-	equal(t, "outliving its creator", outcome(err), "permission_denied expires_at")
+	check.Equal(t, "outliving its creator", check.Outcome(err), "permission_denied expires_at")
 	_, err = auth.CreateToken(t.Context(), f.store, chatOnly, agent.Item, api.TokenSpec{}, "")
-	equal(t, "from a key that cannot call tools", outcome(err), "permission_denied")
+	check.Equal(t, "from a key that cannot call tools", check.Outcome(err), "permission_denied")
 }

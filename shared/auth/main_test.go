@@ -1,19 +1,15 @@
 package auth_test
 
 import (
-	"errors"
 	"net/http"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 )
 
 const day = 24 * time.Hour
@@ -31,7 +27,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	f := &fixture{t: t, now: time.Unix(2_000_000_000, 0)}
-	f.store = table.New(openBolt(t), func() time.Time { return f.now })
+	f.store = table.New(check.Tables(t), func() time.Time { return f.now })
 	f.admin = f.newOrganisation("acme")
 	return f
 }
@@ -39,7 +35,7 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) newOrganisation(name string) *auth.Caller {
 	f.t.Helper()
 	_, key, err := auth.CreateOrganisation(f.t.Context(), f.store, name)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return f.caller(key.Secret)
 }
 
@@ -50,27 +46,27 @@ func bearer(text string) http.Header { return http.Header{"Authorization": {"Bea
 func (f *fixture) caller(text string) *auth.Caller {
 	f.t.Helper()
 	caller, err := auth.Identify(f.t.Context(), f.store, bearer(text))
-	must(f.t, err)
+	check.Must(f.t, err)
 	return caller
 }
 
 // present returns the outcome of a request that has a credential.
 func (f *fixture) present(text string) string {
 	_, err := auth.Identify(f.t.Context(), f.store, bearer(text))
-	return outcome(err)
+	return check.Outcome(err)
 }
 
 func (f *fixture) key(by *auth.Caller, spec api.KeySpec) api.CreatedKey {
 	f.t.Helper()
 	key, err := auth.CreateKey(f.t.Context(), f.store, by, spec, "")
-	must(f.t, err)
+	check.Must(f.t, err)
 	return key
 }
 
 func (f *fixture) revoke(id string) api.Key {
 	f.t.Helper()
 	key, err := auth.RevokeKey(f.t.Context(), f.store, f.admin.Actor(f.t.Context()), id, "")
-	must(f.t, err)
+	check.Must(f.t, err)
 	return key
 }
 
@@ -88,55 +84,19 @@ func (f *fixture) newAgent() api.Agent {
 
 func (f *fixture) putAgent(agent api.Agent) {
 	f.t.Helper()
-	must(f.t, f.store.Write(f.t.Context(), table.Put(registry.Agents.Key(f.admin.Org.ID, agent.ID), agent)))
+	check.Must(f.t, f.store.Write(f.t.Context(), table.Put(registry.Agents.Key(f.admin.Org.ID, agent.ID), agent)))
 }
 
 func (f *fixture) token(by *auth.Caller, agent api.Agent) api.CreatedToken {
 	f.t.Helper()
 	token, err := auth.CreateToken(f.t.Context(), f.store, by, agent.Item, api.TokenSpec{}, "")
-	must(f.t, err)
+	check.Must(f.t, err)
 	return token
 }
 
 func (f *fixture) session(by *auth.Caller) api.CreatedSession {
 	f.t.Helper()
 	session, err := auth.StartSession(f.t.Context(), f.store, by, by.Key.ID)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return session
-}
-
-func openBolt(t *testing.T) *bolt.Engine {
-	t.Helper()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
-}
-
-// outcome returns "ok", or else the code and any parameter of the refusal.
-func outcome(err error) string {
-	refusal, refused := errors.AsType[*api.Error](err)
-	switch {
-	case refused && refusal.Param != nil:
-		return refusal.Code + " " + *refusal.Param
-	case refused:
-		return refusal.Code
-	case err != nil:
-		return err.Error()
-	}
-	return "ok"
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
 }

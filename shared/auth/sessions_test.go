@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 )
@@ -15,7 +16,7 @@ func TestASessionActsAsItsKeyUntilEitherEnds(t *testing.T) {
 		"its key is revoked": func(f *fixture, c *auth.Caller) { f.revoke(c.Key.ID) },
 		"it is ended": func(f *fixture, c *auth.Caller) {
 			_, err := auth.EndSession(f.t.Context(), f.store, c, c.Session.ID, "")
-			must(f.t, err)
+			check.Must(f.t, err)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -24,11 +25,11 @@ func TestASessionActsAsItsKeyUntilEitherEnds(t *testing.T) {
 			token := f.session(key).Token
 			f.now = f.now.Add(8*time.Hour - time.Millisecond)
 			caller := f.caller(token)
-			equal(t, "principal", caller.Principal, key.Principal)
-			equal(t, "owner", caller.Credential.Owner("ana"), key.Credential.Owner("ana"))
+			check.Equal(t, "principal", caller.Principal, key.Principal)
+			check.Equal(t, "owner", caller.Credential.Owner("ana"), key.Credential.Owner("ana"))
 
 			end(f, caller)
-			equal(t, "afterwards", f.present(token), "invalid_api_key")
+			check.Equal(t, "afterwards", f.present(token), "invalid_api_key")
 		})
 	}
 }
@@ -38,7 +39,7 @@ func TestOnlyAKeyItselfStartsItsSessions(t *testing.T) {
 	f := newFixture(t)
 	app := f.caller(f.key(f.admin, api.KeySpec{ExpiresAt: f.in(time.Hour)}).Secret)
 	session := f.session(app)
-	equal(t, "a session does not outlive its key", &session.ExpiresAt, app.Key.ExpiresAt)
+	check.Equal(t, "a session does not outlive its key", &session.ExpiresAt, app.Key.ExpiresAt)
 
 	agent := f.caller(f.token(f.admin, f.newAgent()).Token)
 	for name, c := range map[string]struct {
@@ -51,14 +52,14 @@ func TestOnlyAKeyItselfStartsItsSessions(t *testing.T) {
 		"a workload token": {agent, agent.Key.ID, "permission_denied"},
 	} {
 		_, err := auth.StartSession(t.Context(), f.store, c.by, c.keyID)
-		equal(t, name+" starts a session", outcome(err), c.want)
+		check.Equal(t, name+" starts a session", check.Outcome(err), c.want)
 		_, err = auth.CreateCode(t.Context(), f.store, c.by, c.keyID)
-		equal(t, name+" creates a code", outcome(err), c.want)
+		check.Equal(t, name+" creates a code", check.Outcome(err), c.want)
 	}
 
 	_, err := auth.EndSession(t.Context(), f.store, f.admin, session.ID, "")
-	equal(t, "another key ends it", outcome(err), "not_found")
-	equal(t, "the session afterwards", f.present(session.Token), "ok")
+	check.Equal(t, "another key ends it", check.Outcome(err), "not_found")
+	check.Equal(t, "the session afterwards", f.present(session.Token), "ok")
 }
 
 func TestACodeStartsOneSession(t *testing.T) {
@@ -67,27 +68,27 @@ func TestACodeStartsOneSession(t *testing.T) {
 	app := f.caller(f.key(f.admin, api.KeySpec{}).Secret)
 	newCode := func() string {
 		code, err := auth.CreateCode(t.Context(), f.store, app, app.Key.ID)
-		must(t, err)
+		check.Must(t, err)
 		return code.Code
 	}
 	redeem := func(code string) string {
 		_, err := auth.Redeem(t.Context(), f.store, code)
-		return outcome(err)
+		return check.Outcome(err)
 	}
 
 	code := newCode()
-	equal(t, "used as a key", f.present(code), "invalid_api_key")
+	check.Equal(t, "used as a key", f.present(code), "invalid_api_key")
 	session, err := auth.Redeem(t.Context(), f.store, code)
-	must(t, err)
-	equal(t, "principal", f.caller(session.Token).Principal, app.Principal)
-	equal(t, "used again", redeem(code), "invalid_code")
-	equal(t, "not a code", redeem(session.Token), "invalid_code")
+	check.Must(t, err)
+	check.Equal(t, "principal", f.caller(session.Token).Principal, app.Principal)
+	check.Equal(t, "used again", redeem(code), "invalid_code")
+	check.Equal(t, "not a code", redeem(session.Token), "invalid_code")
 
 	code = newCode()
 	f.now = f.now.Add(15 * time.Minute)
-	equal(t, "expired", redeem(code), "invalid_code")
+	check.Equal(t, "expired", redeem(code), "invalid_code")
 
 	code = newCode()
 	f.revoke(app.Key.ID)
-	equal(t, "its key is revoked", redeem(code), "invalid_api_key")
+	check.Equal(t, "its key is revoked", redeem(code), "invalid_api_key")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/auth"
 	"toolgate/shared/ids"
 	"toolgate/shared/rawjson"
@@ -28,21 +29,14 @@ func newParts(t *testing.T) parts {
 	return parts{tables, Keeper{Store: tables.store, Owner: owner, ID: "conv_1", Retention: 10 * day}}
 }
 
-func (p parts) check(err error) {
-	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
-}
-
 // add stores a part under a new id, with a pointer from that id, and returns the id.
 func (p parts) add(part Part) string {
 	p.t.Helper()
 	part.ID = ids.Random()
 	part.Pointers = []Pointer{PointerByID(p.Owner, part.ID, rawjson.Value(`{}`))}
 	ops, err := p.Put(p.t.Context(), part)
-	p.check(err)
-	p.check(p.Store.Write(p.t.Context(), ops...))
+	check.Must(p.t, err)
+	check.Must(p.t, p.Store.Write(p.t.Context(), ops...))
 	return part.ID
 }
 
@@ -50,14 +44,14 @@ func (p parts) thread(extent Extent) *Thread {
 	p.t.Helper()
 	var b table.Batch
 	wanted := WantThread(&b, "org", p.ID, extent)
-	p.check(p.Store.Read(p.t.Context(), &b))
+	check.Must(p.t, p.Store.Read(p.t.Context(), &b))
 	return wanted.Thread(p.Store, p.Retention)
 }
 
 func (p parts) holds(thread *Thread, id, want string) {
 	p.t.Helper()
 	got, err := thread.Content(p.t.Context(), id)
-	p.check(err)
+	check.Must(p.t, err)
 	if string(got) != want {
 		p.t.Errorf("the content is %.40q, want %.40q", got, want)
 	}
@@ -67,7 +61,7 @@ func (p parts) pointsTo(owner auth.Owner, id string) bool {
 	p.t.Helper()
 	var b table.Batch
 	pointer := WantByID[struct{}](&b, owner, id)
-	p.check(p.Store.Read(p.t.Context(), &b))
+	check.Must(p.t, p.Store.Read(p.t.Context(), &b))
 	return pointer.Row().Found()
 }
 
@@ -137,7 +131,7 @@ func TestRenewalKeepsChunksAndPointersButNotABriefFull(t *testing.T) {
 
 	p.now = p.now.Add(8 * day)
 	p.add(Part{})
-	p.check(p.Renew(t.Context(), p.thread(Extent{}), nil, time.Time{}))
+	check.Must(p.t, p.Renew(t.Context(), p.thread(Extent{}), nil, time.Time{}))
 	p.now = p.now.Add(8 * day)
 
 	thread := p.thread(Extent{})
@@ -154,9 +148,9 @@ func TestARenewalCannotBringBackWhatWasErased(t *testing.T) {
 	p.now = p.now.Add(2 * day)
 	stale := p.thread(Extent{})
 	erased, err := Erase(t.Context(), p.Store, "org", p.ID, table.Put(key("org", "other", "record"), "erased"))
-	p.check(err)
+	check.Must(p.t, err)
 
-	p.check(p.Renew(t.Context(), stale, nil, time.Time{}))
+	check.Must(p.t, p.Renew(t.Context(), stale, nil, time.Time{}))
 
 	if left := p.thread(Extent{}); erased != 1 || left.Has(id) || len(left.fulls) > 0 || p.pointsTo(p.Owner, id) {
 		t.Errorf("after erasing %d parts, something is left", erased)
@@ -168,14 +162,14 @@ func TestADeletedPartGoesWithTheLastThatFollowsIt(t *testing.T) {
 	first := p.add(Part{Outline: []byte("first")})
 	second := p.add(Part{Parent: first})
 
-	p.check(DeletePart(t.Context(), p.Store, "org", PartRef{p.ID, first}))
+	check.Must(p.t, DeletePart(t.Context(), p.Store, "org", PartRef{p.ID, first}))
 	content, err := LoadContent(t.Context(), p.Store, "org", PartRef{p.ID, first})
-	p.check(err)
+	check.Must(p.t, err)
 	if p.pointsTo(p.Owner, first) || !bytes.Equal(content, []byte("first")) {
 		t.Error("it should be there for the second, and impossible to find")
 	}
 
-	p.check(DeletePart(t.Context(), p.Store, "org", PartRef{p.ID, second}))
+	check.Must(p.t, DeletePart(t.Context(), p.Store, "org", PartRef{p.ID, second}))
 	if thread := p.thread(Extent{}); thread.Has(first) || thread.Has(second) {
 		t.Error("a part is left")
 	}

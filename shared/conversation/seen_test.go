@@ -1,14 +1,13 @@
 package conversation
 
 import (
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 )
 
 // seenTables holds one Seen on real tables, with a clock that a test moves.
@@ -21,13 +20,8 @@ type seenTables struct {
 
 func newSeenTables(t *testing.T, want func(*table.Batch) *Seen) *seenTables {
 	t.Parallel()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = engine.Close() })
 	s := &seenTables{t: t, now: time.Now(), want: want}
-	s.store = table.New(engine, func() time.Time { return s.now })
+	s.store = table.New(check.Tables(t), func() time.Time { return s.now })
 	return s
 }
 

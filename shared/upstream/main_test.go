@@ -16,8 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
@@ -26,7 +25,6 @@ import (
 	"toolgate/shared/registry"
 	"toolgate/shared/stack"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 	"toolgate/shared/upstream"
 	"toolgate/shared/vault"
 	"toolgate/shared/vault/filesecrets"
@@ -71,7 +69,7 @@ func (e *faultyEngine) Write(ctx context.Context, ops []table.Op, now time.Time)
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{t: t, now: time.Unix(2_000_000_000, 0), engine: &faultyEngine{Engine: openBolt(t)}}
+	f := &fixture{t: t, now: time.Unix(2_000_000_000, 0), engine: &faultyEngine{Engine: check.Tables(t)}}
 	f.Store = table.New(f.engine, func() time.Time { return f.now })
 	f.secrets = filesecrets.New(filepath.Join(t.TempDir(), "vault.json"))
 	f.Jobs = f
@@ -103,7 +101,7 @@ func (f *fixture) exemptLoopback(forRequests bool) {
 			return new(net.Dialer).DialContext(ctx, network, address)
 		},
 	})
-	must(f.t, err)
+	check.Must(f.t, err)
 	f.t.Cleanup(guard.Close)
 	f.Egress = guard
 	f.Vault = vault.New(f.Store, f.secrets, guard)
@@ -119,7 +117,7 @@ func (f *fixture) Wake(_ context.Context, job jobs.Job) error {
 func (f *fixture) register(name, url string, changes ...func(*api.Server)) *api.Server {
 	f.t.Helper()
 	u, err := egress.Parse(url)
-	must(f.t, err)
+	check.Must(f.t, err)
 	server := &api.Server{
 		Item: api.Item{ID: registry.ServerID(f.caller.Org, u), IntegrationID: "int_a", Present: true},
 		Name: name, URL: url, ToolPrefix: name + "_tools", TrustState: api.TrustApproved,
@@ -127,7 +125,7 @@ func (f *fixture) register(name, url string, changes ...func(*api.Server)) *api.
 	for _, change := range changes {
 		change(server)
 	}
-	must(f.t, f.Store.Write(f.t.Context(), table.Put(registry.Servers.Key(org, server.ID), server)))
+	check.Must(f.t, f.Store.Write(f.t.Context(), table.Put(registry.Servers.Key(org, server.ID), server)))
 	return server
 }
 
@@ -143,21 +141,21 @@ func (f *fixture) putSecret(name, url string, spec api.SecretSpec) {
 		spec.AllowedPrincipals = []string{"*"}
 	}
 	_, err := f.Vault.Put(f.t.Context(), f.caller.Actor(f.t.Context()), name, spec, "")
-	must(f.t, err)
+	check.Must(f.t, err)
 }
 
 func (f *fixture) authorise(specs ...upstream.Spec) ([]*upstream.Target, error) {
 	f.t.Helper()
 	var b table.Batch
 	plan := f.opener.Plan(&b, org, specs...)
-	must(f.t, f.Store.Read(f.t.Context(), &b))
+	check.Must(f.t, f.Store.Read(f.t.Context(), &b))
 	return plan.Authorize(f.caller)
 }
 
 func (f *fixture) targets(specs ...upstream.Spec) []*upstream.Target {
 	f.t.Helper()
 	targets, err := f.authorise(specs...)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return targets
 }
 
@@ -172,7 +170,7 @@ func (f *fixture) tryOpen(request upstream.Request, specs ...upstream.Spec) (*up
 func (f *fixture) open(specs ...upstream.Spec) *upstream.Connections {
 	f.t.Helper()
 	open, err := f.tryOpen(upstream.Request{}, specs...)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return open
 }
 
@@ -188,7 +186,7 @@ func (f *fixture) slotsHeld() int {
 	f.t.Helper()
 	leases := table.Query{Table: table.State, Partition: table.Partition(table.Lease, org), Limit: 100}
 	held, err := f.Store.Query(f.t.Context(), leases)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return len(held)
 }
 
@@ -272,41 +270,5 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply(`{"tools":[{"name":"get_ticket","inputSchema":{"type":"object"}}]}`)
 	case in.ID != nil:
 		reply(`{}`)
-	}
-}
-
-func openBolt(t *testing.T) *bolt.Engine {
-	t.Helper()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
-}
-
-// outcome returns "ok", or else the code and any parameter of the refusal.
-func outcome(err error) string {
-	refusal, refused := errors.AsType[*api.Error](err)
-	switch {
-	case refused && refusal.Param != nil:
-		return refusal.Code + " " + *refusal.Param
-	case refused:
-		return refusal.Code
-	case err != nil:
-		return err.Error()
-	}
-	return "ok"
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
 	}
 }

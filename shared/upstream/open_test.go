@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/conversation"
 	"toolgate/shared/mcpclient"
@@ -38,17 +39,17 @@ func TestEachCredentialIsSentAndHasItsOwnListing(t *testing.T) {
 		"Bearer stored-value": stored,
 		"Bearer minted-1":     f.withOAuth(desk),
 	} {
-		equal(t, want+": contacted", f.visit(spec).Contacted, true)
+		check.Equal(t, want+": contacted", f.visit(spec).Contacted, true)
 		before := desk.traffic()
-		equal(t, "Authorization", before.header.Get("Authorization"), want)
+		check.Equal(t, "Authorization", before.header.Get("Authorization"), want)
 
-		equal(t, want+": cached tool", f.visit(spec).Listing.Tools[0].Name, "get_ticket")
-		equal(t, want+": requests for a cached listing", desk.traffic().requests, before.requests)
+		check.Equal(t, want+": cached tool", f.visit(spec).Listing.Tools[0].Name, "get_ticket")
+		check.Equal(t, want+": requests for a cached listing", desk.traffic().requests, before.requests)
 	}
 
 	f.putSecret("desk", desk.url, api.SecretSpec{Value: "rotated-value"})
 	f.visit(stored)
-	equal(t, "after a rotation", desk.traffic().header.Get("Authorization"), "Bearer rotated-value")
+	check.Equal(t, "after a rotation", desk.traffic().header.Get("Authorization"), "Bearer rotated-value")
 }
 
 func TestWhatAFailureCastsDoubtOnIsForgotten(t *testing.T) {
@@ -57,16 +58,16 @@ func TestWhatAFailureCastsDoubtOnIsForgotten(t *testing.T) {
 	spec := f.withOAuth(desk)
 	desk.answer("tools/list", http.StatusUnauthorized)
 	_, err := f.tryOpen(upstream.Request{}, spec)
-	equal(t, "outcome", outcome(err), "mcp_server_unauthorized desk")
+	check.Equal(t, "outcome", check.Outcome(err), "mcp_server_unauthorized desk")
 	desk.answer("tools/list", 0)
 	connection := f.visit(spec)
-	equal(t, "after a refused listing", desk.traffic().header.Get("Authorization"), "Bearer minted-2")
+	check.Equal(t, "after a refused listing", desk.traffic().header.Get("Authorization"), "Bearer minted-2")
 
 	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Rejected})
-	equal(t, "contacted after a tool's own error", f.visit(spec).Contacted, false)
+	check.Equal(t, "contacted after a tool's own error", f.visit(spec).Contacted, false)
 	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Unauthorized})
 	f.visit(spec)
-	equal(t, "after a refused call", desk.traffic().header.Get("Authorization"), "Bearer minted-3")
+	check.Equal(t, "after a refused call", desk.traffic().header.Get("Authorization"), "Bearer minted-3")
 }
 
 func TestAServerThatFailsIsSkippedOnlyIfItIsOptional(t *testing.T) {
@@ -87,18 +88,18 @@ func TestAServerThatFailsIsSkippedOnlyIfItIsOptional(t *testing.T) {
 			spec := f.withOAuth(desk)
 			desk.answer(c.method, c.status)
 			_, err := f.tryOpen(upstream.Request{}, spec)
-			equal(t, "required", outcome(err), c.want)
+			check.Equal(t, "required", check.Outcome(err), c.want)
 
 			spec.Optional = true
 			_, err = f.tryOpen(upstream.Request{Needed: []string{"desk"}}, spec)
-			equal(t, "optional, but needed", outcome(err), c.want)
-			equal(t, "slots held after the errors", f.slotsHeld(), 0)
-			equal(t, "sessions left after the errors", len(desk.traffic().live), 0)
+			check.Equal(t, "optional, but needed", check.Outcome(err), c.want)
+			check.Equal(t, "slots held after the errors", f.slotsHeld(), 0)
+			check.Equal(t, "sessions left after the errors", len(desk.traffic().live), 0)
 
 			open := f.open(spec, newServer(t).spec("hr"))
 			defer open.Close(t.Context())
-			equal(t, "optional", outcome(open.Each[0].Skipped), c.want)
-			equal(t, "the other server's tools", len(open.Each[1].Listing.Tools), 1)
+			check.Equal(t, "optional", check.Outcome(open.Each[0].Skipped), c.want)
+			check.Equal(t, "the other server's tools", len(open.Each[1].Listing.Tools), 1)
 		})
 	}
 }
@@ -107,7 +108,7 @@ func TestAnAddressThatTheGuardRefusesIsNeverSkipped(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	_, err := f.tryOpen(upstream.Request{}, upstream.Spec{Param: "s", URL: "https://private.test/mcp", Optional: true})
-	equal(t, "outcome", outcome(err), "url_not_allowed s.url")
+	check.Equal(t, "outcome", check.Outcome(err), "url_not_allowed s.url")
 }
 
 func TestABlockedOptionalServerHearsNothing(t *testing.T) {
@@ -122,9 +123,9 @@ func TestABlockedOptionalServerHearsNothing(t *testing.T) {
 	f.exemptLoopback(true) // A new instance would have to mint a token.
 	open := f.openIn(thread, spec)
 	f.keep(open, conversation.Pauses{})
-	equal(t, "skipped", outcome(open.Each[0].Skipped), "mcp_server_blocked desk")
-	equal(t, "has a listing", open.Each[0].Listing != nil, false)
-	equal(t, "requests", desk.traffic().requests, before)
+	check.Equal(t, "skipped", check.Outcome(open.Each[0].Skipped), "mcp_server_blocked desk")
+	check.Equal(t, "has a listing", open.Each[0].Listing != nil, false)
+	check.Equal(t, "requests", desk.traffic().requests, before)
 }
 
 func TestNothingIsHeldAfterAFaultOfOurOwn(t *testing.T) {
@@ -137,8 +138,8 @@ func TestNothingIsHeldAfterAFaultOfOurOwn(t *testing.T) {
 		"the cache cannot be written": {func(f *fixture) { f.engine.failWrites = table.ToolCache }, errStore},
 		"the secret has no value": {func(f *fixture) {
 			row, err := vault.Load(f.t.Context(), f.Store, org, "desk")
-			must(f.t, err)
-			must(f.t, f.secrets.Delete(f.t.Context(), row.Value.Location))
+			check.Must(f.t, err)
+			check.Must(f.t, f.secrets.Delete(f.t.Context(), row.Value.Location))
 		}, vault.ErrNoValue},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -151,8 +152,8 @@ func TestNothingIsHeldAfterAFaultOfOurOwn(t *testing.T) {
 			if !errors.Is(err, c.want) {
 				t.Errorf("got the error %v, want %v", err, c.want)
 			}
-			equal(t, "slots held", f.slotsHeld(), 0)
-			equal(t, "sessions left", len(desk.traffic().live), 0)
+			check.Equal(t, "slots held", f.slotsHeld(), 0)
+			check.Equal(t, "sessions left", len(desk.traffic().live), 0)
 		})
 	}
 }
@@ -165,19 +166,19 @@ func TestARequestWithServersHoldsOneSlotUntilItCloses(t *testing.T) {
 
 	late := newServer(t)
 	_, err := f.tryOpen(upstream.Request{}, late.spec("late"))
-	equal(t, "past the cap", outcome(err), "concurrency_limit")
-	equal(t, "requests to its server", late.traffic().requests, 0)
+	check.Equal(t, "past the cap", check.Outcome(err), "concurrency_limit")
+	check.Equal(t, "requests to its server", late.traffic().requests, 0)
 
 	var b table.Batch
 	own := vault.Want(&b, org, "any")
 	_, err = f.tryOpen(upstream.Request{Batch: &b})
-	equal(t, "without servers", outcome(err), "ok")
-	equal(t, "the caller's own read", own.Row().Found(), false)
-	equal(t, "slots held", f.slotsHeld(), 1)
+	check.Equal(t, "without servers", check.Outcome(err), "ok")
+	check.Equal(t, "the caller's own read", own.Row().Found(), false)
+	check.Equal(t, "slots held", f.slotsHeld(), 1)
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel() // Closing goes ahead when the request is out of time.
 	open.Close(ended)
-	equal(t, "slots held after closing", f.slotsHeld(), 0)
-	equal(t, "sessions left", len(desk.traffic().live)+len(hr.traffic().live), 0)
+	check.Equal(t, "slots held after closing", f.slotsHeld(), 0)
+	check.Equal(t, "sessions left", len(desk.traffic().live)+len(hr.traffic().live), 0)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/redact"
 	"toolgate/shared/table"
@@ -27,7 +28,7 @@ func (f *fixture) verdict(spec upstream.Spec) string {
 	f.t.Helper()
 	targets, err := f.authorise(spec)
 	if err != nil {
-		return outcome(err)
+		return check.Outcome(err)
 	}
 	target := targets[0]
 	credential := target.Destination.Credential
@@ -45,7 +46,7 @@ func TestAuthorize(t *testing.T) {
 	f.putSecret("private", hrURL, api.SecretSpec{Value: "v", AllowedPrincipals: []string{"key_hr"}})
 	f.putSecret("revoked", deskURL, api.SecretSpec{Value: "v"})
 	_, err := f.Vault.Revoke(t.Context(), f.caller.Actor(t.Context()), "revoked", "")
-	must(t, err)
+	check.Must(t, err)
 
 	desk := f.register("desk", deskURL, withSecret("desk"))
 	hr := f.register("hr", hrURL, withSecret("private"))
@@ -102,11 +103,11 @@ func TestAuthorize(t *testing.T) {
 		"a blocked row":                   {upstream.Registered(bad), "mcp_server_blocked s"},
 	} {
 		c.spec.Param = "s"
-		equal(t, name, f.verdict(c.spec), c.want)
+		check.Equal(t, name, f.verdict(c.spec), c.want)
 	}
 
 	_, err = f.authorise(spec{Name: "hr"})
-	equal(t, "a refusal names the server's secret", strings.Contains(err.Error(), "private"), false)
+	check.Equal(t, "a refusal names the server's secret", strings.Contains(err.Error(), "private"), false)
 }
 
 func TestOnlyAURLThatAnAdministratorWroteIsExempt(t *testing.T) {
@@ -124,7 +125,7 @@ func TestOnlyAURLThatAnAdministratorWroteIsExempt(t *testing.T) {
 		"outside of the binding": {"/admin", "hr", "url_not_allowed s.url"},
 	} {
 		_, err := f.authorise(upstream.Spec{Param: "s", URL: inside + c.path, VaultSecret: c.secret})
-		equal(t, name, outcome(err), c.want)
+		check.Equal(t, name, check.Outcome(err), c.want)
 	}
 }
 
@@ -140,7 +141,7 @@ func TestAuthorizePanicsBeforeItsBatchIsRead(t *testing.T) {
 			plan := f.opener.Plan(new(table.Batch), org, spec)
 			defer func() {
 				message, _ := recover().(string)
-				equal(t, "panics about the batch", strings.Contains(message, "has not been read"), true)
+				check.Equal(t, "panics about the batch", strings.Contains(message, "has not been read"), true)
 			}()
 			_, _ = plan.Authorize(f.caller)
 		})
@@ -169,6 +170,6 @@ func TestLinksAreCoveredOnlyByTheSameDestinations(t *testing.T) {
 	} {
 		later := first
 		c.change(&later)
-		equal(t, name, links.CoveredBy(f.targets(later), c.endUser), c.want)
+		check.Equal(t, name, links.CoveredBy(f.targets(later), c.endUser), c.want)
 	}
 }

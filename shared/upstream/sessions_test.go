@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/conversation"
 	"toolgate/shared/mcpclient"
@@ -28,13 +29,13 @@ func (f *fixture) tryOpenIn(
 func (f *fixture) openIn(ref conversation.Ref, specs ...upstream.Spec) *upstream.Connections {
 	f.t.Helper()
 	open, err := f.tryOpenIn(ref, nil, specs...)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return open
 }
 
 func (f *fixture) keep(open *upstream.Connections, pauses conversation.Pauses) {
 	f.t.Helper()
-	must(f.t, open.KeepSessions(f.t.Context(), pauses))
+	check.Must(f.t, open.KeepSessions(f.t.Context(), pauses))
 	open.Release(f.t.Context())
 }
 
@@ -66,14 +67,14 @@ func (f *fixture) callIn(ref conversation.Ref, spec upstream.Spec) string {
 func (f *fixture) sweepAfter(d time.Duration) {
 	f.t.Helper()
 	f.now = f.now.Add(d)
-	must(f.t, f.opener.EndIdleSessions(f.t.Context(), f.caller.Org))
+	check.Must(f.t, f.opener.EndIdleSessions(f.t.Context(), f.caller.Org))
 }
 
 func (f *fixture) rows(kind string, parts ...string) []table.Item {
 	f.t.Helper()
 	all := table.Query{Table: table.State, Partition: table.Partition(kind, org, parts...), Limit: 100}
 	rows, err := f.Store.Query(f.t.Context(), all)
-	must(f.t, err)
+	check.Must(f.t, err)
 	return rows
 }
 
@@ -85,17 +86,17 @@ func TestASessionGoesOnOnlyInItsConversationAndWithItsCredential(t *testing.T) {
 	bobs := anas
 	bobs.Token = redact.NewSecret("token-of-bob")
 
-	equal(t, "the first call", f.callIn(thread, anas), "session-1")
-	equal(t, "another token", f.callIn(thread, bobs), "session-2")
-	equal(t, "another conversation", f.callIn(conversation.New(), anas), "session-3")
-	equal(t, "no conversation", f.callIn(conversation.Ref{}, anas), "session-4")
-	equal(t, "the same again", f.callIn(thread, anas), "session-1")
-	equal(t, "sessions left", desk.traffic().live, []string{"session-1", "session-2", "session-3"})
+	check.Equal(t, "the first call", f.callIn(thread, anas), "session-1")
+	check.Equal(t, "another token", f.callIn(thread, bobs), "session-2")
+	check.Equal(t, "another conversation", f.callIn(conversation.New(), anas), "session-3")
+	check.Equal(t, "no conversation", f.callIn(conversation.Ref{}, anas), "session-4")
+	check.Equal(t, "the same again", f.callIn(thread, anas), "session-1")
+	check.Equal(t, "sessions left", desk.traffic().live, []string{"session-1", "session-2", "session-3"})
 
 	f.caller.EndUser = "ana"
 	ofAna := conversation.New()
-	equal(t, "a named end user", f.callIn(ofAna, anas), "session-5")
-	equal(t, "her refreshed token", f.callIn(ofAna, bobs), "session-5")
+	check.Equal(t, "a named end user", f.callIn(ofAna, anas), "session-5")
+	check.Equal(t, "her refreshed token", f.callIn(ofAna, bobs), "session-5")
 }
 
 func TestTwoNamesForOneServerHaveASessionEach(t *testing.T) {
@@ -106,16 +107,16 @@ func TestTwoNamesForOneServerHaveASessionEach(t *testing.T) {
 	f.keep(first, conversation.Pauses{})
 
 	second := f.openIn(thread, desk.spec("b"), desk.spec("a"))
-	equal(t, "sessions", []string{f.read(second.Each[1]), f.read(second.Each[0])}, []string{a, b})
-	equal(t, "they are one", a == b, false)
+	check.Equal(t, "sessions", []string{f.read(second.Each[1]), f.read(second.Each[0])}, []string{a, b})
+	check.Equal(t, "they are one", a == b, false)
 }
 
 func TestASessionIsWrittenOnlyWhenThereIsNews(t *testing.T) {
 	t.Parallel()
 	f, desk := newFixture(t), newServer(t)
 	f.keep(f.openIn(thread, desk.spec("desk")), conversation.Pauses{})
-	equal(t, "rows without a call", len(f.rows("conversation", thread.ID)), 0)
-	equal(t, "sessions without a call", len(desk.traffic().live), 0)
+	check.Equal(t, "rows without a call", len(f.rows("conversation", thread.ID)), 0)
+	check.Equal(t, "sessions without a call", len(desk.traffic().live), 0)
 
 	versionAfter := func(d time.Duration) string {
 		f.now = f.now.Add(d)
@@ -123,9 +124,9 @@ func TestASessionIsWrittenOnlyWhenThereIsNews(t *testing.T) {
 		return f.rows("conversation", thread.ID)[0].Version
 	}
 	first := versionAfter(0)
-	equal(t, "written within a minute", versionAfter(time.Minute) != first, false)
-	equal(t, "written after a minute", versionAfter(time.Second) != first, true)
-	equal(t, "reminders", len(f.rows("sessiondue")), 1)
+	check.Equal(t, "written within a minute", versionAfter(time.Minute) != first, false)
+	check.Equal(t, "written after a minute", versionAfter(time.Second) != first, true)
+	check.Equal(t, "reminders", len(f.rows("sessiondue")), 1)
 }
 
 func TestTheLoserOfARaceEndsItsSessionAndSaysSo(t *testing.T) {
@@ -137,9 +138,9 @@ func TestTheLoserOfARaceEndsItsSessionAndSaysSo(t *testing.T) {
 	f.keep(winner, conversation.Pauses{})
 	f.keep(loser, conversation.Pauses{})
 
-	equal(t, "sessions left", desk.traffic().live, []string{"session-1"})
-	equal(t, "the next call", f.callIn(thread, desk.spec("desk")), "session-1 after a loss")
-	equal(t, "the one after", f.callIn(thread, desk.spec("desk")), "session-1")
+	check.Equal(t, "sessions left", desk.traffic().live, []string{"session-1"})
+	check.Equal(t, "the next call", f.callIn(thread, desk.spec("desk")), "session-1 after a loss")
+	check.Equal(t, "the one after", f.callIn(thread, desk.spec("desk")), "session-1")
 }
 
 func TestASessionThatCannotBeStoredIsEnded(t *testing.T) {
@@ -151,8 +152,8 @@ func TestASessionThatCannotBeStoredIsEnded(t *testing.T) {
 
 	err := open.KeepSessions(t.Context(), conversation.Pauses{})
 
-	equal(t, "the store's error", errors.Is(err, errStore), true)
-	equal(t, "sessions left", len(desk.traffic().live), 0)
+	check.Equal(t, "the store's error", errors.Is(err, errStore), true)
+	check.Equal(t, "sessions left", len(desk.traffic().live), 0)
 }
 
 func TestAPauseOfFormatOneHandsItsSessionToTheConversation(t *testing.T) {
@@ -166,25 +167,25 @@ func TestAPauseOfFormatOneHandsItsSessionToTheConversation(t *testing.T) {
 		`{"desk":{"destination":{"address":%q,"credential":%q},"used":true,
 		"session":{"revision":"2025-11-25","stateful":true,"session_id":"session-1"}}}`,
 		first.Each[0].Destination.Address, first.Each[0].Destination.Credential))
-	must(t, err)
+	check.Must(t, err)
 
 	_, err = f.tryOpenIn(thread, links, spec, down.spec("down"))
-	equal(t, "with a server that fails", outcome(err), "mcp_server_unreachable down")
-	equal(t, "sessions after the error", desk.traffic().live, []string{"session-1"})
+	check.Equal(t, "with a server that fails", check.Outcome(err), "mcp_server_unreachable down")
+	check.Equal(t, "sessions after the error", desk.traffic().live, []string{"session-1"})
 
 	bobs := spec
 	bobs.Token = redact.NewSecret("token-of-bob")
 	other, err := f.tryOpenIn(thread, links, bobs)
-	must(t, err)
-	equal(t, "another token's session", other.Each[0].Session.State().SessionID, "session-2")
+	check.Must(t, err)
+	check.Equal(t, "another token's session", other.Each[0].Session.State().SessionID, "session-2")
 	other.Close(t.Context())
-	equal(t, "sessions after another token's request", desk.traffic().live, []string{"session-1"})
+	check.Equal(t, "sessions after another token's request", desk.traffic().live, []string{"session-1"})
 
 	same, err := f.tryOpenIn(thread, links, spec)
-	must(t, err)
+	check.Must(t, err)
 	f.keep(same, conversation.Pauses{})
-	equal(t, "the next turn's session", f.callIn(thread, spec), "session-1")
-	equal(t, "a new pause's link", same.Links([]string{"desk"})["desk"],
+	check.Equal(t, "the next turn's session", f.callIn(thread, spec), "session-1")
+	check.Equal(t, "a new pause's link", same.Links([]string{"desk"})["desk"],
 		upstream.Link{Destination: first.Each[0].Destination, Used: true})
 }
 
@@ -195,18 +196,18 @@ func TestALossIsLiftedOnlyInTheRoundThatToldOfIt(t *testing.T) {
 	f.callIn(thread, spec)
 	f.sweepAfter(conversation.IdleTimeout)
 	paused := f.openIn(thread, spec)
-	equal(t, "the read", f.read(paused.Each[0]), "session-2 after a loss")
+	check.Equal(t, "the read", f.read(paused.Each[0]), "session-2 after a loss")
 	f.keep(paused, conversation.Pauses{})
 
 	lossAfterARound := func(links upstream.Links) mcpclient.Loss {
 		open, err := f.tryOpenIn(thread, links, spec)
-		must(t, err)
+		check.Must(t, err)
 		defer open.Close(t.Context())
 		open.Each[0].Session.LiftLoss()
 		return open.Each[0].Session.State().Loss
 	}
-	equal(t, "in another turn", lossAfterARound(nil), mcpclient.LossUntold)
-	equal(t, "in the paused one", lossAfterARound(paused.Links(nil)), mcpclient.NoLoss)
+	check.Equal(t, "in another turn", lossAfterARound(nil), mcpclient.LossUntold)
+	check.Equal(t, "in the paused one", lossAfterARound(paused.Links(nil)), mcpclient.NoLoss)
 }
 
 func TestALossIsRememberedForAsLongAsItsConversationGoesOn(t *testing.T) {
@@ -218,7 +219,7 @@ func TestALossIsRememberedForAsLongAsItsConversationGoesOn(t *testing.T) {
 		f.sweepAfter(23 * time.Hour)
 		f.keep(f.openIn(thread, desk.spec("desk")), conversation.Pauses{})
 	}
-	equal(t, "the loss", f.openIn(thread, desk.spec("desk")).Each[0].Session.State().Loss, mcpclient.LossUntold)
+	check.Equal(t, "the loss", f.openIn(thread, desk.spec("desk")).Each[0].Session.State().Loss, mcpclient.LossUntold)
 }
 
 func TestALossIsRememberedForAsLongAsAPauseWaits(t *testing.T) {
@@ -229,7 +230,7 @@ func TestALossIsRememberedForAsLongAsAPauseWaits(t *testing.T) {
 	f.sweepAfter(conversation.IdleTimeout)
 	f.keep(f.openIn(thread, desk.spec("desk")), conversation.Pauses{Waiting: "one", Deadline: f.now.Add(72 * time.Hour)})
 	f.sweepAfter(71 * time.Hour)
-	equal(t, "the loss", f.openIn(thread, desk.spec("desk")).Each[0].Session.State().Loss, mcpclient.LossUntold)
+	check.Equal(t, "the loss", f.openIn(thread, desk.spec("desk")).Each[0].Session.State().Loss, mcpclient.LossUntold)
 }
 
 func TestASessionIsEndedOnceItIsIdle(t *testing.T) {
@@ -243,14 +244,14 @@ func TestASessionIsEndedOnceItIsIdle(t *testing.T) {
 	f.callIn(thread, spec)
 
 	f.sweepAfter(conversation.IdleTimeout - time.Second)
-	equal(t, "sessions just before", desk.traffic().live, []string{"session-1"})
+	check.Equal(t, "sessions just before", desk.traffic().live, []string{"session-1"})
 	f.sweepAfter(time.Second)
-	equal(t, "sessions after", len(desk.traffic().live), 0)
+	check.Equal(t, "sessions after", len(desk.traffic().live), 0)
 	ending := desk.traffic().ending
-	equal(t, "the DELETE's query", ending.URL.RawQuery, "team=marker-7")
-	equal(t, "its credential", ending.Header.Get("Authorization"), "Bearer stored-value")
-	equal(t, "reminders left", len(f.rows("sessiondue")), 0)
-	equal(t, "the next call", f.callIn(thread, spec), "session-2 after a loss")
+	check.Equal(t, "the DELETE's query", ending.URL.RawQuery, "team=marker-7")
+	check.Equal(t, "its credential", ending.Header.Get("Authorization"), "Bearer stored-value")
+	check.Equal(t, "reminders left", len(f.rows("sessiondue")), 0)
+	check.Equal(t, "the next call", f.callIn(thread, spec), "session-2 after a loss")
 }
 
 func TestASessionIsNotEndedUnderARunningRequest(t *testing.T) {
@@ -260,7 +261,7 @@ func TestASessionIsNotEndedUnderARunningRequest(t *testing.T) {
 	f.sweepAfter(29 * time.Minute)
 	open := f.openIn(thread, desk.spec("desk"))
 	f.sweepAfter(4 * time.Minute)
-	equal(t, "the call", f.read(open.Each[0]), "session-1")
+	check.Equal(t, "the call", f.read(open.Each[0]), "session-1")
 }
 
 func TestAPauseHoldsASessionOpen(t *testing.T) {
@@ -284,9 +285,9 @@ func TestAPauseHoldsASessionOpen(t *testing.T) {
 				f.keep(f.openIn(thread, spec), conversation.Pauses{Answered: pause})
 			}
 			f.sweepAfter(c.endsIn - time.Second)
-			equal(t, "sessions just before", desk.traffic().live, []string{"session-1"})
+			check.Equal(t, "sessions just before", desk.traffic().live, []string{"session-1"})
 			f.sweepAfter(time.Second)
-			equal(t, "sessions after", len(desk.traffic().live), 0)
+			check.Equal(t, "sessions after", len(desk.traffic().live), 0)
 		})
 	}
 }
@@ -314,7 +315,7 @@ func TestTheSweepLeavesASessionThatItMayNotReach(t *testing.T) {
 		}},
 		"a revoked secret": {vaultSecret, func(f *fixture, _ string) {
 			_, err := f.Vault.Revoke(f.t.Context(), f.caller.Actor(f.t.Context()), "desk", "")
-			must(f.t, err)
+			check.Must(f.t, err)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -323,7 +324,7 @@ func TestTheSweepLeavesASessionThatItMayNotReach(t *testing.T) {
 			c.before(f, &spec)
 			f.callIn(thread, spec)
 			for _, row := range append(f.rows("conversation", thread.ID), f.rows("sessiondue")...) {
-				equal(t, "a row holds the secret", bytes.Contains(row.Value, []byte(marker)), false)
+				check.Equal(t, "a row holds the secret", bytes.Contains(row.Value, []byte(marker)), false)
 			}
 			if c.after != nil {
 				c.after(f, desk.url)
@@ -332,10 +333,10 @@ func TestTheSweepLeavesASessionThatItMayNotReach(t *testing.T) {
 
 			f.sweepAfter(conversation.IdleTimeout)
 
-			equal(t, "requests", desk.traffic().requests, before)
-			equal(t, "reminders left", len(f.rows("sessiondue")), 0)
+			check.Equal(t, "requests", desk.traffic().requests, before)
+			check.Equal(t, "reminders left", len(f.rows("sessiondue")), 0)
 			if c.after == nil {
-				equal(t, "the next call", f.callIn(thread, spec), "session-1")
+				check.Equal(t, "the next call", f.callIn(thread, spec), "session-1")
 			}
 		})
 	}

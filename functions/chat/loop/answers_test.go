@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/infra/check"
 	"toolgate/shared/gate"
 	"toolgate/shared/ids"
 )
@@ -37,7 +38,7 @@ func afterPause(messages ...conv.Message) []conv.Message {
 func answersOf(t *testing.T, messages ...conv.Message) *Answers {
 	t.Helper()
 	answers, err := ReadAnswers(afterPause(messages...))
-	must(t, err)
+	check.Must(t, err)
 	return answers
 }
 
@@ -83,12 +84,12 @@ func TestReadAnswers(t *testing.T) {
 		"a result, no call": {afterPause(result("call_z", "noon")), "invalid_request messages[2].tool_call_id"},
 	} {
 		a, err := ReadAnswers(c.history)
-		got := outcome(err)
+		got := check.Outcome(err)
 		if err == nil {
 			got = fmt.Sprintf("paused %v, verdicts %d, functions %d, moved on %v",
 				a.Pause == pauseID, len(a.Verdicts), len(a.Functions), a.MovedOn())
 		}
-		equal(t, name, got, c.want)
+		check.Equal(t, name, got, c.want)
 	}
 }
 
@@ -99,28 +100,28 @@ func TestOnlyAPlainYesOrNoIsAVerdict(t *testing.T) {
 		`{"approve":true,"arguments":{}}`,
 	} {
 		_, err := ReadAnswers(afterPause(result(approvalID, text)))
-		equal(t, text, outcome(err), "invalid_request messages[2].content")
+		check.Equal(t, text, check.Outcome(err), "invalid_request messages[2].content")
 	}
 
 	long := answersOf(t, result(approvalID, `{"approve":false,"reason":"`+strings.Repeat("é", 1001)+`"}`))
-	equal(t, "a long reason", long.Verdicts[approvalID], Verdict{Reason: strings.Repeat("é", 1000)})
+	check.Equal(t, "a long reason", long.Verdicts[approvalID], Verdict{Reason: strings.Repeat("é", 1000)})
 }
 
 func TestAnswersAreTheSameHoweverTheyAreSpelt(t *testing.T) {
 	canonical := func(messages ...conv.Message) string {
 		data, err := answersOf(t, messages...).Canonical()
-		must(t, err)
+		check.Must(t, err)
 		return string(data)
 	}
 	approve, noon := result(approvalID, yes), result(functionID, "noon")
 	first := canonical(approve, noon)
-	equal(t, "reordered and spaced", canonical(noon, result(approvalID, " { \"approve\": true }\n")), first)
+	check.Equal(t, "reordered and spaced", canonical(noon, result(approvalID, " { \"approve\": true }\n")), first)
 	for name, other := range map[string]string{
 		"another verdict": canonical(result(approvalID, no), noon),
 		"another result":  canonical(approve, result(functionID, "midnight")),
 		"a new message":   canonical(approve, noon, user("And?")),
 	} {
-		equal(t, name+" is the same", other == first, false)
+		check.Equal(t, name+" is the same", other == first, false)
 	}
 }
 
@@ -138,12 +139,12 @@ func TestApply(t *testing.T) {
 		"no function": {[]conv.Message{approve}, "error: " + noResult, Verdict{Approve: true}, true},
 	} {
 		turn, answers := pausedTurn(), answersOf(t, c.messages...)
-		equal(t, name+": approved", len(answers.Approved(turn)) == 1, c.verdict.Approve)
-		must(t, answers.Apply(turn))
-		equal(t, name+": results", slotResults(turn), []string{"read", c.function, "waiting", "waiting"})
-		equal(t, name+": the model's own id", turn.Open[1].Result.CallID, "c1")
-		equal(t, name+": verdict", turn.Open[2].Answer, &c.verdict)
-		equal(t, name+": abandoned", turn.Open[3].Abandoned, c.abandoned)
+		check.Equal(t, name+": approved", len(answers.Approved(turn)) == 1, c.verdict.Approve)
+		check.Must(t, answers.Apply(turn))
+		check.Equal(t, name+": results", slotResults(turn), []string{"read", c.function, "waiting", "waiting"})
+		check.Equal(t, name+": the model's own id", turn.Open[1].Result.CallID, "c1")
+		check.Equal(t, name+": verdict", turn.Open[2].Answer, &c.verdict)
+		check.Equal(t, name+": abandoned", turn.Open[3].Abandoned, c.abandoned)
 	}
 }
 
@@ -156,7 +157,7 @@ func TestAnAnswerToWhatWasNotAskedIsRefused(t *testing.T) {
 		"the approval's own id":    "apr_a",
 	} {
 		err := answersOf(t, result(id, yes)).Apply(pausedTurn())
-		equal(t, name, outcome(err), "approval_not_found messages")
+		check.Equal(t, name, check.Outcome(err), "approval_not_found messages")
 	}
 }
 
@@ -181,8 +182,8 @@ func TestContinue(t *testing.T) {
 		turn := pausedTurn()
 		turn.Heard, turn.Obeyed = c.heard, conv.Choice{Mode: conv.Required}
 		turn.Continue(answers, c.died)
-		equal(t, name+": results", slotResults(turn), c.results)
-		equal(t, name+": still to be heard", transcript(turn.Later), c.later)
-		equal(t, name+": the new message's choice is unmet", turn.Obeyed.Mode, "")
+		check.Equal(t, name+": results", slotResults(turn), c.results)
+		check.Equal(t, name+": still to be heard", transcript(turn.Later), c.later)
+		check.Equal(t, name+": the new message's choice is unmet", turn.Obeyed.Mode, "")
 	}
 }

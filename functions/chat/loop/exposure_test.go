@@ -8,6 +8,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/conversation"
 	"toolgate/shared/rawjson"
@@ -19,7 +20,7 @@ func exposureOf(t *testing.T, inherited []conversation.Exposure, history ...conv
 	turn := new(Turn)
 	prompt := conv.Prompt{Messages: history}
 	_, err := New(Config{Tools: new(toolbox.Box), Turn: turn, Inherited: inherited, Prompt: prompt})
-	must(t, err)
+	check.Must(t, err)
 	return turn.Exposure
 }
 
@@ -43,9 +44,9 @@ func TestWhatACallerSuppliesExposesTheTurn(t *testing.T) {
 		"a harmless echo":        {assistant(echo("hr", "noon", api.CallOK)), conversation.Exposure{ReadFrom: hr}},
 		"an injected echo":       {assistant(echo("hr", injection, api.CallOK)), byHR},
 	} {
-		equal(t, name, exposureOf(t, nil, c.message), c.want)
+		check.Equal(t, name, exposureOf(t, nil, c.message), c.want)
 	}
-	equal(t, "a stored reply", exposureOf(t, []conversation.Exposure{byHR}, result("a", "noon")), byHR)
+	check.Equal(t, "a stored reply", exposureOf(t, []conversation.Exposure{byHR}, result("a", "noon")), byHR)
 }
 
 func TestAHistoryOfTooManyServersStillTaints(t *testing.T) {
@@ -54,8 +55,8 @@ func TestAHistoryOfTooManyServersStillTaints(t *testing.T) {
 		echoes = append(echoes, echo(fmt.Sprint("server", i), "fine", api.CallOK))
 	}
 	got := exposureOf(t, nil, assistant(append(echoes, echo("last", injection, api.CallOK))...))
-	equal(t, "servers named", len(got.ReadFrom), maxEchoedServers)
-	equal(t, "tainted by", got.TaintedBy, []string{suppliedByCaller})
+	check.Equal(t, "servers named", len(got.ReadFrom), maxEchoedServers)
+	check.Equal(t, "tainted by", got.TaintedBy, []string{suppliedByCaller})
 }
 
 func TestAnInjectedResultMakesLaterWritesAskEvenAfterAPause(t *testing.T) {
@@ -67,7 +68,7 @@ func TestAnInjectedResultMakesLaterWritesAskEvenAfterAPause(t *testing.T) {
 	f.answer(result(f.pause(1)[0], no))
 	f.run()
 	f.pause(1)
-	equal(t, "calls received", f.desk.calls(), []string{"get_ticket 1"})
+	check.Equal(t, "calls received", f.desk.calls(), []string{"get_ticket 1"})
 }
 
 func TestAFunctionsInjectedAnswerMakesTheWriteBehindItAsk(t *testing.T) {
@@ -78,5 +79,5 @@ func TestAFunctionsInjectedAnswerMakesTheWriteBehindItAsk(t *testing.T) {
 	f.answer(result(f.pause(1)[0], injection))
 	f.run()
 	f.pause(1)
-	equal(t, "calls received", f.desk.calls(), nil)
+	check.Equal(t, "calls received", f.desk.calls(), nil)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
 )
@@ -54,7 +55,7 @@ func TestClean(t *testing.T) {
 			[]string{"assistant: <desk__get_ticket>", "tool: A", "assistant: <f>", "tool: noon"},
 		},
 	} {
-		equal(t, name, transcript(Clean(c.history)), c.want)
+		check.Equal(t, name, transcript(Clean(c.history)), c.want)
 	}
 }
 
@@ -62,10 +63,10 @@ func TestAnEchoHasAnIDOfItsOwnThatNeverChanges(t *testing.T) {
 	history := []conv.Message{assistant(echo("desk", "A", api.CallOK)), assistant(echo("desk", "A", api.CallOK))}
 	cleaned := Clean(history)
 	first, second := cleaned[0].Calls()[0], cleaned[2].Calls()[0]
-	equal(t, "two have one id", first.ID == second.ID, false)
-	equal(t, "the result's id", cleaned[1].Result().CallID, first.ID)
-	equal(t, "arguments that were not an object", first.Arguments, "{}")
-	equal(t, "in a longer history", Clean(append(history, user("More.")))[:4], cleaned)
+	check.Equal(t, "two have one id", first.ID == second.ID, false)
+	check.Equal(t, "the result's id", cleaned[1].Result().CallID, first.ID)
+	check.Equal(t, "arguments that were not an object", first.Arguments, "{}")
+	check.Equal(t, "in a longer history", Clean(append(history, user("More.")))[:4], cleaned)
 }
 
 func TestTruncate(t *testing.T) {
@@ -78,7 +79,7 @@ func TestTruncate(t *testing.T) {
 		"é世🙂!":    "é世🙂" + note,
 		"a\xffcd": "a\xffc" + note,
 	} {
-		equal(t, text, truncate(text, 3), want)
+		check.Equal(t, text, truncate(text, 3), want)
 	}
 }
 
@@ -95,12 +96,12 @@ func TestWithholdReachesEveryCopyOfAResult(t *testing.T) {
 		Exposure:   exposure("hr", true),
 	}
 	stored := StoredIn(turn, nil, nil)
-	equal(t, "sources", stored.Sources(), []gate.Source{blocked, fine, blocked, blocked, fine})
+	check.Equal(t, "sources", stored.Sources(), []gate.Source{blocked, fine, blocked, blocked, fine})
 
 	stored.Withhold(map[gate.Source]bool{blocked: true})
-	equal(t, "history", transcript(turn.History), []string{"tool: " + conv.ResultWithheld, "tool: desk", "tool: noon"})
-	equal(t, "an open result, image and all", turn.Open[0].Result.Blocks, []conv.Block{conv.Text(conv.ResultWithheld)})
-	equal(t, "an unreported call", turn.Unreported[0].Result, conv.ResultWithheld)
-	equal(t, "sources afterwards", stored.Sources(), []gate.Source{fine, fine})
-	equal(t, "exposure", turn.Exposure, exposure("hr", true))
+	check.Equal(t, "history", transcript(turn.History), []string{"tool: " + conv.ResultWithheld, "tool: desk", "tool: noon"})
+	check.Equal(t, "an open result, image and all", turn.Open[0].Result.Blocks, []conv.Block{conv.Text(conv.ResultWithheld)})
+	check.Equal(t, "an unreported call", turn.Unreported[0].Result, conv.ResultWithheld)
+	check.Equal(t, "sources afterwards", stored.Sources(), []gate.Source{fine, fine})
+	check.Equal(t, "exposure", turn.Exposure, exposure("hr", true))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/gate"
@@ -31,11 +32,11 @@ func TestReadsRunSideBySideAndAreHeardInTheModelsOrder(t *testing.T) {
 		return n, http.StatusOK
 	})
 	f.run()
-	equal(t, "results", f.heard()[2:], []string{"tool: 1", "tool: 2", "tool: 3"})
+	check.Equal(t, "results", f.heard()[2:], []string{"tool: 1", "tool: 2", "tool: 3"})
 	for i, reported := range f.result.Calls {
-		equal(t, "reported", "tool: "+reported.Result, f.heard()[2+i])
+		check.Equal(t, "reported", "tool: "+reported.Result, f.heard()[2+i])
 	}
-	equal(t, "calls counted", f.result.End.Usage.MCPCalls, 3)
+	check.Equal(t, "calls counted", f.result.End.Usage.MCPCalls, 3)
 }
 
 func TestARoundThatWritesRunsOneCallAtATime(t *testing.T) {
@@ -45,11 +46,11 @@ func TestARoundThatWritesRunsOneCallAtATime(t *testing.T) {
 	var reported atomic.Int64
 	f.Emit = func(conv.Event) { reported.Add(1) }
 	f.desk.handle(func(call string) (string, int) {
-		equal(t, "calls reported before "+call, int(reported.Load()), len(f.desk.calls())-1)
+		check.Equal(t, "calls reported before "+call, int(reported.Load()), len(f.desk.calls())-1)
 		return call, http.StatusOK
 	})
 	f.run()
-	equal(t, "calls", f.desk.calls(), []string{"get_ticket 1", "close_ticket 2", "get_ticket 3", "close_ticket 4"})
+	check.Equal(t, "calls", f.desk.calls(), []string{"get_ticket 1", "close_ticket 2", "get_ticket 3", "close_ticket 4"})
 }
 
 func TestCallsBehindAnApprovalAreHeldBackAndAskedForAtOnce(t *testing.T) {
@@ -57,14 +58,14 @@ func TestCallsBehindAnApprovalAreHeldBackAndAskedForAtOnce(t *testing.T) {
 	f := newFixture(t, use(getTicket, closeTicket, getTicket, closeTicket))
 	f.run()
 	questions := f.pause(2)
-	equal(t, "calls before the pause", f.desk.calls(), []string{"get_ticket 1"})
+	check.Equal(t, "calls before the pause", f.desk.calls(), []string{"get_ticket 1"})
 
 	f.answer(result(questions[1], yes), result(questions[0], no))
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{
+	check.Equal(t, "outcomes", f.outcomes(), []string{
 		"close_ticket denied APPROVAL_DENIED", "get_ticket ok", "close_ticket ok",
 	})
-	equal(t, "calls", f.desk.calls(), []string{"get_ticket 1", "get_ticket 3", "close_ticket 4"})
+	check.Equal(t, "calls", f.desk.calls(), []string{"get_ticket 1", "get_ticket 3", "close_ticket 4"})
 }
 
 func TestOnlyAWriteWaitsForTheCallersEarlierFunction(t *testing.T) {
@@ -72,12 +73,12 @@ func TestOnlyAWriteWaitsForTheCallersEarlierFunction(t *testing.T) {
 	f := newFixture(t, use(localTime, getTicket, closeTicket))
 	f.entry.Approval = neverAsk
 	f.run()
-	equal(t, "calls before the answer", f.desk.calls(), []string{"get_ticket 2"})
+	check.Equal(t, "calls before the answer", f.desk.calls(), []string{"get_ticket 2"})
 
 	f.answer(result(f.pause(1)[0], "noon"))
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{"close_ticket ok"})
-	equal(t, "results", f.heard()[2:], []string{"tool: noon", "tool: get_ticket 2", "tool: close_ticket 3"})
+	check.Equal(t, "outcomes", f.outcomes(), []string{"close_ticket ok"})
+	check.Equal(t, "results", f.heard()[2:], []string{"tool: noon", "tool: get_ticket 2", "tool: close_ticket 3"})
 }
 
 func TestMovingOnDeclinesAnApprovalAndDropsTheWritesBehindIt(t *testing.T) {
@@ -88,8 +89,8 @@ func TestMovingOnDeclinesAnApprovalAndDropsTheWritesBehindIt(t *testing.T) {
 	f.pause(1)
 	f.answer(user("Never mind."))
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{"close_ticket denied APPROVAL_DENIED", "get_ticket ok"})
-	equal(t, "prompt", f.heard()[3:], []string{"tool: error: " + movedOn, "tool: get_ticket 3", "user: Never mind."})
+	check.Equal(t, "outcomes", f.outcomes(), []string{"close_ticket denied APPROVAL_DENIED", "get_ticket ok"})
+	check.Equal(t, "prompt", f.heard()[3:], []string{"tool: error: " + movedOn, "tool: get_ticket 3", "user: Never mind."})
 }
 
 func TestAModelHearsATurnOfSeveralPausesOnce(t *testing.T) {
@@ -100,11 +101,11 @@ func TestAModelHearsATurnOfSeveralPausesOnce(t *testing.T) {
 		f.answer(result(f.pause(1)[0], answer))
 	}
 	f.run()
-	equal(t, "prompt", f.heard(), []string{
+	check.Equal(t, "prompt", f.heard(), []string{
 		"user: Go.", "assistant: <desk__close_ticket>", "tool: close_ticket 1",
 		"assistant: <local_time>", "tool: noon", "assistant: <desk__add_comment>", "tool: add_comment 1",
 	})
-	equal(t, "calls", f.desk.calls(), []string{"close_ticket 1", "add_comment 1"})
+	check.Equal(t, "calls", f.desk.calls(), []string{"close_ticket 1", "add_comment 1"})
 }
 
 func TestAnApprovedCallIsSentAtMostOnce(t *testing.T) {
@@ -118,8 +119,8 @@ func TestAnApprovedCallIsSentAtMostOnce(t *testing.T) {
 
 	f.Turn = &stale // As if the first request's progress had never been stored.
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{"close_ticket unknown"})
-	equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
+	check.Equal(t, "outcomes", f.outcomes(), []string{"close_ticket unknown"})
+	check.Equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
 }
 
 func TestACallThatMayHaveArrivedIsUnknownAndTheTurnGoesOn(t *testing.T) {
@@ -127,9 +128,9 @@ func TestACallThatMayHaveArrivedIsUnknownAndTheTurnGoesOn(t *testing.T) {
 	f := newFixture(t, use(getTicket))
 	f.desk.handle(func(string) (string, int) { return "", http.StatusBadGateway })
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{"get_ticket unknown"})
-	equal(t, "the model is warned", strings.HasSuffix(f.heard()[2], gate.DoNotRepeat), true)
-	equal(t, "calls", len(f.desk.calls()), 1)
+	check.Equal(t, "outcomes", f.outcomes(), []string{"get_ticket unknown"})
+	check.Equal(t, "the model is warned", strings.HasSuffix(f.heard()[2], gate.DoNotRepeat), true)
+	check.Equal(t, "calls", len(f.desk.calls()), 1)
 }
 
 func TestAnApprovedCallThatWasRefusedEndsTheRequestAndAsksAgain(t *testing.T) {
@@ -138,12 +139,12 @@ func TestAnApprovedCallThatWasRefusedEndsTheRequestAndAsksAgain(t *testing.T) {
 	f.run()
 	f.answer(result(f.pause(1)[0], yes))
 	f.desk.handle(func(string) (string, int) { return "", http.StatusUnauthorized })
-	equal(t, "outcome", outcome(f.try()), "mcp_server_unauthorized")
+	check.Equal(t, "outcome", check.Outcome(f.try()), "mcp_server_unauthorized")
 
 	f.desk.handle(nil)
 	f.run()
 	f.pause(1)
-	equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
+	check.Equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
 }
 
 func TestARevocationInTheMiddleOfARoundEndsTheRequest(t *testing.T) {
@@ -152,11 +153,11 @@ func TestARevocationInTheMiddleOfARoundEndsTheRequest(t *testing.T) {
 	f.entry.Approval = neverAsk
 	f.Emit = func(conv.Event) {
 		_, err := auth.RevokeKey(t.Context(), f.Store, f.Caller.Actor(t.Context()), f.Caller.Key.ID, "")
-		must(t, err)
+		check.Must(t, err)
 	}
-	equal(t, "outcome", outcome(f.try()), "invalid_api_key")
-	equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
-	equal(t, "prompts", len(f.model.prompts), 1)
+	check.Equal(t, "outcome", check.Outcome(f.try()), "invalid_api_key")
+	check.Equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
+	check.Equal(t, "prompts", len(f.model.prompts), 1)
 }
 
 func TestAModelsMistakesAreAnsweredAndReachNoServer(t *testing.T) {
@@ -166,15 +167,15 @@ func TestAModelsMistakesAreAnsweredAndReachNoServer(t *testing.T) {
 	f := newFixture(t, mistakes)
 	f.entry.DeniedTools = []string{"close_ticket"}
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{
+	check.Equal(t, "outcomes", f.outcomes(), []string{
 		"get_ticket denied " + gate.CodeInvalidArguments, "close_ticket denied " + gate.CodePermissionDenied,
 	})
-	equal(t, "calls", f.desk.calls(), nil)
-	equal(t, "result", f.heard()[2], `tool: error: There is no tool named "no such.tool".`)
+	check.Equal(t, "calls", f.desk.calls(), nil)
+	check.Equal(t, "result", f.heard()[2], `tool: error: There is no tool named "no such.tool".`)
 
 	replayed := f.model.last().Messages[1].Calls()
-	equal(t, "the name that a provider is sent back", replayed[0].Name, "no_such_tool")
-	equal(t, "the arguments that it is sent back", replayed[1].Arguments, "{}")
+	check.Equal(t, "the name that a provider is sent back", replayed[0].Name, "no_such_tool")
+	check.Equal(t, "the arguments that it is sent back", replayed[1].Arguments, "{}")
 }
 
 func TestCallsInAnAnswerThatWasCutShortAreNotMade(t *testing.T) {
@@ -184,9 +185,9 @@ func TestCallsInAnAnswerThatWasCutShortAreNotMade(t *testing.T) {
 		answer.Finish = finish
 		f := newFixture(t, answer)
 		f.run()
-		equal(t, "finish", f.result.End.Finish, finish)
-		equal(t, "calls", f.desk.calls(), nil)
-		equal(t, "history", transcript(f.Turn.History), nil)
+		check.Equal(t, "finish", f.result.End.Finish, finish)
+		check.Equal(t, "calls", f.desk.calls(), nil)
+		check.Equal(t, "history", transcript(f.Turn.History), nil)
 	}
 }
 
@@ -195,10 +196,10 @@ func TestAtTheLimitOnRoundsTheModelAnswersWithoutTools(t *testing.T) {
 	f := newFixture(t, use(getTicket), use(getTicket), use(getTicket))
 	f.Caller.Org.Settings.MaxRounds = 2
 	f.run()
-	equal(t, "calls", len(f.desk.calls()), 2)
-	equal(t, "tools in the last prompt", len(f.model.last().Tools), 0)
-	equal(t, "finish", f.result.End.Finish, conv.Stop)
-	equal(t, "warnings", f.warnings, []string{"max_rounds"})
+	check.Equal(t, "calls", len(f.desk.calls()), 2)
+	check.Equal(t, "tools in the last prompt", len(f.model.last().Tools), 0)
+	check.Equal(t, "finish", f.result.End.Finish, conv.Stop)
+	check.Equal(t, "warnings", f.warnings, []string{"max_rounds"})
 }
 
 func TestAResumableTurnIsHandedBackAtALimit(t *testing.T) {
@@ -215,9 +216,9 @@ func TestAResumableTurnIsHandedBackAtALimit(t *testing.T) {
 		f.Caller.Org.Settings.MaxRounds = 2
 		f.PauseWithin = c.within
 		f.run()
-		equal(t, name+": finish", f.result.End.Finish, conv.Paused)
-		equal(t, name+": calls", len(f.desk.calls()), c.calls)
-		equal(t, name+": warnings", f.warnings, nil)
+		check.Equal(t, name+": finish", f.result.End.Finish, conv.Paused)
+		check.Equal(t, name+": calls", len(f.desk.calls()), c.calls)
+		check.Equal(t, name+": warnings", f.warnings, nil)
 	}
 }
 
@@ -228,10 +229,10 @@ func TestAFullTurnMakesNoFurtherCall(t *testing.T) {
 	f.Turn.Bytes = maxTurnBytes - 100
 	f.desk.handle(func(string) (string, int) { return strings.Repeat("x", 100), http.StatusOK })
 	f.run()
-	equal(t, "outcomes", f.outcomes(), []string{"close_ticket ok", "close_ticket " + string(api.CallFailed)})
-	equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
-	equal(t, "tools in the last prompt", len(f.model.last().Tools), 0)
-	equal(t, "warnings", f.warnings, []string{"max_turn_size"})
+	check.Equal(t, "outcomes", f.outcomes(), []string{"close_ticket ok", "close_ticket " + string(api.CallFailed)})
+	check.Equal(t, "calls", f.desk.calls(), []string{"close_ticket 1"})
+	check.Equal(t, "tools in the last prompt", len(f.model.last().Tools), 0)
+	check.Equal(t, "warnings", f.warnings, []string{"max_turn_size"})
 }
 
 func TestAResultIsCutToTheOrganisationsLimit(t *testing.T) {
@@ -240,30 +241,30 @@ func TestAResultIsCutToTheOrganisationsLimit(t *testing.T) {
 	f.Caller.Org.Settings.MaxResultChars = 3
 	f.run()
 	const want = "get\n[Truncated: only the first 3 of this result's 12 characters are shown.]"
-	equal(t, "for the model", f.heard()[2], "tool: "+want)
-	equal(t, "for the caller", f.result.Calls[0].Result, want)
+	check.Equal(t, "for the model", f.heard()[2], "tool: "+want)
+	check.Equal(t, "for the caller", f.result.Calls[0].Result, want)
 }
 
 func TestMoreToolsThanTheModelTakesAreRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.MaxTools = 3
-	equal(t, "one too many", outcome(f.try()), "too_many_tools tools")
-	equal(t, "prompts", len(f.model.prompts), 0)
+	check.Equal(t, "one too many", check.Outcome(f.try()), "too_many_tools tools")
+	check.Equal(t, "prompts", len(f.model.prompts), 0)
 	f.MaxTools = 4
-	equal(t, "at the limit", outcome(f.try()), "ok")
+	check.Equal(t, "at the limit", check.Outcome(f.try()), "ok")
 }
 
 func TestAForcedChoiceIsForcedOnceEvenAcrossAPause(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, use(closeTicket))
 	f.Prompt.Choice = conv.Choice{Mode: conv.Required, Name: "missing"}
-	equal(t, "a choice of no tool", outcome(f.try()), "invalid_request tool_choice")
+	check.Equal(t, "a choice of no tool", check.Outcome(f.try()), "invalid_request tool_choice")
 
 	f.Prompt.Choice.Name = "desk.close_ticket"
 	f.run()
-	equal(t, "first choice", f.model.last().Choice, conv.Choice{Mode: conv.Required, Name: closeTicket})
+	check.Equal(t, "first choice", f.model.last().Choice, conv.Choice{Mode: conv.Required, Name: closeTicket})
 	f.answer(result(f.pause(1)[0], yes))
 	f.run()
-	equal(t, "resumed choice", f.model.last().Choice, conv.Choice{})
+	check.Equal(t, "resumed choice", f.model.last().Choice, conv.Choice{})
 }

@@ -7,17 +7,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/toolbox"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
@@ -26,7 +24,6 @@ import (
 	"toolgate/shared/jobs"
 	"toolgate/shared/stack"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 	"toolgate/shared/upstream"
 )
 
@@ -199,16 +196,16 @@ type fixture struct {
 func newFixture(t *testing.T, script ...conv.Answer) *fixture {
 	t.Helper()
 	f := &fixture{t: t, model: model{script: script}}
-	store := table.New(openBolt(t), func() time.Time { return time.Unix(2_000_000_000, 0) })
+	store := table.New(check.Tables(t), func() time.Time { return time.Unix(2_000_000_000, 0) })
 	_, key, err := auth.CreateOrganisation(t.Context(), store, "acme")
-	must(t, err)
+	check.Must(t, err)
 	caller, err := auth.Identify(t.Context(), store, http.Header{"X-Api-Key": {key.Secret}})
-	must(t, err)
+	check.Must(t, err)
 
 	server := httptest.NewServer(&f.desk)
 	t.Cleanup(server.Close)
 	guard, err := egress.New(egress.Config{Exempt: []string{server.Listener.Addr().String()}, ExemptRequests: true})
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(guard.Close)
 	f.opener = upstream.NewOpener(stack.Stack{Store: store, Egress: guard}, time.Minute)
 	f.entry.Spec = upstream.Spec{Name: "desk", URL: server.URL}
@@ -230,12 +227,12 @@ func (f *fixture) try() error {
 	defer cancel()
 	var first, second table.Batch
 	plan := f.opener.Plan(&first, f.Caller.Org.ID, f.entry.Spec)
-	must(f.t, f.Store.Read(ctx, &first))
+	check.Must(f.t, f.Store.Read(ctx, &first))
 	targets, err := plan.Authorize(f.Caller)
-	must(f.t, err)
+	check.Must(f.t, err)
 	lister := gate.WantLister(&second, f.Caller, []*gate.Server{&targets[0].Server})
 	open, err := f.opener.Open(ctx, upstream.Request{Caller: f.Caller, Targets: targets, Batch: &second})
-	must(f.t, err)
+	check.Must(f.t, err)
 	defer open.Close(ctx)
 
 	f.Tools, _ = toolbox.New([]conv.Server{f.entry}, open.Each, lister, f.Prompt.Tools)
@@ -249,7 +246,7 @@ func (f *fixture) try() error {
 
 func (f *fixture) run() {
 	f.t.Helper()
-	must(f.t, f.try())
+	check.Must(f.t, f.try())
 }
 
 // pause takes the turn through its stored form, and returns the ids of its questions, of which there must be n.
@@ -259,9 +256,9 @@ func (f *fixture) pause(n int) (questions []string) {
 	f.Turn.Pauses = append(f.Turn.Pauses, id)
 	f.Turn.Unreported = nil // The reply that pauses reports them.
 	stored, err := table.Encode(f.Turn)
-	must(f.t, err)
+	check.Must(f.t, err)
 	f.Turn, err = table.Decode[*Turn](stored)
-	must(f.t, err)
+	check.Must(f.t, err)
 
 	reply := assistant()
 	for _, question := range f.Turn.Questions(id) {
@@ -280,8 +277,8 @@ func (f *fixture) answer(messages ...conv.Message) {
 	f.t.Helper()
 	f.Prompt.Messages = append(f.Prompt.Messages, messages...)
 	answers, err := ReadAnswers(f.Prompt.Messages)
-	must(f.t, err)
-	must(f.t, answers.Apply(f.Turn))
+	check.Must(f.t, err)
+	check.Must(f.t, answers.Apply(f.Turn))
 }
 
 // outcomes returns the calls that the latest request reported.
@@ -294,39 +291,3 @@ func (f *fixture) outcomes() (lines []string) {
 
 // heard returns the transcript of the model's latest prompt.
 func (f *fixture) heard() []string { return transcript(f.model.last().Messages) }
-
-func openBolt(t *testing.T) *bolt.Engine {
-	t.Helper()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
-}
-
-// outcome returns "ok", or else the code and any parameter of the refusal.
-func outcome(err error) string {
-	refusal, refused := errors.AsType[*api.Error](err)
-	switch {
-	case refused && refusal.Param != nil:
-		return refusal.Code + " " + *refusal.Param
-	case refused:
-		return refusal.Code
-	case err != nil:
-		return err.Error()
-	}
-	return "ok"
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
-}

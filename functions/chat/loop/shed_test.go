@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/infra/check"
 )
 
 // resultsOf returns a server's result of each length, oldest first.
@@ -42,12 +43,12 @@ func TestResultsPastTheLimitAreShedDownToHalfOfIt(t *testing.T) {
 		for _, m := range messages {
 			got += map[bool]string{true: "-", false: "+"}[m.Result().Blocks[0].Text == conv.ResultShed]
 		}
-		equal(t, name, got, c.want)
+		check.Equal(t, name, got, c.want)
 	}
 }
 
 func TestTheCallersOwnResultsAreNeverShed(t *testing.T) {
 	messages := []conv.Message{result("own", "Sunny.")}
 
-	equal(t, "something was shed", (&Turn{ShedThrough: "act_9"}).shed(messages), false)
+	check.Equal(t, "something was shed", (&Turn{ShedThrough: "act_9"}).shed(messages), false)
 }

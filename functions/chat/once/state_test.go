@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/lease"
 )
 
@@ -87,7 +88,7 @@ func TestARecordsState(t *testing.T) {
 		// If it were Absent, a repeat would start afresh beside the request that still runs.
 		"held past its deadline": {Record{Phase: running, Deadline: now, TakenAt: now}, Running},
 	} {
-		equal(t, name, c.record.State(now), c.want)
+		check.Equal(t, name, c.record.State(now), c.want)
 	}
 }
 
@@ -100,6 +101,6 @@ func TestOnlyRefusalsAreErrors(t *testing.T) {
 		if !refuses {
 			want = "ok"
 		}
-		equal(t, "refusal", outcome(effect.Refusal()), want)
+		check.Equal(t, "refusal", check.Outcome(effect.Refusal()), want)
 	}
 }
