@@ -161,6 +161,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 		Caller: x.caller, Targets: x.targets, Resume: x.links, Needed: x.turn.Awaited(), Batch: &b,
 		// Sessions go with the turns that the model sees, since it counts on what their calls set up.
 		Conversation: conversation.Ref{ID: x.conversationID},
+		Branch:       conversation.Branch{Earlier: x.path.IDs(), Part: x.replyID},
 		AfterBatch: func() (err error) {
 			if withheld, err = wantedWithheld.Withheld(); err != nil {
 				return err

@@ -91,10 +91,9 @@ func (s *service) repeatKey(ctx context.Context, a *authorized, earlier once.Rec
 // answerPause finds what follows from the pause that a request answers, if it answers one.
 // If the request is to hold the pause, it also returns the put that takes it.
 func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes []table.Op, err error) {
-	var paused once.Record
-	// A pause whose servers the request does not name alike may be somebody else's, so it counts as absent.
-	if r.pauseEntry != nil && (r.pauseEntry.Record().Servers.CoveredBy(r.targets, r.EndUser) || r.handsOver()) {
-		paused = r.pauseEntry.Record()
+	paused, err := s.ownPause(ctx, r)
+	if err != nil {
+		return nil, nil, err
 	}
 	from := paused.State(s.Store.Now())
 	event, digest, err := arrival(r, paused, from)
@@ -128,15 +127,26 @@ func (s *service) answerPause(ctx context.Context, r *recalled) (w *work, takes 
 	return w, []table.Op{take}, nil
 }
 
-// handsOver reports whether a request may resume its pause without some of the servers that the turn used. That is
-// how a framework hands over to an agent with other tools: it answers a function's call, and approves nothing.
-func (r *recalled) handsOver() bool {
-	pause := r.found.Pointer
-	if pause == nil || pause.Part != r.answers.Pause {
-		return false
+// ownPause returns the record of the pause that a request answers.
+// A pause whose servers the request does not name alike may be somebody else's, so it counts as absent.
+func (s *service) ownPause(ctx context.Context, r *recalled) (once.Record, error) {
+	if r.pauseEntry == nil {
+		return once.Record{}, nil
 	}
-	approvesNothing := len(r.answers.Functions) > 0 && len(r.answers.Verdicts) == 0
-	return approvesNothing && !memory.UsedByAnother(pause.Servers, r.targets, r.EndUser)
+	paused := r.pauseEntry.Record()
+	if paused.Servers.CoveredBy(r.targets, r.EndUser) {
+		return paused, nil
+	}
+	// A framework that hands over to an agent with other tools leaves servers out. It answers only functions.
+	handsOver := len(r.answers.Functions) > 0 && len(r.answers.Verdicts) == 0
+	if !handsOver || paused.Part == (conversation.PartRef{}) {
+		return once.Record{}, nil
+	}
+	at, exists, err := s.placeAt(ctx, r, paused.Part)
+	if !exists || memory.UsedByAnother(at.path.Last().Servers, r.targets, r.EndUser) {
+		return once.Record{}, err
+	}
+	return paused, err
 }
 
 // arrival returns the event that a request is to its pause, and the digest of its answers.

@@ -40,6 +40,9 @@ type storedSession struct {
 	LastUsed time.Time       `json:"last_used"`
 	Written  time.Time       `json:"written"`
 
+	// ToldIn is the part of a chat in which the model was last told of a loss. Other branches have yet to be told.
+	ToldIn string `json:"told_in,omitzero"`
+
 	// Holds say until when the session stays open although it is idle, and for what.
 	Holds map[string]time.Time `json:"holds,omitempty"`
 	// Watched says that there is a reminder, which will end the session once it is idle.
@@ -61,13 +64,27 @@ type Session struct {
 	org    auth.Organisation
 	wanted *table.Wanted[storedSession]
 	row    *table.Row[storedSession] // As last read or written. Nil until it is first needed.
+
+	branch      Branch
+	resumedLost bool // The request began with a loss to tell of.
+}
+
+// A Branch is where a chat request is among its conversation's parts. It is zero at other doors.
+type Branch struct {
+	Earlier []string // The ids of the parts that it goes on from.
+	Part    string   // The id of its own.
+}
+
+// lacks reports whether the branch has turns, and the part is not among them.
+func (b Branch) lacks(part string) bool {
+	return part != "" && len(b.Earlier) > 0 && !slices.Contains(b.Earlier, part)
 }
 
 // WantSession adds to a batch the read of a conversation's session.
 // The identity tells its server and credential from others, and comes from approval.Destination.Identity.
-func WantSession(b *table.Batch, org auth.Organisation, ref Ref, identity string) *Session {
+func WantSession(b *table.Batch, org auth.Organisation, ref Ref, branch Branch, identity string) *Session {
 	sort := fmt.Sprintf("%s%.16x", sessionPrefix, sha256.Sum256([]byte(identity)))
-	return &Session{org: org, wanted: table.Want[storedSession](b, key(org.ID, ref.ID, sort))}
+	return &Session{org: org, branch: branch, wanted: table.Want[storedSession](b, key(org.ID, ref.ID, sort))}
 }
 
 func (s *Session) found() *table.Row[storedSession] {
@@ -88,7 +105,12 @@ func (s *Session) Resume(ctx context.Context, store *table.Store) (state mcpclie
 		stored.Holds = withHold(stored.Holds, requestHold, until, now)
 		return stored, true
 	})
-	return s.row.Value.State, s.row.Found(), err
+	state = s.row.Value.State
+	if state.Loss == mcpclient.NoLoss && s.branch.lacks(s.row.Value.ToldIn) {
+		state.Loss = mcpclient.LossUntold
+	}
+	s.resumedLost = state.Loss != mcpclient.NoLoss
+	return state, s.row.Found(), err
 }
 
 // endsAt returns when the session is to be ended, unless it is used before then.
@@ -117,9 +139,14 @@ type Use struct {
 // It reports whether the conversation now has the use's session. If not, the caller must end that session.
 func (s *Session) Save(ctx context.Context, store *table.Store, use Use) (kept bool, err error) {
 	began := s.found().Value.State
+	foundLost := began.Called && began.SessionID != use.State.SessionID
+	told := (s.resumedLost || foundLost) && use.State.Loss == mcpclient.NoLoss
 	err = s.change(ctx, store, func(stored storedSession, now time.Time) (storedSession, bool) {
 		next := stored.after(use, began, now)
-		return next, next.differsFrom(stored, now)
+		if told && s.branch.Part != "" {
+			next.ToldIn = s.branch.Part
+		}
+		return next, next.ToldIn != stored.ToldIn || next.differsFrom(stored, now)
 	})
 	// After an error the row is as it was read, so a session that was stored before still counts as kept.
 	id := use.State.SessionID

@@ -27,6 +27,8 @@ type Request struct {
 	AfterBatch func() error
 	// Conversation is the one whose sessions go on. If it is zero, each session ends with the request.
 	Conversation conversation.Ref
+	// Branch is where in that conversation a chat request is.
+	Branch conversation.Branch
 	// Resume holds the links of the pause that the request goes on from, if any.
 	Resume Links
 	// Needed names servers that must open even if they are optional.

@@ -19,10 +19,12 @@ func (r Request) wantSession(b *table.Batch, t *Target) *conversation.Session {
 	earlierName := func(other *Target) bool {
 		return other.Name < t.Name && other.Destination.Admits(t.Destination, r.Caller.EndUser)
 	}
-	if slices.ContainsFunc(r.Targets, earlierName) {
+	// Where a token may be refreshed, only the name tells two accounts apart, whichever others the request has.
+	refreshable := identity != t.Destination.Identity("")
+	if refreshable || slices.ContainsFunc(r.Targets, earlierName) {
 		identity += " " + t.Name
 	}
-	return conversation.WantSession(b, r.Caller.Org, r.Conversation, identity)
+	return conversation.WantSession(b, r.Caller.Org, r.Conversation, r.Branch, identity)
 }
 
 // resume gives a connection a session that has yet to send anything.

@@ -9,17 +9,42 @@ import (
 
 // A turn outlives its request by weeks, so it keeps a call's arguments as the call's action does: without secrets.
 
-// concealedArguments maps those of a turn's arguments that hold a secret to what may be kept of them.
-func concealedArguments(history []conv.Message) map[string]string {
+// concealedArguments maps those of the ending's arguments that hold a secret to what may be kept of them.
+func (e Ending) concealedArguments() map[string]string {
 	concealed := map[string]string{}
-	for _, m := range history {
-		for _, call := range m.Calls() {
-			if kept := string(inspect.Conceal(rawjson.Value(call.Arguments))); kept != call.Arguments {
-				concealed[call.Arguments] = kept
-			}
+	for _, arguments := range e.arguments() {
+		if kept := string(inspect.Conceal(rawjson.Value(arguments))); kept != arguments {
+			concealed[arguments] = kept
 		}
 	}
 	return concealed
+}
+
+// arguments returns those of the turn's calls or, if the request only gave a pause again, of that pause's questions.
+func (e Ending) arguments() []string {
+	var calls []conv.Call
+	switch {
+	case e.Turn != nil:
+		for _, m := range e.Turn.History {
+			for _, call := range m.Calls() {
+				calls = append(calls, *call)
+			}
+		}
+	case e.Reply != nil:
+		for _, event := range e.Reply.Events {
+			if event.End != nil {
+				calls = append(calls, event.End.Calls...)
+			}
+		}
+	}
+	var arguments []string
+	for _, call := range calls {
+		arguments = append(arguments, call.Arguments)
+		if call.Approval != nil {
+			arguments = append(arguments, call.Approval.Arguments)
+		}
+	}
+	return arguments
 }
 
 // conceal returns a copy of the part with those arguments. A result or a reply

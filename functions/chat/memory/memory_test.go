@@ -7,6 +7,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/loop"
+	"toolgate/functions/chat/once"
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
@@ -133,5 +134,17 @@ func TestATurnThatWasNotKeptGetsANote(t *testing.T) {
 
 	if got := textOf(restored.Replacements[0].Messages...); !restored.Missing || got != "Done."+conv.CallsMissing {
 		t.Errorf("the reply is %q, and missing: %v", got, restored.Missing)
+	}
+}
+
+func TestAPauseThatIsGivenAgainKeepsNoSecretInItsOutline(t *testing.T) {
+	var reply once.Reply
+	question := conv.Call{ID: "call", Approval: &conv.Approval{Arguments: `{"password":"hunter2"}`}}
+	reply.Add(conv.Event{End: &conv.End{Calls: []conv.Call{question}}})
+
+	stored, err := Path{}.Next(Ending{Reply: &reply, Keep: true})
+
+	if outline := string(stored.Outline); err != nil || strings.Contains(outline, "hunter2") || !strings.Contains(outline, "password") {
+		t.Errorf("the outline is %s (%v)", outline, err)
 	}
 }

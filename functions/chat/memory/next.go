@@ -54,8 +54,8 @@ func (p Path) Next(e Ending) (conversation.Part, error) {
 	}
 	stored := conversation.Part{ID: e.Part, Parent: p.lastID(), NeededUntil: e.NeededUntil}
 	var concealed map[string]string
-	if e.Turn != nil && e.Keep {
-		concealed = concealedArguments(e.Turn.History)
+	if e.Keep {
+		concealed = e.concealedArguments()
 	}
 
 	// The outline lasts as long as the conversation. What may not last so long, or is bulky, is only in the Full.
@@ -249,7 +249,7 @@ func pointers(e Ending, part *Part) ([]conversation.Pointer, error) {
 		if value, err = table.Encode(pointer); err != nil {
 			return nil, err
 		}
-		remains, err := table.Encode(Pointer{Called: pointer.Called, Recent: pointer.Recent})
+		remains, err := table.Encode(Pointer{Called: pointer.Called, Exposure: pointer.Exposure, Recent: pointer.Recent})
 		if err != nil {
 			return nil, err
 		}

@@ -139,20 +139,34 @@ func (s *Search) Choose(targets []*upstream.Target) Found {
 		candidates, otherwiseServed := s.candidates(search, targets, found.Pointer)
 		if len(candidates) == 0 {
 			found.noteLost(s.history.entries[search.at], otherwiseServed)
+			// To leave a server out must not be a way to forget what it said. To have another credential is to be somebody else.
+			found.inherit(slices.DeleteFunc(otherwiseServed, func(p *Pointer) bool {
+				return slices.ContainsFunc(p.Servers, func(server Server) bool {
+					return server.namedIn(targets) && !server.among(targets, s.asker.Owner.EndUser)
+				})
+			}))
 			continue
 		}
 		if only := s.onlyOne(search, candidates); only != nil && !only.erased() {
 			found.Pointer = only
 			break
 		}
-		shared := candidates[0].Exposure
-		for _, c := range candidates {
-			shared = shared.Shared(c.Exposure)
-		}
-		found.Exposure = found.Exposure.Plus(shared)
+		found.inherit(candidates)
 		found.noteLost(s.history.entries[search.at], candidates)
 	}
 	return found
+}
+
+// inherit adds what every one of the parts had read. The request's own is among them, so it has read that too.
+func (f *Found) inherit(parts []*Pointer) {
+	if len(parts) == 0 {
+		return
+	}
+	shared := parts[0].Exposure
+	for _, p := range parts {
+		shared = shared.Shared(p.Exposure)
+	}
+	f.Exposure = f.Exposure.Plus(shared)
 }
 
 // noteLost notes a stretch that is not restored, if any of the parts that it may be has called a server.

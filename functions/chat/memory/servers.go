@@ -53,8 +53,11 @@ func (s Server) sameHolder(targets []*upstream.Target, endUser string) bool {
 	case s.among(targets, endUser):
 		return true
 	}
-	named := slices.ContainsFunc(targets, func(t *upstream.Target) bool { return t.Name == s.Name })
-	return !named && (!s.Personal || endUser != "")
+	return !s.namedIn(targets) && (!s.Personal || endUser != "")
+}
+
+func (s Server) namedIn(targets []*upstream.Target) bool {
+	return slices.ContainsFunc(targets, func(t *upstream.Target) bool { return t.Name == s.Name })
 }
 
 // among reports whether a request has the server at the same URL and with the same credential.

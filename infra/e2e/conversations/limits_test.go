@@ -167,9 +167,7 @@ func TestADeletedResponseGoesOnceNoRepeatCanNeedIt(t *testing.T) {
 func TestATurnWithoutCallsKeepsANamedConversationsTaint(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	wiki := w.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page", Description: "Get a page."})
-	w.Discover(w.Integrate(wiki))
-	w.PatchServer("wiki", object{"trust_state": api.TrustQuarantined})
+	wiki := w.quarantinedWiki()
 	a := w.newApp()
 	a.headers = []string{"Toolgate-Conversation", "one"}
 	a.servers = append(a.servers, wiki.Entry())

@@ -117,9 +117,7 @@ func TestTaintLastsForTheConversationWhateverIsKept(t *testing.T) {
 	for _, history := range []string{"full", "none"} {
 		t.Run(history, func(t *testing.T) {
 			everyApp(t, func(t *testing.T, w *world, a *app) {
-				wiki := w.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page", Description: "Get a page."})
-				w.Discover(w.Integrate(wiki))
-				w.PatchServer("wiki", object{"trust_state": api.TrustQuarantined})
+				wiki := w.quarantinedWiki()
 				a.fields = object{"mcp_history": history}
 				a.servers = append(a.servers, wiki.Entry())
 				clean := a.fork()
@@ -243,4 +241,63 @@ func TestSecretsInArgumentsLastOnlyAsLongAsAPause(t *testing.T) {
 		rig.Equal(t, "results", a.shown(), []string{"Paid with [redacted]"})
 		rig.Equal(t, "arguments", w.Model.Last().Messages[2].ToolCalls[0].Function.Arguments, `{"card":"[redacted]","password":"[redacted]"}`)
 	})
+}
+
+// taintedApp returns an unnamed user's app, which has read from a quarantined server with a token of its own.
+func (w *world) taintedApp(wiki *rig.Server) *app {
+	a := w.newApp()
+	a.servers = append(a.servers, wiki.Entry(object{"authorization_token": "token"}))
+	w.Model.Plays(rig.Use("wiki__get_page", "{}"))
+	a.say("Look it up.")
+	w.Model.Script(obey)
+	return a
+}
+
+func (w *world) quarantinedWiki() *rig.Server {
+	wiki := w.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page", Description: "Get a page."})
+	w.Discover(w.Integrate(wiki))
+	w.PatchServer("wiki", object{"trust_state": api.TrustQuarantined})
+	return wiki
+}
+
+func TestLeavingAServerOutKeepsItsTaint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a := w.taintedApp(w.quarantinedWiki())
+
+	a.servers = a.servers[:1]
+
+	rig.Equal(t, "a change asks", a.say("Change a.").question != "", true)
+}
+
+func TestOneUsersErasureKeepsTheTaintOfAnotherWhoSaidTheSame(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	wiki := w.quarantinedWiki()
+	bob := w.taintedApp(wiki)
+	w.taintedApp(wiki)
+
+	newest := rig.All[api.Action](w.Rig, "/actions")[0]
+	w.Do(http.MethodDelete, api.Prefix+"/conversations/"+newest.ConversationID, w.App.Secret, nil).OK()
+
+	rig.Equal(t, "a change asks", bob.say("Change a.").question != "", true)
+}
+
+func TestAHandoffWithAnotherTokenDoesNotGetWhatFollowedThePause(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	as := func(token string) object {
+		weather := object{"type": "function", "function": object{"name": "get_weather"}}
+		return object{"tools": []object{weather}, "mcp_servers": []object{w.records.Entry(object{"authorization_token": token})}}
+	}
+	w.Model.Plays(rig.Use("get_weather", "{}"), rig.Use("records__get_record", "{}"))
+	request := rig.Ask("Go.").With(as("amy"))
+	paused := w.Chat(request)
+	request = request.Then(paused.Message(), rig.Result(paused.Paused(1)[0].ID, "Sunny."))
+	w.Chat(request).OK()
+	w.Model.Plays()
+
+	rig.Equal(t, "calls in the repeat", w.Chat(request.With(as("bob"))).OK().Outcomes(), nil)
+	w.Chat(request.With(as("bob")).Then(rig.User("What did it say?"))).OK()
+	rig.Lacks(t, "the prompt", w.Model.Last().Body, "result 1")
 }

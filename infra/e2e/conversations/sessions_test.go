@@ -476,3 +476,37 @@ func TestASessionCostsAChatNoRoundTrip(t *testing.T) {
 	w.Advance(2 * time.Minute) // The session's time of last use is now stale.
 	rig.Equal(t, "a later turn", trips(7, later), 7)
 }
+
+func TestARegeneratedTurnIsToldOfALossAgain(t *testing.T) {
+	t.Parallel()
+	for name, lose := range sessionLosses {
+		t.Run(name, func(t *testing.T) {
+			w := newSessionWorld(t)
+			chat := w.selectInChat()
+			again := *chat
+			lose(w)
+			rig.Equal(t, "the first time", chat.turn("update_record"), []string{"update_record error"})
+
+			rig.Equal(t, "the second time", again.turn("update_record"), []string{"update_record error"})
+
+			rig.Equal(t, "once told", again.turn("select_project update_record"), []string{"select_project ok", "update_record ok"})
+			rig.Equal(t, "updates", w.updates(), []string{"staging"})
+		})
+	}
+}
+
+func TestASecondAccountAtAServerDoesNotTakeTheFirstsSession(t *testing.T) {
+	w := newSessionWorld(t)
+	account := func(name string) rig.Object {
+		return w.crm.Entry(rig.Object{"name": name, "authorization_token": sessionToken, "require_approval": "never"})
+	}
+	ask := func(call string, servers ...rig.Object) {
+		w.Model.Plays(rig.Use(call, `{"name":"staging"}`))
+		w.Chat(rig.Ask("Go.", servers...).With(rig.Object{"user": "amy"}), "Toolgate-Conversation", "one").OK()
+	}
+	ask("work__select_project", account("work"))
+
+	ask("work__update_record", account("work"), account("personal"))
+
+	rig.Equal(t, "updates", w.updates(), []string{"staging"})
+}
