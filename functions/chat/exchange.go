@@ -178,6 +178,12 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	x.warnings = append(x.warnings, withheldWarnings(sources, withheld)...)
 	tools, warnings := toolbox.New(x.Servers, servers.Each, lister, x.Tools)
 	x.warnings = append(x.warnings, warnings...)
+	if x.inFormat1 {
+		if err := x.withholdInFormat1Turn(ctx, tools); err != nil {
+			servers.Close(ctx)
+			return nil, err
+		}
+	}
 	run, err := x.newRun(model, tools, restored)
 	if err != nil {
 		servers.Close(ctx)

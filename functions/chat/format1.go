@@ -10,6 +10,7 @@ import (
 	"toolgate/functions/chat/format1"
 	"toolgate/functions/chat/loop"
 	"toolgate/functions/chat/once"
+	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/auth"
 	"toolgate/shared/classify"
 	"toolgate/shared/gate"
@@ -50,30 +51,9 @@ func (s *service) loadFormat1Turn(ctx context.Context, a *authorized, paused onc
 	if err != nil {
 		return nil, err
 	}
-	// The history knows a tool only by its alias, which has the tool's name in it unless that had to be changed.
-	aliases := map[string]string{}
-	mark := func(result *conv.Result) {
-		for _, server := range turn.Servers {
-			if tool, ok := strings.CutPrefix(aliases[result.CallID], server+"__"); ok {
-				result.Source = a.sourceOf(server, tool)
-				result.ActionID = "act_" // It is older than any that has an id.
-			}
-		}
-	}
-	for _, m := range turn.History {
-		for _, call := range m.Calls() {
-			aliases[call.ID] = call.Name
-		}
-		if result := m.Result(); result != nil {
-			mark(result)
-		}
-	}
 	for _, slot := range turn.Open {
-		if slot.Result != nil {
-			mark(slot.Result)
-			if slot.Result.Source != nil && slot.Tool != "" {
-				slot.Result.Source = a.sourceOf(slot.Server, slot.Tool)
-			}
+		if slot.Result != nil && slot.Server != "" {
+			setFormat1Source(slot.Result, a.sourceOf(slot.Server, slot.Tool))
 		}
 	}
 	for i := range turn.Unreported {
@@ -82,6 +62,50 @@ func (s *service) loadFormat1Turn(ctx context.Context, a *authorized, paused onc
 		}
 	}
 	return turn, nil
+}
+
+// setFormat1Source marks a result as that of an MCP call, unless there is no source.
+func setFormat1Source(result *conv.Result, source *gate.Source) {
+	if source != nil {
+		result.Source = source
+		result.ActionID = "act_" // It is older than any that has an id.
+	}
+}
+
+// withholdInFormat1Turn withholds what it must of the results in the turn's finished rounds. It needs the
+// tools, and so a round trip of its own, because those rounds know a tool only by its alias.
+func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box) error {
+	aliases := map[string]string{} // By the id of the call.
+	for _, m := range x.turn.History {
+		for _, call := range m.Calls() {
+			aliases[call.ID] = call.Name
+		}
+		if result := m.Result(); result != nil {
+			setFormat1Source(result, x.sourceOfAlias(tools, aliases[result.CallID]))
+		}
+	}
+	stored := loop.StoredIn(x.turn, nil, nil)
+	sources := stored.Sources()
+	withheld, err := x.readWithheld(ctx, x.caller, sources)
+	if err != nil {
+		return err
+	}
+	stored.Withhold(withheld)
+	x.warnings = append(x.warnings, withheldWarnings(sources, withheld)...)
+	return nil
+}
+
+// sourceOfAlias returns nil for one of the caller's own functions.
+func (x *exchange) sourceOfAlias(tools *toolbox.Box, alias string) *gate.Source {
+	if tool := tools.ByAlias(alias); tool != nil {
+		return tool.Source()
+	}
+	for _, server := range x.turn.Servers { // The tool is no longer listed, but most aliases spell its name.
+		if tool, ok := strings.CutPrefix(alias, server+"__"); ok {
+			return x.sourceOf(server, tool)
+		}
+	}
+	return nil
 }
 
 // noteFormat1Sources adds to sources those of the calls among a response's items, by the id of the call.

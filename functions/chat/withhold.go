@@ -68,19 +68,24 @@ func (s *service) refuseIfWithheld(ctx context.Context, caller *auth.Caller, sou
 			known = append(known, *source)
 		}
 	}
-	var b table.Batch
-	wanted, err := gate.WantWithheld(&b, caller, known)
-	if err != nil {
-		return err
-	}
-	if err := s.Store.Read(ctx, &b); err != nil {
-		return err
-	}
-	withheld, err := wanted.Withheld()
+	withheld, err := s.readWithheld(ctx, caller, known)
 	if len(withheld) > 0 {
 		return api.Errorf(http.StatusForbidden, "contained", "%s", message)
 	}
 	return err
+}
+
+// readWithheld asks the gate which of the sources are withheld, in a round trip of its own.
+func (s *service) readWithheld(ctx context.Context, caller *auth.Caller, sources []gate.Source) (map[gate.Source]bool, error) {
+	var b table.Batch
+	wanted, err := gate.WantWithheld(&b, caller, sources)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Store.Read(ctx, &b); err != nil {
+		return nil, err
+	}
+	return wanted.Withheld()
 }
 
 // withheldWarnings tells the caller, once for each tool, what the model no longer sees.

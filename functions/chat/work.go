@@ -34,6 +34,7 @@ type work struct {
 	warnings []conv.Warning
 
 	earlierIsAnothers bool // The turns before a resumed one used credentials that the request lacks.
+	inFormat1         bool // The turn comes from a pause that was stored in format 1.
 
 	keyHold   *once.Hold // Nil unless the request holds its Idempotency-Key.
 	pauseHold *once.Hold // Nil unless it holds its pause.
@@ -218,6 +219,7 @@ func (s *service) loadTurn(ctx context.Context, r *recalled, paused once.Record)
 		if w.place, err = s.placeFound(ctx, r); err != nil {
 			return nil, err
 		}
+		w.inFormat1 = true
 		w.turn, err = s.loadFormat1Turn(ctx, r.authorized, paused)
 		return w, err
 	}

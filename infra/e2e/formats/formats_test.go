@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/toolbox"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/evidence/proof"
@@ -36,8 +38,30 @@ func TestWhatEachFormatStoredOpensWhole(t *testing.T) {
 	}
 }
 
+func TestABlockReachesTheResultsInAPauseOfFormat1(t *testing.T) {
+	// A name with a dot cannot be read back from its alias.
+	for _, tool := range []string{"get_ticket", "tickets.get"} {
+		t.Run(tool, func(t *testing.T) {
+			w := load(t, filepath.Join("testdata", "format-1"), "desk__get_ticket", toolbox.Alias("desk", tool))
+			w.desk.Add(rig.Tool{Name: "tickets.get", Description: "Get a ticket."})
+			w.Discover(w.IDs["integration"])
+			w.PatchServer("desk", rig.Object{"trust_state": "approved"})
+			w.PatchTool("desk."+tool, rig.Object{"blocked": true})
+			w.Advance(time.Hour / 4) // The cached list of tools is now stale.
+			w.Model.Plays()
+
+			for _, dialect := range []string{"completions", "messages"} {
+				rig.Equal(t, dialect+": warnings", strings.Count(w.send(w.Requests[dialect]).Body, "result_withheld"), 1)
+				rig.Equal(t, dialect+": what the model knows", w.Model.Last().Results(),
+					[]string{conv.ResultWithheld, "The ticket is now closed."})
+			}
+		})
+	}
+}
+
 // load puts a fixture into a fresh store, and turns the clock to its time.
-func load(t *testing.T, dir string) *world {
+// The edits are pairs of a text in its rows and what to put in its place.
+func load(t *testing.T, dir string, edits ...string) *world {
 	secrets := t.TempDir()
 	for _, name := range []string{"vault.json", "signing.json"} {
 		save(t, secrets, name, open(t, dir, name))
@@ -46,7 +70,7 @@ func load(t *testing.T, dir string) *world {
 	w.memory = rig.Decode[memory](t, open(t, dir, "memory.json"))
 	w.Admin.Key = w.Keys["admin"]
 	w.Advance(time.Until(w.Time))
-	for _, row := range parseRows(t, open(t, dir, "rows.tsv")) {
+	for _, row := range parseRows(t, strings.NewReplacer(edits...).Replace(open(t, dir, "rows.tsv"))) {
 		if err := w.Stack.Store.Write(t.Context(), row); err != nil {
 			t.Fatal(err)
 		}
