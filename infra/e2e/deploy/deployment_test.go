@@ -66,6 +66,7 @@ func TestOnLambda(t *testing.T) {
 		"discovery writes every source's rows":    discoveryMayWriteWhatEverySourceReports,
 		"the portal keeps the stage in its links": thePortalKeepsTheStageInItsLinks,
 		"sweeps delete what nothing uses":         sweepsDeleteWhatNothingUses,
+		"the sweep ends idle sessions":            theSweepEndsIdleSessions,
 		"under sam local":                         underSAMLocal,
 	}
 	used, passed := new(sync.Map), new(atomic.Int32)

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local/demo"
 	"toolgate/shared/api"
@@ -25,6 +27,8 @@ type helpdesk struct {
 	requests, calls atomic.Int32
 	forgetful       atomic.Bool // It lists tools that it no longer has.
 	changed         atomic.Bool // It describes close_ticket differently.
+
+	stateful atomic.Pointer[mcp.StreamableHTTPHandler] // If it is set, it serves those who have the token.
 }
 
 func newHelpdesk(t *testing.T) *helpdesk {
@@ -38,6 +42,10 @@ func newHelpdesk(t *testing.T) *helpdesk {
 				r.Body = io.NopCloser(bytes.NewReader(bytes.Replace(body, []byte("get_ticket"), []byte("old_ticket"), 1)))
 				r.Header.Set("Mcp-Name", "old_ticket")
 			}
+		}
+		if stateful := desk.stateful.Load(); stateful != nil && r.Header.Get("Authorization") == "Bearer "+deskToken {
+			stateful.ServeHTTP(w, r)
+			return
 		}
 		if !desk.changed.Load() {
 			sdk.ServeHTTP(w, r)
