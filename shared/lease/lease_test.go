@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/api"
 	"toolgate/shared/lease"
 	"toolgate/shared/table"
@@ -24,6 +25,7 @@ func (c *counted) Query(ctx context.Context, q table.Query) ([]table.Item, error
 }
 
 func TestALargeCapIsExactAndSeldomQueried(t *testing.T) {
+	long.SkipIfShort(t)
 	const slots = 2000
 	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cedar-policy/cedar-go"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/rawjson"
 )
 
@@ -36,6 +37,7 @@ func spell(random *rand.Rand, units *big.Int, places int) string {
 
 // The expected order comes from whole numbers, and not from reading the JSON.
 func TestComparisonsAgreeWithBigIntegers(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
@@ -99,6 +101,7 @@ func expand(random *rand.Rand, text string, depth int) string {
 }
 
 func TestWellTypedRulesMeanWhatTheyDoInCedar(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	const arguments = `{"no":false,"two":2,"ab":"ab","list":[1,2,1]}`
 	var request cedar.Request

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/schema"
 )
 
@@ -23,6 +24,7 @@ func series(text string, n int) string {
 
 // Without their bounds, most of these would need more time or memory than there is.
 func TestCostlySchemas(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	const costly = "too many alternatives"
 	const next = `{"$ref":"#/$defs/dNEXT"}`

@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/table"
 	"toolgate/shared/table/bolt"
 )
 
 func TestTheFileIsPrivateLockedAndDurable(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "tables.db")
 	first := openBolt(t, path)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/table"
 	"toolgate/shared/table/bolt"
 )
@@ -41,6 +42,7 @@ func everyRow(t *testing.T, engine table.Engine, descending bool) []table.Item {
 
 // The sizes fill the journal several times over, and some writes are larger than all of it.
 func TestAWriteThatReturnedOutlivesTheProcess(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "tables.db")
 	f, random := newFixture(t, openBolt(t, path)), rand.New(rand.NewPCG(1, 2))

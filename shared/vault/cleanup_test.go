@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/api"
 	"toolgate/shared/redact"
 	"toolgate/shared/table"
@@ -163,6 +164,7 @@ func atEachStep(t *testing.T, disturb func(d *disturbed, since int, do func() er
 }
 
 func TestNoFaultStrandsAValueOrDeletesOneInUse(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	fail := func(func() error) error { return errOutOfOrder }
 	pass := func(do func() error) error { return do() }
@@ -194,6 +196,7 @@ func TestNoFaultStrandsAValueOrDeletesOneInUse(t *testing.T) {
 }
 
 func TestNoRaceStrandsAValueOrDeletesOneInUse(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	for rival, overtake := range changes {
 		t.Run(rival, func(t *testing.T) {

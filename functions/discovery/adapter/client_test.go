@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolgate/functions/discovery/adapter"
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/redact"
@@ -39,6 +40,7 @@ func byLink(page *adapter.Reply) (rawjson.Value, string) {
 var credential = headers{"Authorization": secret}
 
 func TestPassingFaultsAreRetried(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	const past, soon = "Mon, 01 Jan 2001 00:00:00 GMT", "Mon, 01 Jan 2001 00:00:01 GMT"
 	for name, first := range map[string]answer{
@@ -62,6 +64,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 }
 
 func TestFailuresSayWhatToChange(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	now, inAnHour := headers{"Retry-After": "0"}, strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10)
 	for name, c := range map[string]struct {

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/shared/table"
 	"toolgate/shared/table/dynamo"
 )
@@ -86,6 +87,7 @@ func TestUnprocessedKeysAreAskedForWhileSomeArrive(t *testing.T) {
 }
 
 func TestKeysThatStayUnprocessedAreAnErrorAndNotMissingRows(t *testing.T) {
+	long.SkipIfShort(t)
 	t.Parallel()
 	store, requests := standIn(t, reading(t, 0))
 	_, err := store.Get(t.Context(), keys(2)...)
