@@ -1,12 +1,10 @@
 package schema_test
 
 import (
-	"net/http"
-	"net/http/httptest"
-	"strings"
 	"testing"
 
-	"toolgate/infra/e2e/rig"
+	"toolgate/infra/check"
+	"toolgate/infra/check/strict"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
 )
@@ -15,13 +13,8 @@ import (
 func offer(t *testing.T, raw string) string {
 	t.Helper()
 	offered := string(schema.Offer([]byte(raw)))
-	var model rig.Model
-	model.Plays()
-	w := httptest.NewRecorder()
-	prompt := `{"messages":[{"role":"user"}],"tools":[{"type":"function","function":{"name":"f","parameters":` + offered + `}}]}`
-	model.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(prompt)))
-	if w.Code != http.StatusOK || !rawjson.Value(offered).IsValid() {
-		t.Fatalf("Offer(%.2000s) = %.2000s, which is refused: %s", raw, offered, w.Body)
+	if err := strict.Parameters([]byte(offered)); err != nil || !rawjson.Value(offered).IsValid() {
+		t.Fatalf("Offer(%.2000s) = %.2000s, which is refused: %v", raw, offered, err)
 	}
 	return offered
 }
@@ -56,7 +49,7 @@ func TestOffer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			rig.Equal(t, "offered", offer(t, c.raw), c.want)
+			check.Equal(t, "offered", offer(t, c.raw), c.want)
 		})
 	}
 }

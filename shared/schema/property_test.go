@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/long"
-	"toolgate/infra/e2e/rig"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
 )
@@ -92,7 +92,7 @@ func TestOfferingTwiceChangesNothing(t *testing.T) {
 	for range long.Rounds(500) {
 		raw := string(randomSchema(random, 3))
 		once := offer(t, raw)
-		rig.Equal(t, raw, string(rawjson.Canonical([]byte(offer(t, once)))), string(rawjson.Canonical([]byte(once))))
+		check.Equal(t, raw, string(rawjson.Canonical([]byte(offer(t, once)))), string(rawjson.Canonical([]byte(once))))
 	}
 }
 

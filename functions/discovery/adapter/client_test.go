@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"toolgate/functions/discovery/adapter"
+	"toolgate/infra/check/network"
 	"toolgate/infra/e2e/long"
-	"toolgate/infra/e2e/rig"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/redact"
 )
@@ -126,12 +126,12 @@ func TestNothingIsSentForABadSource(t *testing.T) {
 
 func TestAListMustEnd(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
-	r.Net.Serve("provider", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	internet := network.New(t)
+	internet.Serve("provider", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		after, _ := strconv.Atoi(r.URL.Query().Get("after"))
 		_, _ = fmt.Fprintf(w, `{"data":[{"id":"%d"}],"has_more":true}`, after+1)
 	}))
-	source := adapter.Source{Egress: r.Stack.Egress, Secret: redact.NewSecret(secret), Covers: boundTo(origin)}
+	source := adapter.Source{Egress: newGuard(t, internet.Egress()), Secret: redact.NewSecret(secret), Covers: boundTo(origin)}
 	_, err := list(t.Context(), source, adapter.ByLastID("after"))
 	wantError(t, err, "500 pages")
 }

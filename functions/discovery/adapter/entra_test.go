@@ -17,7 +17,7 @@ import (
 
 	"toolgate/functions/discovery/adapter"
 	"toolgate/functions/discovery/adapter/entra"
-	"toolgate/infra/e2e/rig"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/redact"
@@ -54,13 +54,17 @@ func tenant(t *testing.T, authority, graph string, answers map[string]answer) ad
 
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	template := &x509.Certificate{DNSNames: []string{authority, graph, "*.example.com"}, NotAfter: time.Now().Add(time.Hour)}
-	certificate := rig.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(t)
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	check.Must(t, err)
+	parsed, err := x509.ParseCertificate(certificate)
+	check.Must(t, err)
 	roots := x509.NewCertPool()
-	roots.AddCert(rig.Must(x509.ParseCertificate(certificate))(t))
+	roots.AddCert(parsed)
 	server := httptest.NewUnstartedServer(mux)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
 	server.StartTLS()
-	guard := rig.Must(egress.New(egress.Config{
+	t.Cleanup(server.Close)
+	guard := newGuard(t, egress.Config{
 		RootCAs: roots,
 		Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 			return []netip.Addr{netip.MustParseAddr("93.184.215.1")}, nil
@@ -68,8 +72,7 @@ func tenant(t *testing.T, authority, graph string, answers map[string]answer) ad
 		Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
 		},
-	}))(t)
-	t.Cleanup(func() { guard.Close(); server.Close() })
+	})
 	return adapter.Source{Config: entraConfig(), Egress: guard, Secret: redact.NewSecret(secret), Covers: boundTo("https://" + authority + "/acme")}
 }
 

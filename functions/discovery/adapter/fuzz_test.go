@@ -25,7 +25,7 @@ import (
 	"toolgate/functions/discovery/adapter/entra"
 	"toolgate/functions/discovery/adapter/github"
 	"toolgate/functions/discovery/adapter/openai"
-	"toolgate/infra/e2e/rig"
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/redact"
@@ -90,7 +90,8 @@ func fuzzReplies(f *testing.F, a adapter.Adapter, config api.Config, seeds ...st
 	server.StartTLS()
 	roots, known := x509.NewCertPool(), netip.MustParseAddrPort("93.184.215.1:443")
 	roots.AddCert(server.Certificate())
-	guard := rig.Must(egress.New(egress.Config{
+	f.Cleanup(server.Close)
+	guard := newGuard(f, egress.Config{
 		RootCAs: roots,
 		Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host != providerHost && host != graphHost {
@@ -104,8 +105,7 @@ func fuzzReplies(f *testing.F, a adapter.Adapter, config api.Config, seeds ...st
 			}
 			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
 		},
-	}))(f)
-	f.Cleanup(func() { guard.Close(); server.Close() })
+	})
 	source := adapter.Source{Config: config, Egress: guard, Secret: redact.NewSecret(secret), Covers: func(*url.URL) bool { return true }}
 	discover := func(t testing.TB, replies string) (*adapter.Result, error) {
 		s.mu.Lock()
@@ -114,7 +114,7 @@ func fuzzReplies(f *testing.F, a adapter.Adapter, config api.Config, seeds ...st
 		result, err := a.Discover(t.Context(), source)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		rig.Equal(t, "what went astray", s.strays, nil)
+		check.Equal(t, "what went astray", s.strays, nil)
 		return result, err
 	}
 	if result, err := discover(f, seeds[0]); err != nil || len(result.Agents) == 0 {
@@ -163,7 +163,7 @@ func checkResult(t *testing.T, r *adapter.Result) {
 	for _, access := range r.Access {
 		texts = append(texts, access.Name)
 	}
-	rig.Lacks(t, "the result", strings.Join(texts, "\n"), secret)
+	check.Equal(t, "the result has the secret", strings.Contains(strings.Join(texts, "\n"), secret), false)
 }
 
 func FuzzOpenAI(f *testing.F) {

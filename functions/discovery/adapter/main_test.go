@@ -15,15 +15,14 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"toolgate/functions/discovery/adapter"
-	"toolgate/infra/e2e/outside"
-	"toolgate/infra/e2e/rig"
+	"toolgate/infra/check"
+	"toolgate/infra/check/network"
 	"toolgate/shared/api"
+	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/redact"
 	"toolgate/shared/vault"
 )
-
-func TestMain(m *testing.M) { outside.Main(m) }
 
 const (
 	secret = "credential-7c1e5a90d2b4"
@@ -89,10 +88,18 @@ func (p *provider) count() int {
 // serve starts the provider at origin, and one that expects no request at
 // elsewhere.example.com. It returns a source whose secret is bound to origin.
 func serve(t *testing.T, needs headers, answers map[string]answer) (adapter.Source, *provider) {
-	r, p := rig.New(t), &provider{t: t, needs: needs, answers: answers}
-	r.Net.Serve("provider", p)
-	r.Net.Serve("elsewhere", &provider{t: t})
-	return adapter.Source{Config: config("base_url", origin), Egress: r.Stack.Egress, Secret: redact.NewSecret(secret), Covers: boundTo(origin)}, p
+	internet, p := network.New(t), &provider{t: t, needs: needs, answers: answers}
+	internet.Serve("provider", p)
+	internet.Serve("elsewhere", &provider{t: t})
+	return adapter.Source{Config: config("base_url", origin), Egress: newGuard(t, internet.Egress()), Secret: redact.NewSecret(secret), Covers: boundTo(origin)}, p
+}
+
+func newGuard(t testing.TB, config egress.Config) *egress.Guard {
+	t.Helper()
+	guard, err := egress.New(config)
+	check.Must(t, err)
+	t.Cleanup(guard.Close)
+	return guard
 }
 
 func boundTo(urls ...string) func(*url.URL) bool {

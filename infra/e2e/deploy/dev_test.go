@@ -88,7 +88,7 @@ func (d *dev) askDemo(question string) rig.Object {
 	return rig.Ask(question, rig.Object{"name": "helpdesk", "url": d.URL + demo.HelpdeskPath, "vault_secret": demo.SecretName}).With(rig.Object{"model": demo.ModelName})
 }
 
-func shell(t *testing.T, script string) string {
+func runScript(t *testing.T, script string) string {
 	t.Helper()
 	if _, err := exec.LookPath("curl"); err != nil {
 		outside.Missing(t, "curl")
@@ -126,13 +126,13 @@ func TestTheDemosPrintedRequestsWork(t *testing.T) {
 	}
 	load, read, pause, approve := commands[0], commands[1], commands[2], commands[3]
 
-	rig.Contains(t, "reading", shell(t, load+read), "[Scripted demo model]", "is open, assigned to Priya and due Friday")
-	paused := shell(t, load+pause)
+	rig.Contains(t, "reading", runScript(t, load+read), "[Scripted demo model]", "is open, assigned to Priya and due Friday")
+	paused := runScript(t, load+pause)
 	rig.Contains(t, "the pause", paused, `"type":"mcp_approval"`)
-	rig.Contains(t, "reading while paused", shell(t, load+read), "is open")
+	rig.Contains(t, "reading while paused", runScript(t, load+read), "is open")
 	id := regexp.MustCompile(`"(call_\w+)"`).FindStringSubmatch(paused)[1]
-	rig.Contains(t, "approving", shell(t, load+strings.Replace(approve, "CALL_ID", id, 1)), `"status":"ok"`, "is closed")
-	rig.Contains(t, "reading again", shell(t, load+read), "is closed")
+	rig.Contains(t, "approving", runScript(t, load+strings.Replace(approve, "CALL_ID", id, 1)), `"status":"ok"`, "is closed")
+	rig.Contains(t, "reading again", runScript(t, load+read), "is closed")
 }
 
 func TestTheDemoSearchesAndStreams(t *testing.T) {

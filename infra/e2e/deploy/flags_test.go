@@ -43,7 +43,7 @@ func TestThePrintedRequestNamesAModelThatHasARoute(t *testing.T) {
 		model := newModel(t, rig.Say{Text: "Hello to you."})
 		d := startDev(t, t.TempDir(), providerKeys, append(flags, "--model-url", model.URL)...)
 		commands := d.pasted(`    "messages"`)
-		rig.Contains(t, "the reply", shell(t, strings.Join(commands, "")+`"messages": [{"role": "user", "content": "Hello."}]}'`), "Hello to you.")
+		rig.Contains(t, "the reply", runScript(t, strings.Join(commands, "")+`"messages": [{"role": "user", "content": "Hello."}]}'`), "Hello to you.")
 		rig.Equal(t, "model", model.Last().Model, want)
 	}
 }

@@ -1,5 +1,5 @@
-// Package deploy_test tests what is shipped: the template, the sample events,
-// and the command and the Lambda binaries as separate processes.
+// Package deploy_test tests what is shipped: the template, the sample events, and the command and the Lambda
+// binaries as separate processes. Files with the prefix cli run the command against the rig.
 package deploy_test
 
 import (

@@ -1,5 +1,10 @@
-// Package gate tests the gate through each of its doors.
-package gate
+// Package gate_test tests the gate, and what follows from its decisions. A file's prefix says what it is about:
+//
+//   - none: the gate, through each of its doors
+//   - mcp: what is particular to /mcp
+//   - review: reviewers' decisions, notifications, and the routes of policies
+//   - evidence: the sealer, its routes and `toolgate verify`
+package gate_test
 
 import (
 	"net/http"

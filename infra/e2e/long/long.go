@@ -2,7 +2,7 @@
 //
 // There are three sizes of run:
 //
-//	go test -short ./...                 The unit tests, and the main end-to-end flows.
+//	go test -short ./...                 The quick unit tests, and one flow through every door.
 //	go test ./...                        All but the long tests. Seeded tests play a few rounds.
 //	TOOLGATE_TEST_LONG=1 go test ./...   Everything, at full size, as .ci/run does.
 //

@@ -16,7 +16,7 @@ func askServerAt(r *rig.Rig, url string) *rig.Reply {
 
 func routeTo(r *rig.Rig, url string) *rig.Reply {
 	r.T.Helper()
-	return admin(r, "POST /model-routes", string(rig.Object{"name": url, "provider": "openai", "base_url": url}.JSON()))
+	return asAdmin(r, "POST /model-routes", string(rig.Object{"name": url, "provider": "openai", "base_url": url}.JSON()))
 }
 
 func TestRefusedURLsAreRefusedInChatAndInRoutes(t *testing.T) {
@@ -35,7 +35,7 @@ func TestRefusedURLsAreRefusedInChatAndInRoutes(t *testing.T) {
 		}{
 			{askServerAt(r, url), "mcp_servers[0].url"},
 			{routeTo(r, url), "base_url"},
-			{admin(r, patch, string(rig.Object{"base_url": url}.JSON())), "base_url"},
+			{asAdmin(r, patch, string(rig.Object{"base_url": url}.JSON())), "base_url"},
 		} {
 			rig.Equal(t, url, c.reply.Fails(http.StatusBadRequest, "url_not_allowed").Param, c.param)
 			rig.Lacks(t, "refusal", c.reply.Body, marker)

@@ -75,7 +75,7 @@ func TestAnAgentsFieldAtFaultIsNamed(t *testing.T) {
 		{"POST /permissions", granting("desk.missing"), "tool"},
 		{"DELETE /permissions/" + access, "", "id"},
 	} {
-		rig.Equal(t, c.body, admin(r, c.request, c.body).Fails(http.StatusBadRequest, "invalid_request").Param, c.param)
+		rig.Equal(t, c.body, asAdmin(r, c.request, c.body).Fails(http.StatusBadRequest, "invalid_request").Param, c.param)
 	}
 	rig.Equal(t, "writes", r.Storage.Written(), before)
 }
@@ -97,7 +97,7 @@ func TestAChangeThatFailsPartWayIsCompletedInTheBackground(t *testing.T) {
 		}
 		return do()
 	})
-	admin(r, "POST /agents", string(rig.Object{"name": "Counter", "tools": keys}.JSON())).Fails(http.StatusInternalServerError, "internal_error")
+	asAdmin(r, "POST /agents", string(rig.Object{"name": "Counter", "tools": keys}.JSON())).Fails(http.StatusInternalServerError, "internal_error")
 	r.Jobs.Wait()
 	rig.Equal(t, "permissions", len(rig.All[api.Grant](r, "/permissions")), len(keys))
 }

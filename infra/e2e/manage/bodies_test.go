@@ -66,7 +66,7 @@ func TestAFieldAtFaultIsNamed(t *testing.T) {
 		{"PATCH /settings", `null`, ""},
 		{"PATCH /settings", ``, ""},
 	} {
-		reply := admin(r, c.request, c.body)
+		reply := asAdmin(r, c.request, c.body)
 		if reply.Status != http.StatusBadRequest || reply.Error.Code != "invalid_request" || reply.Error.Param != c.param || strings.Contains(reply.Body, "Go ") {
 			t.Errorf("%+v: got %d %s", c, reply.Status, reply.Body)
 		}
@@ -98,5 +98,5 @@ func TestEveryFailureHasTheEnvelope(t *testing.T) {
 		rig.Contains(t, c.code, reply.Body, `{"error":{`, `"message":"`, `"param":`)
 	}
 	r.Storage.Around(failing("get"))
-	rig.Lacks(t, "message", admin(r, "GET /keys", "").Fails(http.StatusInternalServerError, "internal_error").Message, "out of order")
+	rig.Lacks(t, "message", asAdmin(r, "GET /keys", "").Fails(http.StatusInternalServerError, "internal_error").Message, "out of order")
 }

@@ -18,7 +18,7 @@ func TestTheScheduleDeletesAValueThatADeletionCouldNot(t *testing.T) {
 	binding := rig.Must(table.Decode[vault.Binding](row.Value))(t)
 
 	r.Storage.Around(failing("vault"))
-	admin(r, "DELETE /vault/secrets/desk", "").OK()
+	asAdmin(r, "DELETE /vault/secrets/desk", "").OK()
 	r.Storage.Around(nil)
 	rig.Contains(t, "the log", r.Logs(), "a vault value waits for the sweep")
 

@@ -20,7 +20,7 @@ func TestBlocksAndQuarantinesOutliveDeletion(t *testing.T) {
 			tool := r.PatchTool("desk.close_ticket", rig.Object{"blocked": true})
 			path := map[string]string{"tool": "/tools/" + tool.ID, "server": "/mcp-servers/" + server.ID, "integration": "/integrations/" + id}[deleted]
 			remove(r, path)
-			admin(r, "GET "+path, "").Fails(http.StatusNotFound, "not_found")
+			asAdmin(r, "GET "+path, "").Fails(http.StatusNotFound, "not_found")
 			rig.Equal(t, "the tool is listed as present", toolKeys(r, "key", tool.Key, "present", "true"), nil)
 
 			if deleted == "integration" {
@@ -42,7 +42,7 @@ func TestAnApprovalDoesNotOutliveDeletion(t *testing.T) {
 	remove(r, path)
 	rig.Equal(t, "records of trust", len(r.Evidence(string(evidence.TrustChanged))), 2)
 	rig.Equal(t, "deleted tools", toolKeys(r, "deleted", "true"), []string{"desk.close_ticket", "desk.get_ticket", "desk.search_tickets"})
-	admin(r, "PATCH "+path, `{"trust_state":"approved","reason":"a"}`).Fails(http.StatusConflict, "not_discovered")
+	asAdmin(r, "PATCH "+path, `{"trust_state":"approved","reason":"a"}`).Fails(http.StatusConflict, "not_discovered")
 	patch[api.Server](r, path, rig.Object{"blocked": false})
 
 	r.Discover(id)
@@ -67,7 +67,7 @@ func TestASuspensionAndARevocationOutliveDeletion(t *testing.T) {
 	grant(r, agent, "mail.*")
 	remove(r, path)
 	rig.Equal(t, "active permissions", rig.All[api.Grant](r, "/permissions", "agent_id", agent.ID), nil)
-	admin(r, "POST /permissions", `{"agent_id":"`+agent.ID+`","tool":"mail.*"}`).Fails(http.StatusNotFound, "not_found")
+	asAdmin(r, "POST /permissions", `{"agent_id":"`+agent.ID+`","tool":"mail.*"}`).Fails(http.StatusNotFound, "not_found")
 
 	rig.Equal(t, "agents added", r.Discover(id).Counters.AgentsAdded, 1)
 	again := rig.Get[api.Agent](r, path)

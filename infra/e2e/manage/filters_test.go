@@ -53,11 +53,11 @@ func TestListsOfTheInventory(t *testing.T) {
 			paths = append(paths, path+"?")
 		}
 		for _, path := range paths {
-			whole := rig.Read[api.List[rig.Object]](t, admin(r, "GET "+path+"limit=1000", "")).Data
+			whole := rig.Read[api.List[rig.Object]](t, asAdmin(r, "GET "+path+"limit=1000", "")).Data
 			size := max(1, len(whole)/3)
 			var pages [][]rig.Object
 			for cursor := new(""); cursor != nil && len(pages) <= len(whole); {
-				next := rig.Read[api.List[rig.Object]](t, admin(r, fmt.Sprintf("GET %slimit=%d&cursor=%s", path, size, *cursor), ""))
+				next := rig.Read[api.List[rig.Object]](t, asAdmin(r, fmt.Sprintf("GET %slimit=%d&cursor=%s", path, size, *cursor), ""))
 				pages, cursor = append(pages, next.Data), next.NextCursor
 			}
 			rig.Equal(t, path+" has several pages", len(pages) > 1, true)
@@ -71,7 +71,7 @@ func TestListsOfTheInventory(t *testing.T) {
 			"/tools?privilege_class=root": "privilege_class", "/tools?class=read": "class", "/agents?present=perhaps": "present",
 			"/findings?status=closed": "status", "/tools?key=a&cursor=YQ": "cursor", "/connectors?cursor=!": "cursor",
 		} {
-			rig.Equal(t, request, admin(r, "GET "+request, "").Fails(http.StatusBadRequest, "invalid_request").Param, param)
+			rig.Equal(t, request, asAdmin(r, "GET "+request, "").Fails(http.StatusBadRequest, "invalid_request").Param, param)
 		}
 	})
 }

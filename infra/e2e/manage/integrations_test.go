@@ -13,7 +13,7 @@ func TestConfigRefusesSecrets(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	const spec = `{"kind":"openai","name":"a","mode":"mock"`
-	existing := "PATCH /integrations/" + rig.Read[api.Integration](t, admin(r, "POST /integrations", spec+"}")).ID
+	existing := "PATCH /integrations/" + rig.Read[api.Integration](t, asAdmin(r, "POST /integrations", spec+"}")).ID
 	token := "ghp_" + "R7kq2Lw9Zx4Vb8Nm1Tc6Yh3Pd5Gs0JfAeUiO"
 	cases := map[string]string{
 		`{"a":{"b":[1,{"c":{"Client-Secret":"$"}}]}}`:         "config.a.b[1].c.Client-Secret",
@@ -32,12 +32,12 @@ func TestConfigRefusesSecrets(t *testing.T) {
 	}
 	for config, param := range cases {
 		config = `"config":` + strings.ReplaceAll(config, "$", marker) + "}"
-		for _, reply := range []*rig.Reply{admin(r, "POST /integrations", spec+","+config), admin(r, existing, "{"+config)} {
+		for _, reply := range []*rig.Reply{asAdmin(r, "POST /integrations", spec+","+config), asAdmin(r, existing, "{"+config)} {
 			rig.Equal(t, config, reply.Fails(http.StatusBadRequest, "secret_in_config").Param, param)
 			rig.Lacks(t, "refusal", reply.Body, marker, token)
 		}
 	}
-	reply := admin(r, existing, string(credential(token).JSON()))
+	reply := asAdmin(r, existing, string(credential(token).JSON()))
 	rig.Equal(t, "a secret as the reference", reply.Fails(http.StatusBadRequest, "invalid_request").Param, "credential_ref.path")
 	rig.Lacks(t, "refusal, rows and logs", reply.Body+r.Storage.Written()+r.Logs(), marker, token)
 }
@@ -49,8 +49,8 @@ func TestConfigKeepsWhatIsInnocent(t *testing.T) {
 		`"token_url":"https://example.com/oauth/token?tenant=a#token"`, `"max_tokens":9007199254740993`, `"secret_name":"desk"`,
 		`"author":"token"`, `"nested":{"tokenizer":["password"],"key":"region","value":"eu"}`, `"password_policy":null`,
 	}
-	added := rig.Read[api.Integration](t, admin(r, "POST /integrations", `{"kind":"openai","name":"a","config":{`+strings.Join(members, ",")+`}}`))
-	rig.Contains(t, "the integration", admin(r, "GET /integrations/"+added.ID, "").OK().Body, append(members, `"mode":"live"`, `"schedule_minutes":60`)...)
+	added := rig.Read[api.Integration](t, asAdmin(r, "POST /integrations", `{"kind":"openai","name":"a","config":{`+strings.Join(members, ",")+`}}`))
+	rig.Contains(t, "the integration", asAdmin(r, "GET /integrations/"+added.ID, "").OK().Body, append(members, `"mode":"live"`, `"schedule_minutes":60`)...)
 }
 
 func TestAnIntegrationThatCouldNeverRunIsRefused(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAnIntegrationThatCouldNeverRunIsRefused(t *testing.T) {
 		{mcp(`"url":"` + deskURL + `","tool_prefix":"desk.*"`), "invalid_request", "config.tool_prefix"},
 		{mcp(`"url":"` + deskURL + `","note":"` + strings.Repeat("a ", 9000) + `"`), "invalid_request", "config"},
 	} {
-		rig.Equal(t, "param", admin(r, "POST /integrations", `{"name":"a",`+c.fields+`}`).Fails(http.StatusBadRequest, c.code).Param, c.param)
+		rig.Equal(t, "param", asAdmin(r, "POST /integrations", `{"name":"a",`+c.fields+`}`).Fails(http.StatusBadRequest, c.code).Param, c.param)
 	}
 	rig.Equal(t, "integrations", rig.All[api.Integration](r, "/integrations"), nil)
 }
@@ -85,7 +85,7 @@ func TestACredentialReferenceIsRevokedAndRotated(t *testing.T) {
 	r.Discover(id)
 	sent := len(desk.Requests())
 
-	admin(r, "POST "+path+"/revoke", "").OK()
+	asAdmin(r, "POST "+path+"/revoke", "").OK()
 	rig.Equal(t, "revoked after another change", patch[api.Integration](r, path, rig.Object{"schedule_minutes": 1}).CredentialRevokedAt != nil, true)
 	call(r, writer.Secret, "PATCH "+path, string(credential("old").JSON())).Fails(http.StatusForbidden, "permission_denied")
 	run := r.Run(id, api.RunRequest{})
@@ -108,7 +108,7 @@ func TestOnlyAnExplicitPrefixChangesToolKeys(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	desk, id := addDesk(r)
-	admin(r, "PATCH /integrations/"+id, `{"reason":"Nothing."}`).Fails(http.StatusBadRequest, "invalid_request")
+	asAdmin(r, "PATCH /integrations/"+id, `{"reason":"Nothing."}`).Fails(http.StatusBadRequest, "invalid_request")
 	for _, c := range []struct {
 		change rig.Object
 		want   string

@@ -15,17 +15,17 @@ var chatOnly = []api.Permission{api.ChatInvoke}
 func TestAKeyIsShownOnceAndStoredHashed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	reply := admin(r, "POST /keys", `{"name":"bot","owner":"Zoë","permissions":["chat:invoke"]}`)
+	reply := asAdmin(r, "POST /keys", `{"name":"bot","owner":"Zoë","permissions":["chat:invoke"]}`)
 	key := rig.Read[api.CreatedKey](t, reply)
 	rig.Equal(t, "status", reply.Status, http.StatusCreated)
 	rig.Equal(t, "spec", key.KeySpec, api.KeySpec{Name: "bot", Owner: "Zoë", Permissions: chatOnly})
 	rig.Equal(t, "prefix", key.Secret[:8], "sk_live_")
 	chat(r, key.Secret, rig.ModelName).OK()
 
-	described, slip := admin(r, "GET /keys/"+key.ID, ""), admin(r, "DELETE /keys/"+key.Secret, "")
+	described, slip := asAdmin(r, "GET /keys/"+key.ID, ""), asAdmin(r, "DELETE /keys/"+key.Secret, "")
 	rig.Equal(t, "description", rig.Read[api.Key](t, described), key.Key)
 	slip.Fails(http.StatusNotFound, "not_found")
-	shown := described.Body + slip.Body + admin(r, "GET /keys", "").OK().Body
+	shown := described.Body + slip.Body + asAdmin(r, "GET /keys", "").OK().Body
 	rig.Lacks(t, "replies", shown, `"hash"`, `"key"`)
 	rig.Lacks(t, "replies, rows and logs", shown+r.Storage.Written()+r.Logs(), key.Secret[len(key.Secret)-20:], r.Admin.Key[len(r.Admin.Key)-20:])
 }

@@ -1,4 +1,8 @@
-// Package manage_test tests the management API, and what chat makes of its changes.
+// Package manage_test tests how an organisation is managed. A file's prefix says what it is about:
+//
+//   - none: the management API, and what chat makes of its changes
+//   - discovery: runs, reconciliation, trust and findings
+//   - portal: the portal as people use it, over plain HTTP and in a browser
 package manage_test
 
 import (
@@ -25,8 +29,8 @@ func call(r *rig.Rig, key, request, body string) *rig.Reply {
 	return r.Do(method, "/api/v1"+path, key, []byte(body))
 }
 
-// admin is call with the administrator's key.
-func admin(r *rig.Rig, request, body string) *rig.Reply {
+// asAdmin is call with the administrator's key.
+func asAdmin(r *rig.Rig, request, body string) *rig.Reply {
 	r.T.Helper()
 	return call(r, r.Admin.Key, request, body)
 }

@@ -32,18 +32,18 @@ func TestChangesToARouteAreSeenByChat(t *testing.T) {
 	r := rig.New(t)
 	route := addRoute(r, "old", "", "")
 	one := " /model-routes/" + route.ID
-	rig.Equal(t, "param", admin(r, "PATCH"+one, `{"name":"`+rig.ModelName+`"}`).Fails(http.StatusConflict, "already_exists").Param, "name")
+	rig.Equal(t, "param", asAdmin(r, "PATCH"+one, `{"name":"`+rig.ModelName+`"}`).Fails(http.StatusConflict, "already_exists").Param, "name")
 
 	route.Name, route.BaseURL = "new", r.Model.URL+"/?api-version=1"
-	rig.Equal(t, "changed", rig.Read[api.ModelRoute](t, admin(r, "PATCH"+one, `{"name":"new","base_url":"`+route.BaseURL+`"}`)), route)
-	rig.Equal(t, "read back", rig.Read[api.ModelRoute](t, admin(r, "GET"+one, "")), route)
+	rig.Equal(t, "changed", rig.Read[api.ModelRoute](t, asAdmin(r, "PATCH"+one, `{"name":"new","base_url":"`+route.BaseURL+`"}`)), route)
+	rig.Equal(t, "read back", rig.Read[api.ModelRoute](t, asAdmin(r, "GET"+one, "")), route)
 	chat(r, r.App.Secret, "old").Fails(http.StatusNotFound, "model_not_found")
 	chat(r, r.App.Secret, "new").OK()
 	rig.Equal(t, "target", r.Model.Last().HTTP.RequestURI, "/v1/chat/completions?api-version=1")
 
-	admin(r, "DELETE"+one, "").OK()
+	asAdmin(r, "DELETE"+one, "").OK()
 	chat(r, r.App.Secret, "new").Fails(http.StatusNotFound, "model_not_found")
-	admin(r, "DELETE"+one, "").Fails(http.StatusNotFound, "not_found")
+	asAdmin(r, "DELETE"+one, "").Fails(http.StatusNotFound, "not_found")
 }
 
 func TestAProvidersKeyGoesOnlyWhereItIsBound(t *testing.T) {
@@ -61,11 +61,11 @@ func TestAProvidersKeyGoesOnlyWhereItIsBound(t *testing.T) {
 		t.Helper()
 		reply.Fails(http.StatusForbidden, "vault_secret_not_allowed")
 	}
-	refused(admin(r, "POST /model-routes", `{"name":"keyed","provider":"openai","vault_secret":"provider"}`))
+	refused(asAdmin(r, "POST /model-routes", `{"name":"keyed","provider":"openai","vault_secret":"provider"}`))
 	bind("first-key", r.Model.URL)
-	refused(admin(r, "POST /model-routes", `{"name":"keyed","provider":"openai","vault_secret":"provider"}`))
+	refused(asAdmin(r, "POST /model-routes", `{"name":"keyed","provider":"openai","vault_secret":"provider"}`))
 	patch := "PATCH /model-routes/" + addRoute(r, "keyed", "", "provider").ID
-	refused(admin(r, patch, `{"base_url":"`+r.Model.URL+`2"}`))
+	refused(asAdmin(r, patch, `{"base_url":"`+r.Model.URL+`2"}`))
 	refused(r.Chat(rig.Ask("Hello.", rig.Object{"name": "thief", "url": r.Model.URL, "vault_secret": "provider"})))
 	sends("Bearer first-key")
 
@@ -77,10 +77,10 @@ func TestAProvidersKeyGoesOnlyWhereItIsBound(t *testing.T) {
 	sends("Bearer third-key")
 	rig.Must(r.Admin.RevokeSecret(t.Context(), "provider", "leaked"))(t)
 	refused(chat(r, r.App.Secret, "keyed"))
-	admin(r, "DELETE /vault/secrets/provider", "").OK()
+	asAdmin(r, "DELETE /vault/secrets/provider", "").OK()
 	refused(chat(r, r.App.Secret, "keyed"))
 
-	admin(r, patch, `{"vault_secret":""}`).OK()
+	asAdmin(r, patch, `{"vault_secret":""}`).OK()
 	sends("")
 	rig.Equal(t, "prompts", len(r.Model.Prompts()), 4)
 }
@@ -91,15 +91,15 @@ func TestChangesMadeAtOnceAreAllKept(t *testing.T) {
 	var admins sync.WaitGroup
 	for i, setting := range []string{"max_rounds", "max_result_chars", "approval_ttl_hours", "call_timeout_seconds"} {
 		admins.Go(func() {
-			rig.Equal(t, "status", admin(r, "POST /model-routes", fmt.Sprintf(`{"name":"m%d","provider":"openai"}`, i)).Status, http.StatusCreated)
-			rig.Equal(t, "status", admin(r, "PATCH /settings", `{"`+setting+`":7}`).Status, http.StatusOK)
+			rig.Equal(t, "status", asAdmin(r, "POST /model-routes", fmt.Sprintf(`{"name":"m%d","provider":"openai"}`, i)).Status, http.StatusCreated)
+			rig.Equal(t, "status", asAdmin(r, "PATCH /settings", `{"`+setting+`":7}`).Status, http.StatusOK)
 		})
 	}
 	admins.Wait()
 	rig.Equal(t, "models", models(t, r, r.App.Secret), []string{rig.ModelName, "m0", "m1", "m2", "m3"})
 	want := api.DefaultSettings()
 	want.MaxRounds, want.MaxResultChars, want.ApprovalTTLHours, want.CallTimeoutSeconds = 7, 7, 7, 7
-	rig.Equal(t, "settings", rig.Read[api.Settings](t, admin(r, "GET /settings", "")), want)
+	rig.Equal(t, "settings", rig.Read[api.Settings](t, asAdmin(r, "GET /settings", "")), want)
 }
 
 func TestAnOrganisationHasAtMost200Routes(t *testing.T) {
@@ -113,6 +113,6 @@ func TestAnOrganisationHasAtMost200Routes(t *testing.T) {
 	}
 	rig.Must(registry.ChangeRoutes(t.Context(), r.Stack.Store, evidence.Actor{Org: r.Org}, evidence.RouteCreated, "", fill))(t)
 	addRoute(r, "the last", "", "")
-	refusal := admin(r, "POST /model-routes", `{"name":"one more","provider":"openai"}`).Fails(http.StatusBadRequest, "invalid_request")
+	refusal := asAdmin(r, "POST /model-routes", `{"name":"one more","provider":"openai"}`).Fails(http.StatusBadRequest, "invalid_request")
 	rig.Contains(t, "message", refusal.Message, "at most 200")
 }

@@ -47,7 +47,7 @@ func init() {
 // isRecordedFirst is isRecorded for a route that takes several writes: none is made without the record.
 func (v *visit) isRecordedFirst(t *testing.T) {
 	t.Helper()
-	key, before := v.senders()[0], admin(v.Rig, "GET /evidence/checkpoint", "").Body
+	key, before := v.senders()[0], asAdmin(v.Rig, "GET /evidence/checkpoint", "").Body
 	v.Storage.Around(func(trip rig.Trip, do func() error) error {
 		if trip.Touches("pending") {
 			return failing("write")(trip, do)
@@ -55,7 +55,7 @@ func (v *visit) isRecordedFirst(t *testing.T) {
 		return do()
 	})
 	v.send(key.Secret).Fails(http.StatusInternalServerError, "internal_error")
-	rig.Equal(t, "the checkpoint, after the record could not be written", admin(v.Rig, "GET /evidence/checkpoint", "").Body, before)
+	rig.Equal(t, "the checkpoint, after the record could not be written", asAdmin(v.Rig, "GET /evidence/checkpoint", "").Body, before)
 	v.Storage.Around(nil)
 	reply := v.send(key.Secret).OK()
 	record := rig.All[api.AuditRecord](v.Rig, "/audit", "request_id", reply.Header.Get("X-Request-Id"))[0]

@@ -16,7 +16,7 @@ func TestASecretsValueIsNeverShown(t *testing.T) {
 	const put, valid = "PUT /vault/secrets/desk", `{"value":"@","allowed_urls":["HTTPS://Desk.example.com:443/mcp"]}`
 	var shown strings.Builder
 	send := func(request, body string) *rig.Reply {
-		reply := admin(r, request, strings.ReplaceAll(body, "@", marker))
+		reply := asAdmin(r, request, strings.ReplaceAll(body, "@", marker))
 		shown.WriteString(reply.Body)
 		return reply
 	}
@@ -53,7 +53,7 @@ func TestARotationThatFailsLeavesTheOldValueAndBinding(t *testing.T) {
 	r.PutSecret("provider", "first-key", r.Model.URL)
 	addRoute(r, "keyed", "", "provider")
 	r.Storage.Around(failing("write"))
-	admin(r, "PUT /vault/secrets/provider", `{"value":"another-service's-key","allowed_urls":["`+deskURL+`"]}`).Fails(http.StatusInternalServerError, "internal_error")
+	asAdmin(r, "PUT /vault/secrets/provider", `{"value":"another-service's-key","allowed_urls":["`+deskURL+`"]}`).Fails(http.StatusInternalServerError, "internal_error")
 	r.Storage.Around(nil)
 	chat(r, r.App.Secret, "keyed").OK()
 	rig.Equal(t, "key sent", r.Model.Last().HTTP.Header.Get("Authorization"), "Bearer first-key")

@@ -18,8 +18,8 @@ func TestSettingsChangeOneByOneAndForOneOrganisation(t *testing.T) {
 	}
 	want := defaults
 	want.AllowUnregisteredServers, want.MaxRounds, want.MaxConcurrentRequests, want.ActionRetentionDays = false, 200, 1, 7
-	admin(r, "PATCH /settings", `{"allow_unregistered_servers":false,"max_rounds":200,"reason":"audit"}`).OK()
-	rig.Equal(t, "reply", rig.Read[api.Settings](t, admin(r, "PATCH /settings", `{"max_concurrent_requests":1,"action_retention_days":7}`)), want)
-	rig.Equal(t, "read back", rig.Read[api.Settings](t, admin(r, "GET /settings", "")), want)
+	asAdmin(r, "PATCH /settings", `{"allow_unregistered_servers":false,"max_rounds":200,"reason":"audit"}`).OK()
+	rig.Equal(t, "reply", rig.Read[api.Settings](t, asAdmin(r, "PATCH /settings", `{"max_concurrent_requests":1,"action_retention_days":7}`)), want)
+	rig.Equal(t, "read back", rig.Read[api.Settings](t, asAdmin(r, "GET /settings", "")), want)
 	rig.Equal(t, "the other's", rig.Read[api.Settings](t, call(r, other.Key, "GET /settings", "")), defaults)
 }

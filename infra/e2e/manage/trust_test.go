@@ -23,7 +23,7 @@ func TestTrustChangesWithAReasonAndIsRecorded(t *testing.T) {
 		`{"trust_state":"unregistered","reason":"a"}`: "trust_state",
 		`{"reason":"a"}`:                              "",
 	} {
-		rig.Equal(t, body, admin(r, "PATCH /mcp-servers/"+server.ID, body).Fails(http.StatusBadRequest, "invalid_request").Param, param)
+		rig.Equal(t, body, asAdmin(r, "PATCH /mcp-servers/"+server.ID, body).Fails(http.StatusBadRequest, "invalid_request").Param, param)
 	}
 	rig.Equal(t, "the server", r.Registered("desk"), server)
 
@@ -51,8 +51,8 @@ func TestAReviewOfEarlierDefinitionsChangesNothing(t *testing.T) {
 	changed := r.Registered("desk")
 
 	stale := rig.Object{"trust_state": "approved", "blocked": true, "capability_hash": reviewed.CapabilityHash, "reason": "a"}
-	rig.Equal(t, "param", admin(r, "PATCH /mcp-servers/"+reviewed.ID, string(stale.JSON())).Fails(http.StatusConflict, "stale_capability_hash").Param, "capability_hash")
-	admin(r, "PATCH /tools/"+tool.ID, `{"privilege_class":"read","reason":"a","digest":"`+tool.Digest+`"}`).Fails(http.StatusConflict, "stale_digest")
+	rig.Equal(t, "param", asAdmin(r, "PATCH /mcp-servers/"+reviewed.ID, string(stale.JSON())).Fails(http.StatusConflict, "stale_capability_hash").Param, "capability_hash")
+	asAdmin(r, "PATCH /tools/"+tool.ID, `{"privilege_class":"read","reason":"a","digest":"`+tool.Digest+`"}`).Fails(http.StatusConflict, "stale_digest")
 	rig.Equal(t, "the server", r.Registered("desk"), changed)
 	rig.Equal(t, "class", r.Tool(tool.Key).Class, tool.Class)
 	rig.Equal(t, "findings", findings(r), []string{"capability_change open"})
@@ -69,7 +69,7 @@ func TestAServersSecretMustCoverIt(t *testing.T) {
 	r.PutSecret("right", marker, desk.URL)
 	r.PutSecret("wrong", marker, "https://other.example.com")
 	for _, name := range []string{"wrong", "missing"} {
-		admin(r, "PATCH /mcp-servers/"+r.Registered("desk").ID, `{"reason":"a","vault_secret":"`+name+`"}`).Fails(http.StatusForbidden, "vault_secret_not_allowed")
+		asAdmin(r, "PATCH /mcp-servers/"+r.Registered("desk").ID, `{"reason":"a","vault_secret":"`+name+`"}`).Fails(http.StatusForbidden, "vault_secret_not_allowed")
 	}
 	for _, name := range []string{"right", ""} {
 		r.PatchServer("desk", rig.Object{"vault_secret": name})
@@ -104,7 +104,7 @@ func TestAFindingThatAPersonClosedStaysClosed(t *testing.T) {
 	r := rig.New(t)
 	agent := register(r, rig.Object{"name": "nobody's"})
 	path := "/findings/" + rig.All[api.Finding](r, "/findings", "agent_id", agent.ID)[0].ID
-	rig.Equal(t, "param", admin(r, "PATCH "+path, `{"status":"dismissed"}`).Fails(http.StatusBadRequest, "invalid_request").Param, "reason")
+	rig.Equal(t, "param", asAdmin(r, "PATCH "+path, `{"status":"dismissed"}`).Fails(http.StatusBadRequest, "invalid_request").Param, "reason")
 	for _, status := range []string{api.FindingDismissed, api.FindingOpen, api.FindingResolved} {
 		patch[api.Finding](r, path, rig.Object{"status": status})
 		f, closed := rig.Get[api.Finding](r, path), status != api.FindingOpen

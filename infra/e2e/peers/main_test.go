@@ -1,5 +1,8 @@
-// Package peers_test tests the gateway between MCP servers and models that are
-// odd, broken or past its limits.
+// Package peers_test tests the gateway with what is on either side of it. A file's prefix says what that is:
+//
+//   - none: MCP servers and models that are odd, broken or past the gateway's limits
+//   - providers: a strict stand-in for each model provider
+//   - interop: programs that others wrote, such as MCP servers, the conformance suite, SDKs and agent frameworks
 package peers_test
 
 import (

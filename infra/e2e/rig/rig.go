@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"toolgate/functions/chat"
+	"toolgate/infra/check/network"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/local"
 	"toolgate/shared/api"
@@ -46,7 +47,7 @@ type Rig struct {
 	App   api.CreatedKey // It has chat:invoke.
 
 	Jobs    *local.Jobs // Nothing runs on a schedule: a test wakes jobs.Sweep itself.
-	Net     *Network
+	Net     *network.Network
 	Model   *Model
 	Storage *Storage
 
@@ -81,7 +82,7 @@ func NewLarge(t testing.TB) *Rig {
 
 func start(t testing.TB, storage *Storage) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Net: newNetwork(t), Storage: storage, Timing: chat.DefaultTiming()}
+	r := &Rig{T: t, Net: network.New(t), Storage: storage, Timing: chat.DefaultTiming()}
 	r.Model = newModel(r)
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -81,7 +81,7 @@ func (r *Rig) NewServer(name string, options ServerOptions, tools ...Tool) *Serv
 	s.Add(tools...)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.SDK },
 		&mcp.StreamableHTTPOptions{Stateless: !options.Stateful, JSONResponse: options.JSON, DisableLocalhostProtection: true})
-	s.URL = r.Net.serve(name, http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
+	s.URL = r.Net.ServeWith(name, http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
 		req, intercept := s.note(httpRequest)
 		accepted := func(token string) bool { return httpRequest.Header.Get("Authorization") == "Bearer "+token }
 		switch {
