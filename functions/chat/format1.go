@@ -81,7 +81,7 @@ func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box
 			aliases[call.ID] = call.Name
 		}
 		if result := m.Result(); result != nil {
-			setFormat1Source(result, x.sourceOfAlias(tools, aliases[result.CallID]))
+			x.traceFormat1Result(result, aliases[result.CallID], tools)
 		}
 	}
 	stored := loop.StoredIn(x.turn, nil, nil)
@@ -91,21 +91,43 @@ func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box
 		return err
 	}
 	stored.Withhold(withheld)
-	x.warnings = append(x.warnings, withheldWarnings(sources, withheld)...)
+	x.warnOnce(withheldWarnings(sources, withheld)...)
 	return nil
 }
 
-// sourceOfAlias returns nil for one of the caller's own functions.
-func (x *exchange) sourceOfAlias(tools *toolbox.Box, alias string) *gate.Source {
+// traceFormat1Result gives a result the source that the alias of its call stands for.
+// If that is a tool which can no longer be named, the gate cannot be asked, so a note takes the result's place.
+func (x *exchange) traceFormat1Result(result *conv.Result, alias string, tools *toolbox.Box) {
 	if tool := tools.ByAlias(alias); tool != nil {
-		return tool.Source()
+		setFormat1Source(result, tool.Source())
+		return
 	}
-	for _, server := range x.turn.Servers { // The tool is no longer listed, but most aliases spell its name.
-		if tool, ok := strings.CutPrefix(alias, server+"__"); ok {
-			return x.sourceOf(server, tool)
+	if slices.ContainsFunc(x.Tools, func(own conv.Tool) bool { return own.Name == alias }) {
+		return
+	}
+	for _, server := range x.turn.Servers { // The tool is no longer listed, or its server has been skipped.
+		if toolbox.IsHashed(server, alias) {
+			result.Blocks = []conv.Block{conv.Text(conv.ResultMissing)}
+			x.warnOnce(conv.Warning{
+				Code: "history_not_restored", Server: server,
+				Message: "An earlier result is not shown to the model, because its tool is no longer listed.",
+			})
+			return
+		}
+		if tool, spelled := strings.CutPrefix(alias, server+"__"); spelled {
+			setFormat1Source(result, x.sourceOf(server, tool))
+			return
 		}
 	}
-	return nil
+}
+
+// warnOnce gives those of the warnings that have not been given.
+func (x *exchange) warnOnce(warnings ...conv.Warning) {
+	for _, warning := range warnings {
+		if !slices.Contains(x.warnings, warning) {
+			x.warn(warning)
+		}
+	}
 }
 
 // noteFormat1Sources adds to sources those of the calls among a response's items, by the id of the call.

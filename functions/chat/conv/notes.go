@@ -17,6 +17,8 @@ const (
 	// ResultShed stands in for an old result in a long conversation.
 	ResultShed = "[What this call returned is no longer shown, in order to keep the conversation short. " +
 		"That does not undo the call.]"
+	// ResultMissing stands in for a result that cannot be restored.
+	ResultMissing = "[What this call returned can no longer be shown. That does not undo the call.]"
 	// CallsMissing follows a reply whose calls cannot be restored.
 	CallsMissing = "\n\n[Note from the gateway: tools were called for this reply. " +
 		"Those calls and their results can no longer be shown.]"

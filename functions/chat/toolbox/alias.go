@@ -9,7 +9,10 @@ import (
 
 const maxAlias = 64
 
-var unsafeRun = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var (
+	unsafeRun  = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	hashEnding = regexp.MustCompile(`_[0-9a-f]{8}$`)
+)
 
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 
@@ -31,16 +34,27 @@ func freeAlias(server, tool string, taken map[string]bool) string {
 	if isPlain(server) && !strings.ContainsFunc(tool, unsafeInName) && len(alias) <= maxAlias && !taken[alias] {
 		return alias
 	}
-	stem := fmt.Sprintf("%.16s__%s", unsafeRun.ReplaceAllString(server, "_"), unsafeRun.ReplaceAllString(tool, "_"))
-	if !isPlain(stem[:1]) {
-		stem = "mcp_" + stem
-	}
+	stem := hashedPrefix(server) + unsafeRun.ReplaceAllString(tool, "_")
 	for n := 0; ; n++ {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", server, tool, n))
 		if alias := fmt.Sprintf("%.55s_%x", stem, sum[:4]); !taken[alias] {
 			return alias
 		}
 	}
+}
+
+// hashedPrefix returns how a server's aliases begin if they end in a hash.
+func hashedPrefix(server string) string {
+	prefix := fmt.Sprintf("%.16s__", unsafeRun.ReplaceAllString(server, "_"))
+	if !isPlain(prefix[:1]) {
+		return "mcp_" + prefix
+	}
+	return prefix
+}
+
+// IsHashed reports whether an alias looks like one of a server's that ends in a hash, and so does not spell its tool.
+func IsHashed(server, alias string) bool {
+	return strings.HasPrefix(alias, hashedPrefix(server)) && hashEnding.MatchString(alias)
 }
 
 // SafeName returns a name that a model made up in a form that its provider will take back.

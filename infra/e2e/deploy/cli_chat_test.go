@@ -27,7 +27,7 @@ func closing(arguments string) func(rig.Prompt) rig.Say {
 	}
 }
 
-// The commands are those of the manual. The first needs DynamoDB, so infra/e2e/deploy runs it.
+// The commands are those of the manual. The first needs DynamoDB, so TestInit runs it.
 func TestAFirstAnswerFromBedrock(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -59,6 +59,29 @@ func TestABlockReachesTheResultsInAPauseOfFormat1(t *testing.T) {
 	}
 }
 
+func TestAResultInAPauseOfFormat1WhoseToolIsNotListed(t *testing.T) {
+	const result = "Priya owns it, and it is due on Friday."
+	ownTools := []rig.Object{{"type": "function", "function": rig.Object{"name": "desk__look_0123abcd"}}}
+	for name, c := range map[string]struct {
+		alias, want string
+		warnings    int
+	}{
+		"the alias spells the tool": {"desk__read_ticket", result, 0},
+		"the alias is hashed":       {toolbox.Alias("desk", "tickets.get"), conv.ResultMissing, 1},
+		"it is the app's function":  {"desk__look_0123abcd", result, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := load(t, filepath.Join("testdata", "format-1"), "desk__get_ticket", c.alias)
+			w.Model.Plays()
+			answer := w.Requests["completions"]
+			answer.Body = answer.Body.With(rig.Object{"tools": ownTools})
+
+			rig.Equal(t, "warnings", strings.Count(w.send(answer).Body, "history_not_restored"), c.warnings)
+			rig.Equal(t, "what the model knows", w.Model.Last().Results(), []string{c.want, "The ticket is now closed."})
+		})
+	}
+}
+
 // load puts a fixture into a fresh store, and turns the clock to its time.
 // The edits are pairs of a text in its rows and what to put in its place.
 func load(t *testing.T, dir string, edits ...string) *world {

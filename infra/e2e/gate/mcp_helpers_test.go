@@ -13,7 +13,7 @@ import (
 
 const token = "marker-token-91c4"
 
-// A mcpWorld has an approved helpdesk, whose token is in the vault.
+// An mcpWorld has an approved helpdesk, whose token is in the vault.
 type mcpWorld struct {
 	*rig.Rig
 	desk        *rig.Server
