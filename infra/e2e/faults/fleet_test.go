@@ -98,7 +98,9 @@ func (f *fleet) start(name string) *process {
 	defer func() { _, _ = listener.Close(), socket.Close() }()
 	kind, _, _ := strings.Cut(name, "#")
 	p := &process{name: name, url: "http://" + listener.Addr().String(), exited: make(chan struct{}), gone: make(chan struct{})}
-	p.cmd = exec.CommandContext(t.Context(), rig.Must(os.Executable())(t))
+	// Unlike a deployed binary, a test's has cgo, whose threads each reserve a stack of this size: 8 MiB by default.
+	// That counts against a memory cap, and how many threads there are depends on how busy the machine is.
+	p.cmd = exec.CommandContext(t.Context(), "/bin/sh", "-c", `ulimit -s 512 && exec "$0"`, rig.Must(os.Executable())(t))
 	p.cmd.Env = []string{"GOMAXPROCS=2", instanceVariable + "=" + string(rig.Must(json.Marshal(settings{kind, f.Exempt, f.memory}))(t))}
 	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{socket}, &p.stderr
 	link, cloud := pipes{rig.Must(p.cmd.StdoutPipe())(t), rig.Must(p.cmd.StdinPipe())(t)}, rpc.NewServer()

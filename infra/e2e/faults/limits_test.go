@@ -65,7 +65,10 @@ func TestTheMemoryCapIsReal(t *testing.T) {
 	p := f.instance("glutton")
 	rig.Equal(t, "the status", f.stream(request{to: "glutton", route: "POST /"}, io.LimitReader(spaces{}, 2*memoryCap)).status, 0)
 	p.kill()
-	rig.Contains(t, "its last words", p.stderr.String(), "memory")
+	// The kernel refuses whichever comes first: more heap, or the stack of a new thread.
+	if words := p.stderr.String(); !strings.Contains(words, "memory") && !strings.Contains(words, "pthread_create failed") {
+		t.Errorf("it did not die of the cap: %.300s", words)
+	}
 }
 
 func TestEveryDoorRefusesABodyPastALimit(t *testing.T) {
