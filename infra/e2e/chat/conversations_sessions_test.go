@@ -48,7 +48,8 @@ func newSessionWorld(t *testing.T) *sessionWorld {
 	}
 	w.PutSecret("crm", sessionToken, w.crm.URL)
 	credential := rig.Object{"provider": "aws_secrets_manager", "path": "crm"}
-	w.Discover(w.Integrate(w.crm, rig.Object{"credential_ref": credential}))
+	// A scheduled run would open a session of its own, in the background, whenever a sweep found it due.
+	w.Discover(w.Integrate(w.crm, rig.Object{"credential_ref": credential, "schedule_minutes": 0}))
 	w.PatchServer("crm", rig.Object{"trust_state": "approved", "vault_secret": "crm"})
 	w.PatchTool("crm.select_project", rig.Object{"privilege_class": "write"})
 	w.key = sessionKey(w.Rig)
