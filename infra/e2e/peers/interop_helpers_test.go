@@ -70,6 +70,7 @@ func goIdle(r *rig.Rig) {
 	r.T.Helper()
 	r.Advance(30 * time.Minute)
 	rig.Equal(r.T, "the sweep", r.Jobs.Discovery.Handle(r.T.Context(), jobs.Job{Kind: jobs.Sweep}), nil)
+	r.Jobs.Wait() // The sweep may start a discovery run, which has a session of its own.
 }
 
 // forgetSessions does to a server's sessions what its restart would.
