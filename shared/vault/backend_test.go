@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/shared/api"
 	"toolgate/shared/redact"
@@ -34,14 +35,14 @@ func TestABackendKeepsVersionsApart(t *testing.T) {
 			}
 			return outcome(value.Reveal(), err)
 		}
-		must(t, f.backend.Put(t.Context(), "o/a", one, redact.NewSecret(`first "é"`)))
-		must(t, f.backend.Put(t.Context(), "o/a", two, redact.NewSecret("second")))
-		must(t, f.backend.Put(t.Context(), "o/b", one, redact.NewSecret("other")))
-		equal(t, "values", []string{get("o/a", one), get("o/a", two), get("o/b", one), get("o/b", two)}, []string{`first "é"`, "second", "other", "none"})
+		check.Must(t, f.backend.Put(t.Context(), "o/a", one, redact.NewSecret(`first "é"`)))
+		check.Must(t, f.backend.Put(t.Context(), "o/a", two, redact.NewSecret("second")))
+		check.Must(t, f.backend.Put(t.Context(), "o/b", one, redact.NewSecret("other")))
+		check.Equal(t, "values", []string{get("o/a", one), get("o/a", two), get("o/b", one), get("o/b", two)}, []string{`first "é"`, "second", "other", "none"})
 
-		must(t, f.backend.Delete(t.Context(), "o/a"))
-		must(t, f.backend.Delete(t.Context(), "o/never"))
-		equal(t, "values after a deletion", []string{get("o/a", one), get("o/a", two), get("o/b", one)}, []string{"none", "none", "other"})
+		check.Must(t, f.backend.Delete(t.Context(), "o/a"))
+		check.Must(t, f.backend.Delete(t.Context(), "o/never"))
+		check.Equal(t, "values after a deletion", []string{get("o/a", one), get("o/a", two), get("o/b", one)}, []string{"none", "none", "other"})
 	})
 }
 
@@ -51,22 +52,22 @@ func TestTheFileIsPrivateAndForgetsWhatIsDeleted(t *testing.T) {
 	path := filepath.Join(dir, "vault.json")
 	f := newFixture(t, filesecrets.New(path))
 	f.put("first-value")
-	must(t, os.Chmod(path, 0o644))
+	check.Must(t, os.Chmod(path, 0o644))
 	b := f.put("second-value")
 
 	if info, err := os.Stat(path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is not private: %v, %v", info, err)
 	}
-	equal(t, "the value for another process", newFixture(t, filesecrets.New(path)).value(b), "second-value")
+	check.Equal(t, "the value for another process", newFixture(t, filesecrets.New(path)).value(b), "second-value")
 
 	_, err := f.Delete(t.Context(), actor, name, "")
-	must(t, err)
+	check.Must(t, err)
 	text, err := os.ReadFile(path)
-	must(t, err)
-	equal(t, "the file holds a value", strings.Contains(string(text), "-value"), false)
+	check.Must(t, err)
+	check.Equal(t, "the file holds a value", strings.Contains(string(text), "-value"), false)
 	files, err := filepath.Glob(filepath.Join(dir, "*"))
-	must(t, err)
-	equal(t, "files", files, []string{path})
+	check.Must(t, err)
+	check.Equal(t, "files", files, []string{path})
 }
 
 func TestAFileThatCannotBeReadIsNeitherQuotedNorOverwritten(t *testing.T) {
@@ -77,11 +78,11 @@ func TestAFileThatCannotBeReadIsNeitherQuotedNorOverwritten(t *testing.T) {
 		`{"format":2,"secrets":{}}`:           " has format 2, which needs a later Toolgate",
 	} {
 		path := filepath.Join(t.TempDir(), "vault.json")
-		must(t, os.WriteFile(path, []byte(text), 0o600))
-		equal(t, "error", fmt.Sprint(filesecrets.New(path).Put(t.Context(), "a", "1", redact.NewSecret("x"))), path+want)
+		check.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		check.Equal(t, "error", fmt.Sprint(filesecrets.New(path).Put(t.Context(), "a", "1", redact.NewSecret("x"))), path+want)
 		after, err := os.ReadFile(path)
-		must(t, err)
-		equal(t, "file", string(after), text)
+		check.Must(t, err)
+		check.Equal(t, "file", string(after), text)
 	}
 }
 
@@ -101,7 +102,7 @@ func TestSources(t *testing.T) {
 		out, err := client.CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{
 			Name: new(emulator.Stack + "-theirs/" + id), SecretString: &text, Tags: tags,
 		})
-		must(t, err)
+		check.Must(t, err)
 		return *out.ARN
 	}
 	create := func(id, text, tag, owner string) string { return createFor(emulator.Stack, id, text, tag, owner) }
@@ -120,24 +121,24 @@ func TestSources(t *testing.T) {
 		"a json_key that is no text": sourced(object, "port"),
 		"a json_key in plain text":   sourced(plain, "token"),
 	} {
-		equal(t, what, f.try(spec), "invalid_request source")
+		check.Equal(t, what, f.try(spec), "invalid_request source")
 	}
-	equal(t, "a source without AWS", onFile(t).try(sourced(plain, "")), "invalid_request source")
+	check.Equal(t, "a source without AWS", onFile(t).try(sourced(plain, "")), "invalid_request source")
 
-	equal(t, "put", f.try(sourced(object, "token")), "stored")
-	equal(t, "a json_key's value", f.value(f.binding()), "json-token")
+	check.Equal(t, "put", f.try(sourced(object, "token")), "stored")
+	check.Equal(t, "a json_key's value", f.value(f.binding()), "json-token")
 	_, err := client.UntagResource(t.Context(), &secretsmanager.UntagResourceInput{SecretId: &object, TagKeys: []string{vault.OrgTag}})
-	must(t, err)
-	equal(t, "without its tag", f.value(f.binding()), "vault_secret_not_allowed")
+	check.Must(t, err)
+	check.Equal(t, "without its tag", f.value(f.binding()), "vault_secret_not_allowed")
 
-	equal(t, "put", f.try(sourced(plain, "")), "stored")
+	check.Equal(t, "put", f.try(sourced(plain, "")), "stored")
 	b := f.binding()
-	equal(t, "a plain value", f.value(b), "plain-token")
+	check.Equal(t, "a plain value", f.value(b), "plain-token")
 	_, err = client.PutSecretValue(t.Context(), &secretsmanager.PutSecretValueInput{SecretId: &plain, SecretString: new("rotated-token")})
-	must(t, err)
+	check.Must(t, err)
 	_, err = f.Delete(t.Context(), actor, name, "")
-	must(t, err)
-	equal(t, "the source, rotated by its owner and left by a deletion", f.value(b), "rotated-token")
+	check.Must(t, err)
+	check.Equal(t, "the source, rotated by its owner and left by a deletion", f.value(b), "rotated-token")
 }
 
 func TestADeniedSecretOfTheStackIsAFaultAndNotALoss(t *testing.T) {
@@ -156,8 +157,8 @@ func TestADeniedSecretOfTheStackIsAFaultAndNotALoss(t *testing.T) {
 		backend := awssecrets.New(aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}}, "s")
 		_, own := backend.Get(t.Context(), "o/a", strings.Repeat("1", 52))
 		_, theirs := backend.Source(t.Context(), "theirs", org)
-		equal(t, code+" means no value, for Get and for Source", []bool{errors.Is(own, vault.ErrNoValue), errors.Is(theirs, vault.ErrNoValue)}, want)
+		check.Equal(t, code+" means no value, for Get and for Source", []bool{errors.Is(own, vault.ErrNoValue), errors.Is(theirs, vault.ErrNoValue)}, want)
 		got := newFixture(t, backend).value(vault.Binding{Location: "o/a", Version: strings.Repeat("1", 52)})
-		equal(t, code+" is the caller's fault", got == "vault_secret_not_allowed", want[0])
+		check.Equal(t, code+" is the caller's fault", got == "vault_secret_not_allowed", want[0])
 	}
 }

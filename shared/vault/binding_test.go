@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/vault"
@@ -14,7 +15,7 @@ import (
 func parse(t *testing.T, raw string) *url.URL {
 	t.Helper()
 	u, err := egress.Parse(raw)
-	must(t, err)
+	check.Must(t, err)
 	return u
 }
 
@@ -40,10 +41,10 @@ func TestWhereASecretMayGo(t *testing.T) {
 	} {
 		b := vault.Binding{Secret: api.Secret{AllowedURLs: []string{"https://other.example.com/", allowed}}}
 		for _, raw := range c.inside {
-			equal(t, allowed+" covers "+raw, b.Covers(parse(t, raw)), true)
+			check.Equal(t, allowed+" covers "+raw, b.Covers(parse(t, raw)), true)
 		}
 		for _, raw := range c.outside {
-			equal(t, allowed+" covers "+raw, b.Covers(parse(t, raw)), false)
+			check.Equal(t, allowed+" covers "+raw, b.Covers(parse(t, raw)), false)
 		}
 	}
 }
@@ -52,10 +53,10 @@ func TestWhoMayUseASecret(t *testing.T) {
 	t.Parallel()
 	for principals, want := range map[string]bool{"": false, "*": true, "key_b key_a": true, "key_ab key_b": false} {
 		b := vault.Binding{Secret: api.Secret{AllowedURLs: []string{desk}, AllowedPrincipals: strings.Fields(principals)}}
-		equal(t, principals, b.Allows("key_a", parse(t, desk)), want)
-		equal(t, principals+", elsewhere", b.Allows("key_a", parse(t, desk+"2")), false)
+		check.Equal(t, principals, b.Allows("key_a", parse(t, desk)), want)
+		check.Equal(t, principals+", elsewhere", b.Allows("key_a", parse(t, desk+"2")), false)
 	}
-	equal(t, "a missing secret", vault.Binding{}.Allows("key_a", parse(t, desk)), false)
+	check.Equal(t, "a missing secret", vault.Binding{}.Allows("key_a", parse(t, desk)), false)
 }
 
 func TestWideningNeedsTheValue(t *testing.T) {
@@ -72,16 +73,16 @@ func TestWideningNeedsTheValue(t *testing.T) {
 		{desk, "key_a key_c", "value_required value"},
 		{desk, "*", "value_required value"},
 	} {
-		equal(t, "put", f.try(api.SecretSpec{Value: "kept", AllowedURLs: []string{desk}, AllowedPrincipals: []string{"key_a", "key_b"}}), "stored")
+		check.Equal(t, "put", f.try(api.SecretSpec{Value: "kept", AllowedURLs: []string{desk}, AllowedPrincipals: []string{"key_a", "key_b"}}), "stored")
 		want := f.binding()
 		spec := api.SecretSpec{AllowedURLs: strings.Fields(c.urls), AllowedPrincipals: strings.Fields(c.principals)}
-		equal(t, fmt.Sprint(c), f.try(spec), c.want)
+		check.Equal(t, fmt.Sprint(c), f.try(spec), c.want)
 		if c.want == "stored" {
 			want.AllowedURLs, want.AllowedPrincipals = spec.AllowedURLs, spec.AllowedPrincipals
 		}
-		equal(t, fmt.Sprint(c), f.binding(), want)
+		check.Equal(t, fmt.Sprint(c), f.binding(), want)
 		spec.Value = "sent again"
-		equal(t, fmt.Sprint(c, " with the value"), f.try(spec), "stored")
+		check.Equal(t, fmt.Sprint(c, " with the value"), f.try(spec), "stored")
 	}
 }
 
@@ -101,11 +102,11 @@ func TestSpecsThatAreRefused(t *testing.T) {
 		{api.SecretSpec{Value: "x", AllowedURLs: []string{"desk.example.com"}}, "invalid_request allowed_urls[0]"},
 		{api.SecretSpec{Value: "x", AllowedURLs: urls, AllowedPrincipals: []string{"sk_live_abc"}}, "invalid_request allowed_principals[0]"},
 	} {
-		equal(t, fmt.Sprintf("%+v", c.spec), f.try(c.spec), c.want)
+		check.Equal(t, fmt.Sprintf("%+v", c.spec), f.try(c.spec), c.want)
 	}
 	for _, bad := range []string{"", "../org_b/desk", "a b", ".a", strings.Repeat("a", 101)} {
 		_, err := f.Put(t.Context(), actor, bad, api.SecretSpec{Value: "x", AllowedURLs: urls}, "")
-		equal(t, "the name "+bad, outcome("stored", err), "invalid_request name")
+		check.Equal(t, "the name "+bad, outcome("stored", err), "invalid_request name")
 	}
-	equal(t, "binding", f.binding(), vault.Binding{})
+	check.Equal(t, "binding", f.binding(), vault.Binding{})
 }

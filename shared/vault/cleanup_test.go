@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/long"
 	"toolgate/shared/api"
 	"toolgate/shared/redact"
@@ -35,7 +36,7 @@ func undisturbed(_ string, do func() error) error { return do() }
 func newDisturbed(t *testing.T) *disturbed {
 	t.Helper()
 	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { _ = engine.Close() })
 	d := &disturbed{fixture: &fixture{t: t}, values: map[[2]string]string{}, around: undisturbed}
 	d.backend = disturbedBackend{d}
@@ -109,16 +110,16 @@ func (d *disturbed) sweepLater() error {
 func (d *disturbed) settles(what string) {
 	d.t.Helper()
 	d.around = undisturbed
-	must(d.t, d.sweepLater())
+	check.Must(d.t, d.sweepLater())
 	var want []string
 	if b := d.binding(); b.Name != "" && b.Source == nil {
 		want = []string{d.value(b)}
 	}
-	equal(d.t, what+": the backend's values", d.held(), want)
+	check.Equal(d.t, what+": the backend's values", d.held(), want)
 	query := table.Query{Table: table.Registry, Partition: table.Partition("cleanup", org), Limit: 100}
 	rows, err := d.store.Query(d.t.Context(), query)
-	must(d.t, err)
-	equal(d.t, what+": cleanup rows", len(rows), 0)
+	check.Must(d.t, err)
+	check.Equal(d.t, what+": cleanup rows", len(rows), 0)
 }
 
 func valued(value string) api.SecretSpec {
@@ -216,14 +217,14 @@ func TestASweepLosesToAnAdoptionThatItHasNotSeen(t *testing.T) {
 	neverInUse := func(context.Context, string) (bool, error) { return false, nil }
 	keeper := vault.Keeper{Store: d.store, Backend: d.backend, Table: table.Registry, Org: org, InUse: neverInUse}
 	staged, err := keeper.Stage(t.Context(), org+"/a", "1", redact.NewSecret("adopted"))
-	must(t, err)
+	check.Must(t, err)
 	d.around = func(_ string, do func() error) error { // The sweep reads the cleanup row just before it goes.
 		d.around = undisturbed
 		return errors.Join(do(), d.store.Write(t.Context(), staged.Adopt()))
 	}
 	d.elapsed.Add(int64(vault.CleanupDelay))
-	must(t, keeper.Sweep(t.Context()))
-	equal(t, "values", d.held(), []string{"adopted"})
+	check.Must(t, keeper.Sweep(t.Context()))
+	check.Equal(t, "values", d.held(), []string{"adopted"})
 }
 
 // failing makes one kind of step fail.
@@ -242,12 +243,12 @@ func TestADeletionHoldsWhileTheBackendFails(t *testing.T) {
 	d.put("first")
 	d.around = failing("delete value")
 	_, err := d.Delete(t.Context(), actor, name, "")
-	must(t, err)
-	equal(t, "the binding", d.binding(), vault.Binding{})
-	equal(t, "the sweep reports the fault", errors.Is(d.sweepLater(), errOutOfOrder), true)
+	check.Must(t, err)
+	check.Equal(t, "the binding", d.binding(), vault.Binding{})
+	check.Equal(t, "the sweep reports the fault", errors.Is(d.sweepLater(), errOutOfOrder), true)
 	d.put("second")
 	d.settles("once the backend works")
-	equal(t, "values", d.held(), []string{"second"})
+	check.Equal(t, "values", d.held(), []string{"second"})
 }
 
 func TestAValueThatTheBackendCannotSeeYetIsDeletedLater(t *testing.T) {
@@ -261,7 +262,7 @@ func TestAValueThatTheBackendCannotSeeYetIsDeletedLater(t *testing.T) {
 		return do()
 	}
 	changes["delete"](d)
-	equal(t, "values", d.held(), []string{"first"})
+	check.Equal(t, "values", d.held(), []string{"first"})
 	d.settles("later")
 }
 
@@ -269,8 +270,8 @@ func TestAPutWhoseBindingFailsTakesItsValueBack(t *testing.T) {
 	t.Parallel()
 	d := newDisturbed(t)
 	d.around = failing("write secret")
-	equal(t, "put", d.try(valued("first")), "table: write: out of order")
-	equal(t, "values", d.held(), nil)
+	check.Equal(t, "put", d.try(valued("first")), "table: write: out of order")
+	check.Equal(t, "values", d.held(), nil)
 }
 
 func TestAPutWhoseWriteIsRepeatedSucceeds(t *testing.T) {
@@ -280,7 +281,7 @@ func TestAPutWhoseWriteIsRepeatedSucceeds(t *testing.T) {
 		_ = do()
 		return do()
 	}
-	equal(t, "value", d.value(d.put("first")), "first")
+	check.Equal(t, "value", d.value(d.put("first")), "first")
 }
 
 func TestAReplacedValueOutlastsRunningRequests(t *testing.T) {
@@ -289,12 +290,12 @@ func TestAReplacedValueOutlastsRunningRequests(t *testing.T) {
 		first, second := f.put("first"), f.put("second")
 		afterSweep := func(wait time.Duration) []string {
 			f.elapsed.Add(int64(wait))
-			must(t, f.Sweep(t.Context(), org))
+			check.Must(t, f.Sweep(t.Context(), org))
 			return []string{f.value(first), f.value(second)}
 		}
-		equal(t, "just before the delay ends", afterSweep(vault.CleanupDelay-time.Second), []string{"first", "second"})
-		equal(t, "when it ends", afterSweep(time.Second), []string{"vault_secret_not_allowed", "second"})
-		must(t, f.backend.Delete(t.Context(), first.Location)) // A deletion can be repeated.
+		check.Equal(t, "just before the delay ends", afterSweep(vault.CleanupDelay-time.Second), []string{"first", "second"})
+		check.Equal(t, "when it ends", afterSweep(time.Second), []string{"vault_secret_not_allowed", "second"})
+		check.Must(t, f.backend.Delete(t.Context(), first.Location)) // A deletion can be repeated.
 	})
 }
 
@@ -302,9 +303,9 @@ func TestACleanupRowCannotDeleteAValueInUse(t *testing.T) {
 	t.Parallel()
 	d := newDisturbed(t)
 	stray := vault.Keeper{Store: d.store, Table: table.Registry, Org: org}.Retire(d.put("live").Location)
-	must(t, d.store.Write(t.Context(), stray))
+	check.Must(t, d.store.Write(t.Context(), stray))
 	d.settles("a stray row")
-	equal(t, "values", d.held(), []string{"live"})
+	check.Equal(t, "values", d.held(), []string{"live"})
 }
 
 // A stored binding may have a source and also a location, which may hold several versions.
@@ -313,10 +314,10 @@ func TestAValueBehindASourceIsDeletedWithTheNextChange(t *testing.T) {
 	for _, change := range []string{"put", "source", "delete"} {
 		d := newDisturbed(t)
 		b := d.put("first")
-		must(t, d.backend.Put(t.Context(), b.Location, "2", redact.NewSecret("second")))
+		check.Must(t, d.backend.Put(t.Context(), b.Location, "2", redact.NewSecret("second")))
 		b.Source = &api.SecretSource{ARN: "arn"}
 		key := table.Key{Table: table.Registry, Partition: table.Partition("secret", org), Sort: name}
-		must(t, d.store.Write(t.Context(), table.Put(key, b)))
+		check.Must(t, d.store.Write(t.Context(), table.Put(key, b)))
 		changes[change](d)
 		d.settles(change)
 	}
@@ -326,9 +327,9 @@ func TestACopyOfTheFileThatACrashLeftIsRemoved(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "vault.json")
-	must(t, os.WriteFile(path+".tmp", []byte("a value"), 0o600))
-	must(t, filesecrets.New(path).Delete(t.Context(), "o/a"))
+	check.Must(t, os.WriteFile(path+".tmp", []byte("a value"), 0o600))
+	check.Must(t, filesecrets.New(path).Delete(t.Context(), "o/a"))
 	files, err := filepath.Glob(filepath.Join(dir, "*"))
-	must(t, err)
-	equal(t, "files", files, []string{path})
+	check.Must(t, err)
+	check.Equal(t, "files", files, []string{path})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/shared/api"
 )
 
@@ -15,29 +16,29 @@ func TestRotationRevocationAndDeletion(t *testing.T) {
 		first := f.put("\uFEFF bearer  first\r\n")
 		f.elapsed.Add(int64(time.Hour))
 		second := f.put("second")
-		equal(t, "values before and after a rotation", []string{f.value(first), f.value(second)}, []string{"first", "second"})
-		equal(t, "a rotation keeps the epoch", second.Epoch, first.Epoch)
-		equal(t, "times", []time.Time{second.CreatedAt, second.UpdatedAt}, []time.Time{first.CreatedAt, f.store.Now()})
+		check.Equal(t, "values before and after a rotation", []string{f.value(first), f.value(second)}, []string{"first", "second"})
+		check.Equal(t, "a rotation keeps the epoch", second.Epoch, first.Epoch)
+		check.Equal(t, "times", []time.Time{second.CreatedAt, second.UpdatedAt}, []time.Time{first.CreatedAt, f.store.Now()})
 
 		revokedAt := f.store.Now()
 		for range 2 {
 			revoked, err := f.Revoke(t.Context(), actor, name, "leaked")
-			must(t, err)
-			equal(t, "revoked_at", revoked.RevokedAt, &revokedAt)
+			check.Must(t, err)
+			check.Equal(t, "revoked_at", revoked.RevokedAt, &revokedAt)
 			f.elapsed.Add(int64(time.Hour))
 		}
-		equal(t, "a revoked secret may be sent", f.binding().Covers(parse(t, desk)), false)
-		equal(t, "restoring it without a value", f.try(api.SecretSpec{AllowedURLs: []string{desk}}), "value_required value")
+		check.Equal(t, "a revoked secret may be sent", f.binding().Covers(parse(t, desk)), false)
+		check.Equal(t, "restoring it without a value", f.try(api.SecretSpec{AllowedURLs: []string{desk}}), "value_required value")
 		third := f.put("third")
-		equal(t, "restored", third.Covers(parse(t, desk)) && third.Epoch != second.Epoch, true)
+		check.Equal(t, "restored", third.Covers(parse(t, desk)) && third.Epoch != second.Epoch, true)
 
 		_, err := f.Delete(t.Context(), actor, name, "")
-		must(t, err)
+		check.Must(t, err)
 		_, err = f.Describe(t.Context(), org, name)
-		equal(t, "a deleted secret", outcome("found", err), "not_found")
+		check.Equal(t, "a deleted secret", outcome("found", err), "not_found")
 		fourth := f.put("fourth")
-		equal(t, "values before and after re-creation", []string{f.value(third), f.value(fourth)}, []string{"vault_secret_not_allowed", "fourth"})
-		equal(t, "re-creation changes the epoch", fourth.Epoch != third.Epoch, true)
+		check.Equal(t, "values before and after re-creation", []string{f.value(third), f.value(fourth)}, []string{"vault_secret_not_allowed", "fourth"})
+		check.Equal(t, "re-creation changes the epoch", fourth.Epoch != third.Epoch, true)
 	})
 }
 
@@ -48,12 +49,12 @@ func TestRacingRotationsKeepEachValueWithItsOwnBinding(t *testing.T) {
 		for i := range 5 {
 			writers.Go(func() {
 				own := desk + "/" + strconv.Itoa(i)
-				equal(t, "put", f.try(api.SecretSpec{Value: own, AllowedURLs: []string{own}}), "stored")
+				check.Equal(t, "put", f.try(api.SecretSpec{Value: own, AllowedURLs: []string{own}}), "stored")
 			})
 		}
 		writers.Wait()
 		b := f.binding()
-		equal(t, "value", []string{f.value(b)}, b.AllowedURLs)
+		check.Equal(t, "value", []string{f.value(b)}, b.AllowedURLs)
 	})
 }
 
@@ -65,15 +66,15 @@ func TestOnlyAModelKeyIsKeptAndOnlyForAMinute(t *testing.T) {
 			return outcome(value.Reveal(), err)
 		}
 		f.put("first")
-		equal(t, "key", modelKey(), "first")
+		check.Equal(t, "key", modelKey(), "first")
 		b := f.put("second")
-		equal(t, "the key after a rotation", modelKey(), "second")
+		check.Equal(t, "the key after a rotation", modelKey(), "second")
 
-		must(t, f.backend.Delete(t.Context(), b.Location))
-		equal(t, "an MCP token", f.value(b), "vault_secret_not_allowed")
+		check.Must(t, f.backend.Delete(t.Context(), b.Location))
+		check.Equal(t, "an MCP token", f.value(b), "vault_secret_not_allowed")
 		f.elapsed.Add(int64(59 * time.Second))
-		equal(t, "the key after 59 s", modelKey(), "second")
+		check.Equal(t, "the key after 59 s", modelKey(), "second")
 		f.elapsed.Add(int64(time.Second))
-		equal(t, "the key after 60 s", modelKey(), "vault_secret_not_allowed")
+		check.Equal(t, "the key after 60 s", modelKey(), "vault_secret_not_allowed")
 	})
 }

@@ -1,19 +1,16 @@
 package vault_test
 
 import (
-	"errors"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/shared/api"
 	"toolgate/shared/evidence"
 	"toolgate/shared/table"
-	"toolgate/shared/table/bolt"
 	"toolgate/shared/vault"
 	"toolgate/shared/vault/awssecrets"
 	"toolgate/shared/vault/filesecrets"
@@ -40,11 +37,8 @@ type fixture struct {
 
 func newFixture(t *testing.T, backend vault.Backend) *fixture {
 	t.Helper()
-	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
-	must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
 	f := &fixture{t: t, backend: backend}
-	f.store = table.New(engine, func() time.Time { return time.Unix(2_000_000_000, f.elapsed.Load()) })
+	f.store = table.New(check.Tables(t), func() time.Time { return time.Unix(2_000_000_000, f.elapsed.Load()) })
 	f.Vault = vault.New(f.store, backend, nil)
 	return f
 }
@@ -71,7 +65,7 @@ func (f *fixture) binding() vault.Binding {
 	f.t.Helper()
 	var b table.Batch
 	row := vault.Want(&b, org, name)
-	must(f.t, f.store.Read(f.t.Context(), &b))
+	check.Must(f.t, f.store.Read(f.t.Context(), &b))
 	return row.Row().Value
 }
 
@@ -82,7 +76,7 @@ func (f *fixture) try(spec api.SecretSpec) string {
 
 func (f *fixture) put(value string) vault.Binding {
 	f.t.Helper()
-	equal(f.t, "put", f.try(api.SecretSpec{Value: value, AllowedURLs: []string{desk}, AllowedPrincipals: []string{"*"}}), "stored")
+	check.Equal(f.t, "put", f.try(api.SecretSpec{Value: value, AllowedURLs: []string{desk}, AllowedPrincipals: []string{"*"}}), "stored")
 	return f.binding()
 }
 
@@ -93,28 +87,8 @@ func (f *fixture) value(b vault.Binding) string {
 
 // outcome returns success, or else the code and parameter of the refusal.
 func outcome(success string, err error) string {
-	refusal, refused := errors.AsType[*api.Error](err)
-	switch {
-	case refused && refusal.Param != nil:
-		return refusal.Code + " " + *refusal.Param
-	case refused:
-		return refusal.Code
-	case err != nil:
-		return err.Error()
+	if err != nil {
+		return check.Outcome(err)
 	}
 	return success
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
