@@ -17,6 +17,7 @@ import (
 	"toolgate/shared/history"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
+	"toolgate/shared/toolname"
 )
 
 // Format 1 kept turns and replies in the rows of their pauses and keys, and kept no sources.
@@ -106,7 +107,7 @@ func (x *exchange) traceFormat1Result(result *conv.Result, alias string, tools *
 		return
 	}
 	for _, server := range x.turn.Servers { // The tool is no longer listed, or its server has been skipped.
-		if toolbox.IsHashed(server, alias) {
+		if toolname.IsHashed(server, alias) {
 			result.Blocks = []conv.Block{conv.Text(conv.ResultMissing)}
 			x.warnOnce(conv.Warning{
 				Code: "history_not_restored", Server: server,

@@ -8,9 +8,6 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
-	"toolgate/functions/chat/provider/anthropic"
-	"toolgate/functions/chat/provider/bedrock"
-	"toolgate/functions/chat/provider/openai"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/registry"
@@ -37,14 +34,6 @@ func chooseModel(caller *auth.Caller, routes registry.Routes, name string) (mode
 			name).About("model")
 	}
 	return modelChoice{route, providerName}, nil
-}
-
-// maxTools returns how many tools the model takes in a prompt, or 0 if that is not known.
-func (m modelChoice) maxTools() int {
-	if m.route.Provider == api.ProviderOpenAI {
-		return openai.MaxTools(m.providerName)
-	}
-	return 0
 }
 
 // A wantedModel is a model with the read of its key's binding.
@@ -110,17 +99,11 @@ func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Mode
 	if err != nil {
 		return nil, err
 	}
-	to := provider.Route{Egress: x.Egress, Endpoint: endpoint, Name: wanted.providerName}
+	to := provider.Route{Egress: x.Egress, Endpoint: endpoint, Name: wanted.providerName, Headers: wanted.route.Headers}
 	if wanted.binding != nil {
 		err = x.addKey(ctx, &to, wanted.binding.Row().Value)
 	}
-	switch wanted.route.Provider {
-	case api.ProviderAnthropic:
-		return anthropic.Model(to), err
-	case api.ProviderBedrock:
-		return bedrock.Model(to), err
-	}
-	return openai.Model(to), err
+	return wanted.modelAt(to), err
 }
 
 func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {

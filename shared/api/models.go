@@ -17,6 +17,8 @@ type ModelRouteSpec struct {
 	UpstreamModel string `json:"upstream_model,omitzero" maxLength:"200" doc:"The provider's name for the model; a trailing * stands for the rest. By default the name, or the rest."`
 	VaultSecret   string `json:"vault_secret,omitzero" maxLength:"100" doc:"The vault secret that holds the provider's key. Without one, bedrock uses the gateway's role."`
 	Fallback      string `json:"fallback,omitzero" maxLength:"200" doc:"The model to ask when this one fails before it has begun to answer."`
+
+	Headers map[string]string `json:"headers,omitempty" doc:"Sent to the provider with each request. They are not secret."`
 }
 
 // ModelRoute is a stored route.

@@ -106,6 +106,9 @@ type Answer struct {
 	// Unsent is the message's native data that was in no Delta. Joined to another round's, it would be corrupt.
 	Unsent Native
 	Native Native // About the reply as a whole.
+
+	// Warnings say what the model was not asked just as the caller wished. The caller gets each once a request.
+	Warnings []Warning
 }
 
 // Finish says why a reply ended. A provider's other reasons keep their names.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/toolbox"
 	"toolgate/shared/api"
+	"toolgate/shared/toolname"
 )
 
 const noResult = "The caller gave no result for this call."
@@ -116,7 +116,7 @@ func unfoldEcho(block conv.Block, message, at int) (call conv.Block, result conv
 	position := fmt.Sprintf("%07d%07d", message, at)
 	echo := block.Echo
 	call = conv.Block{Kind: conv.KindCall, Call: &conv.Call{
-		ID: id, Name: toolbox.Alias(echo.Server, echo.Tool), Arguments: replayable(echo.Arguments),
+		ID: id, Name: toolname.Alias(echo.Server, echo.Tool), Arguments: replayable(echo.Arguments),
 	}}
 	result = conv.TextResult(id, echo.Result, echo.Status != string(api.CallOK)).Message()
 	result.Blocks[0].Cache = block.Cache

@@ -67,6 +67,7 @@ type Run struct {
 	outcomeWrites []*gate.OutcomeWrite // Those that have not been waited for.
 
 	toldShortened bool
+	toldByModel   []conv.Warning
 	toldLost      []string    // The servers of whose lost sessions the caller has been warned.
 	spoke         bool        // The reply has text already, so a later round's begins a new paragraph.
 	endsInCall    bool        // The last thing in the reply so far is a call.
@@ -247,6 +248,12 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 		r.Emit(conv.Event{Delta: &delta})
 	})
 
+	for _, warning := range answer.Warnings {
+		if !slices.Contains(r.toldByModel, warning) {
+			r.toldByModel = append(r.toldByModel, warning)
+			r.Warn(warning)
+		}
+	}
 	end := &r.result.End
 	end.Usage.Add(answer.Usage)
 	end.Native = answer.Native

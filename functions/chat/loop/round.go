@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/toolbox"
+	"toolgate/shared/toolname"
 )
 
 const (
@@ -42,7 +42,7 @@ func (r *Run) openRound(answer conv.Message) {
 			r.search(slot)
 		case tool == nil:
 			slot.fail(fmt.Sprintf("There is no tool named %.100q.", call.Name))
-			call.Name = toolbox.SafeName(call.Name)
+			call.Name = toolname.Safe(call.Name)
 		default:
 			r.loadTools(tool)
 			t.assign(slot, tool.Ref())

@@ -3,19 +3,12 @@
 package provider
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"errors"
-	"io"
-	"mime"
 	"net/http"
 	"net/url"
 
-	"github.com/tmaxmax/go-sse"
-
 	"toolgate/shared/egress"
-	"toolgate/shared/rawjson"
 	"toolgate/shared/redact"
 )
 
@@ -35,7 +28,8 @@ type Route struct {
 	Endpoint *url.URL
 	Name     string // The provider's for the model.
 	Key      redact.Secret
-	Refused  func() // If it is set, it is told when the provider does not take the Key.
+	Headers  map[string]string // The administrator's, for each request.
+	Refused  func()            // If it is set, it is told when the provider does not take the Key.
 }
 
 // NewRequest returns a request with none of the caller's headers.
@@ -49,6 +43,9 @@ func NewRequest(ctx context.Context, to *url.URL, body []byte) (*http.Request, e
 
 // Send sends a request once.
 func (r Route) Send(req *http.Request) (*http.Response, error) {
+	for name, value := range r.Headers {
+		req.Header.Set(name, value)
+	}
 	resp, err := r.Egress.Do(req, egress.Administrator, maxStreamBytes)
 	if err != nil {
 		return nil, unreachable(err)
@@ -57,55 +54,4 @@ func (r Route) Send(req *http.Request) (*http.Response, error) {
 		r.Refused()
 	}
 	return resp, nil
-}
-
-// Streams reports whether a reply is a success, and of a stream's media type.
-func Streams(resp *http.Response, mediaType string) bool {
-	got, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	return resp.StatusCode == http.StatusOK && got == mediaType
-}
-
-// ReadWhole returns the members of a reply that is not a stream, or none if it is not JSON.
-func ReadWhole(resp *http.Response) (rawjson.Object, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, MaxAnswerBytes))
-	if err != nil {
-		return nil, Interrupted(err)
-	}
-	if list, _ := rawjson.Elements(body); len(list) > 0 { // Gemini puts its error in a list.
-		body = list[0]
-	}
-	members, _ := rawjson.Members(body)
-	return members, nil
-}
-
-// ReadEvents passes on the data of each server-sent event, until take says that it was the last.
-func ReadEvents(body io.ReadCloser, take func(data string) (last bool, err error)) (ended bool, err error) {
-	for event, err := range sse.Read(egress.ByLine(body), &sse.ReadConfig{MaxEventSize: MaxAnswerBytes}) {
-		if errors.Is(err, bufio.ErrTooLong) {
-			return false, TooLarge()
-		}
-		if err != nil {
-			return false, Interrupted(err)
-		}
-		if event.Data == "" {
-			continue
-		}
-		if ended, err = take(event.Data); err != nil {
-			return false, err
-		}
-		if ended {
-			egress.Drain(body)
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// ReadEvent returns the members of an event's data.
-func ReadEvent(data []byte) (rawjson.Object, error) {
-	event, isObject := rawjson.Members(data)
-	if !isObject {
-		return nil, Unusable("it sent an event that is not JSON")
-	}
-	return event, nil
 }

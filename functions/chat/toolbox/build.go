@@ -7,6 +7,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/toolname"
 	"toolgate/shared/upstream"
 )
 
@@ -43,7 +44,7 @@ func New(
 
 	b.deferred.alias = searchName
 	if taken[searchName] {
-		b.deferred.alias = freeAlias("gateway", searchName, taken)
+		b.deferred.alias = toolname.FreeAlias("gateway", searchName, taken)
 	}
 	return b, warnings
 }
@@ -67,7 +68,7 @@ func (b *Box) addTools(s *server, lister *gate.Lister, taken map[string]bool) []
 		tool.prefix, tool.class = decision.Tool.Prefix, decision.Tool.Class
 		tool.excluded = wishes.excludes(name, tool.Privileged())
 		tool.ask = wishes.ask(name)
-		tool.Alias = freeAlias(s.Name, name, taken)
+		tool.Alias = toolname.FreeAlias(s.Name, name, taken)
 		taken[tool.Alias] = true
 		b.byAlias[tool.Alias] = tool
 

@@ -1,16 +1,15 @@
 package rig
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
+	"toolgate/infra/check/strict"
 	"toolgate/shared/api"
 )
 
@@ -22,6 +21,7 @@ type Model struct {
 	URL string // As the base_url of an openai route.
 
 	mu      sync.Mutex
+	profile strict.Profile
 	prompts []Prompt
 	handle  func(http.ResponseWriter, Prompt)
 }
@@ -30,6 +30,7 @@ type Model struct {
 // provider, the messages and tools are as Chat Completions would have them.
 type Prompt struct {
 	Provider   string          `json:"-"`
+	Profile    strict.Profile  `json:"-"` // For Chat Completions: see Model.Imitate.
 	Counting   bool            `json:"-"` // It asks only for a count of tokens.
 	HTTP       *http.Request   `json:"-"`
 	Body       string          `json:"-"`
@@ -171,6 +172,13 @@ func (m *Model) Handle(f func(http.ResponseWriter, Prompt)) {
 	m.handle = f
 }
 
+// Imitate makes the model's Chat Completions refuse, and answer, as one provider's do.
+func (m *Model) Imitate(profile strict.Profile) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.profile = profile
+}
+
 // Prompts returns everything asked so far.
 func (m *Model) Prompts() []Prompt {
 	m.mu.Lock()
@@ -186,7 +194,9 @@ func (m *Model) Last() Prompt {
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	p := Prompt{HTTP: r, Body: string(body)}
+	m.mu.Lock()
+	p := Prompt{HTTP: r, Body: string(body), Profile: m.profile}
+	m.mu.Unlock()
 	err := p.read()
 	m.mu.Lock()
 	m.prompts = append(m.prompts, p)
@@ -195,6 +205,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case errors.Is(err, errSignature):
 		Refuse(w, p, http.StatusForbidden, err.Error())
+	case err != nil && p.Provider == api.ProviderOpenAI:
+		refuseCompletion(w, p, err)
 	case err != nil:
 		Refuse(w, p, http.StatusBadRequest, err.Error())
 	case p.Counting && p.Provider == api.ProviderBedrock:
@@ -250,55 +262,4 @@ func (s Say) pieces(text string) []string {
 		pieces = append(pieces, string(piece))
 	}
 	return pieces
-}
-
-func (s Say) writeCompletion(w http.ResponseWriter, p Prompt) {
-	var reasoning string
-	for _, thought := range s.Thinking {
-		reasoning += thought.Text
-	}
-	usage := json.RawMessage(`{"prompt_tokens":100,"completion_tokens":10,"total_tokens":110,` +
-		`"prompt_tokens_details":{"cached_tokens":40},"completion_tokens_details":{"reasoning_tokens":3}}`)
-	finish := cmp.Or(s.Finish, "stop")
-	var calls []Object
-	for i, call := range s.Calls {
-		finish = cmp.Or(s.Finish, "tool_calls")
-		calls = append(calls, Object{"id": fmt.Sprintf("call_%d", i), "type": "function", "function": Object{"name": call.Name, "arguments": call.Arguments}}.With(call.Extra))
-	}
-	if !p.Stream {
-		message := Object{"role": "assistant", "content": s.Text, "tool_calls": calls, "refusal": nil}.With(s.Extra)
-		if reasoning != "" {
-			message["reasoning_content"] = reasoning
-		}
-		writeJSON(w, Object{"id": "upstream", "choices": []Object{{"message": message, "finish_reason": finish}}, "usage": usage})
-		return
-	}
-	WriteDelta(w, Object{"role": "assistant"}.With(s.Extra))
-	for _, piece := range s.pieces(reasoning) {
-		WriteDelta(w, Object{"reasoning_content": piece})
-	}
-	for _, word := range s.words(s.Text) {
-		WriteDelta(w, Object{"content": word})
-	}
-	for i, call := range s.Calls {
-		WriteDelta(w, Object{"tool_calls": []Object{calls[i].With(Object{"index": i, "function": Object{"name": call.Name, "arguments": ""}})}})
-		for _, piece := range s.pieces(call.Arguments) {
-			WriteDelta(w, Object{"tool_calls": []Object{{"index": i, "function": Object{"arguments": piece}}}})
-		}
-	}
-	WriteEvent(w, string(Object{"id": "upstream", "choices": []Object{{"delta": Object{}, "finish_reason": finish}}}.JSON()))
-	WriteEvent(w, string(Object{"id": "upstream", "choices": []Object{}, "usage": usage}.JSON()))
-	WriteEvent(w, "[DONE]")
-}
-
-// WriteDelta sends one chunk of a model's stream.
-func WriteDelta(w http.ResponseWriter, delta Object) {
-	WriteEvent(w, string(Object{"id": "upstream", "choices": []Object{{"index": 0, "delta": delta}}}.JSON()))
-}
-
-// WriteEvent sends one server-sent event at once.
-func WriteEvent(w http.ResponseWriter, data string) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
-	_ = http.NewResponseController(w).Flush()
 }

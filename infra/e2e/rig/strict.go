@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"toolgate/infra/check/strict"
 )
 
 var functionName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -30,8 +28,8 @@ func (p Prompt) check() error {
 			if !functionName.MatchString(name) || seen[name] {
 				return fmt.Errorf("the function name %q is invalid or repeated", name)
 			}
-			if err := strict.Parameters(tool.Function.Parameters); err != nil {
-				return fmt.Errorf("the parameters of %s: %w", name, err)
+			if err := p.Profile.CheckTool(name, tool.Function.Description, tool.Function.Parameters); err != nil {
+				return fmt.Errorf("invalid schema for function '%s': %w", name, err)
 			}
 			seen[name] = true
 		}

@@ -1,4 +1,5 @@
-package toolbox
+// Package toolname gives a server's tool a name that every model and client accepts.
+package toolname
 
 import (
 	"crypto/sha256"
@@ -27,9 +28,10 @@ func isPlain(server string) bool {
 // Alias returns the name by which a model knows a server's tool: server__tool
 // where every provider accepts that, and otherwise what is left of it with a
 // hash. It depends on nothing else, so it is the same in every request.
-func Alias(server, tool string) string { return freeAlias(server, tool, nil) }
+func Alias(server, tool string) string { return FreeAlias(server, tool, nil) }
 
-func freeAlias(server, tool string, taken map[string]bool) string {
+// FreeAlias is Alias, with another hash if that name is taken.
+func FreeAlias(server, tool string, taken map[string]bool) string {
 	alias := server + "__" + tool
 	if isPlain(server) && !strings.ContainsFunc(tool, unsafeInName) && len(alias) <= maxAlias && !taken[alias] {
 		return alias
@@ -57,7 +59,7 @@ func IsHashed(server, alias string) bool {
 	return strings.HasPrefix(alias, hashedPrefix(server)) && hashEnding.MatchString(alias)
 }
 
-// SafeName returns a name that a model made up in a form that its provider will take back.
-func SafeName(name string) string {
+// Safe returns a name that a model made up in a form that its provider will take back.
+func Safe(name string) string {
 	return fmt.Sprintf("%.*s", maxAlias, unsafeRun.ReplaceAllString(name, "_"))
 }
