@@ -177,10 +177,10 @@ linters:
         #   1  stack
         #   2  gate, and below it history and conversation
         #   3  policy approval registry mcpclient rest
-        #   4  auth vault classify inspect schema
+        #   4  auth vault classify inspect schema search
         #   5  evidence outbox lease
         #   6  table egress web lambdahttp principal
-        #   7  api disk ids jobs rawjson redact
+        #   7  api disk ids jobs rawjson redact toolname
         #
         # A package on no line is held to the rule of line 7.
         line-1:
@@ -203,9 +203,10 @@ linters:
             toolgate/shared/auth, toolgate/shared/vault, toolgate/shared/classify, toolgate/shared/inspect, toolgate/shared/schema,
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease,
             toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
-            toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact]
+            toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact,
+            toolgate/shared/toolname]
         line-4:
-          files: ["${base-path}/shared/{auth,classify,inspect,schema}/**", "${base-path}/shared/vault/*.go", "!$test"]
+          files: ["${base-path}/shared/{auth,classify,inspect,schema,search}/**", "${base-path}/shared/vault/*.go", "!$test"]
           list-mode: lax
           deny: *all-of-shared
           allow: [
@@ -244,6 +245,6 @@ linters:
           files:
             - "${base-path}/shared/**"
             - "!${base-path}/shared/{upstream,simulation,stack,gate,history,conversation,policy,approval,registry,mcpclient,rest}/**"
-            - "!${base-path}/shared/{auth,vault,classify,inspect,schema,evidence,outbox,lease,table,egress,web,lambdahttp,principal}/**"
+            - "!${base-path}/shared/{auth,vault,classify,inspect,schema,search,evidence,outbox,lease,table,egress,web,lambdahttp,principal}/**"
             - "!$test"
           deny: *all-of-shared

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/search"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/search"
 )
 
 // How many tools one search loads.

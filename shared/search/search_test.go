@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"toolgate/functions/chat/search"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/search"
 )
 
 func TestFind(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"toolgate/functions/chat/search"
+	"toolgate/shared/search"
 )
 
 // FuzzFind checks that a tool is found first by its name, and that results are distinct, repeatable and cut only at the end.
