@@ -26,9 +26,13 @@ const maxFactsAge = 100 * time.Millisecond
 // call answers tools/call. It decides by the registry first, so that a call which is denied anyway
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
 func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
+	key, err := v.keyOf(request.Params.Name)
+	if err != nil {
+		return nil, err
+	}
 	call := gate.Call{
 		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
-		Key: v.prefix + request.Params.Name, Arguments: request.Params.Arguments,
+		Key: key, Arguments: request.Params.Arguments,
 		Operation: gate.Invoke, Ask: gate.AskNever,
 	}
 	if len(call.Key) > api.MaxToolKeyBytes || request.Params.Name == "" {

@@ -69,10 +69,10 @@ func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 // visible returns the tools that the caller is shown, of all servers or of the one in ?server=.
 func (v *visit) visible(catalogue *gate.Catalogue) ([]*api.Tool, error) {
 	servers := catalogue.Servers()
-	if v.prefix == "" {
+	if v.server == "" {
 		return catalogue.Tools(servers), nil
 	}
-	servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix+"." != v.prefix })
+	servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix != v.server })
 	if len(servers) == 0 { // An empty list would hide a slip in the client's settings.
 		return nil, &jsonrpc.Error{
 			Code:    jsonrpc.CodeInvalidParams,
@@ -87,7 +87,7 @@ func (v *visit) visible(catalogue *gate.Catalogue) ([]*api.Tool, error) {
 func (v *visit) describe(tool *api.Tool, parsed *mcpclient.Tool, definition rawjson.Object) *sdk.Tool {
 	class := classify.Class(tool.Class)
 	out := &sdk.Tool{
-		Name: strings.TrimPrefix(tool.Key, v.prefix), Title: parsed.Title, Description: parsed.Description, InputSchema: parsed.InputSchema,
+		Name: v.nameOf(tool), Title: parsed.Title, Description: parsed.Description, InputSchema: parsed.InputSchema,
 		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: !class.Privileged(), DestructiveHint: new(class.Privileged() && class != classify.Write)},
 	}
 	if !listable(parsed.InputSchema) {

@@ -43,7 +43,7 @@ type visit struct {
 	*service
 	ctx    context.Context // It outlasts a client that hangs up, so that a call in flight does not become an unknown one.
 	caller *auth.Caller
-	prefix string // With ?server=, what its tools' keys begin with and their names leave out.
+	server string // The tool prefix in ?server=, if any.
 	base   string // The gateway's URL.
 
 	conversation conversation.Ref // Zero if the request has none.
@@ -87,7 +87,7 @@ func (v *visit) accept(w http.ResponseWriter, r *http.Request) error {
 		if name != "server" || len(values) > 1 || values[0] == "" {
 			return api.Invalid("server", "The one query parameter of /mcp is server, a server's tool prefix.")
 		}
-		v.prefix = values[0] + "."
+		v.server = values[0]
 	}
 	body, err := web.ReadJSON(w, r)
 	if err != nil {

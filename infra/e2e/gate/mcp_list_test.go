@@ -20,17 +20,17 @@ func TestAPrincipalIsListedWhatItMayUse(t *testing.T) {
 	_, stranger := w.NewOrg("other")
 	before := len(w.desk.Requests())
 
-	rig.Equal(t, "a key", names(w.list(w.key.Secret, "/mcp")), "desk.close_ticket desk.get_ticket desk.search_tickets wiki.delete_page")
+	rig.Equal(t, "a key", names(w.list(w.key.Secret, "/mcp")), "desk__close_ticket desk__get_ticket desk__search_tickets wiki__delete_page")
 	rig.Equal(t, "one server", names(w.list(w.key.Secret, "/mcp?server=desk")), "close_ticket get_ticket search_tickets")
-	rig.Equal(t, "an agent", names(w.list(workload, "/mcp")), "desk.get_ticket")
-	rig.Equal(t, "a narrowed key", names(w.list(narrow, "/mcp")), "wiki.delete_page")
+	rig.Equal(t, "an agent", names(w.list(workload, "/mcp")), "desk__get_ticket")
+	rig.Equal(t, "a narrowed key", names(w.list(narrow, "/mcp")), "wiki__delete_page")
 	rig.Equal(t, "another organisation", names(w.list(stranger.Key, "/mcp")), "")
 	rig.Equal(t, "requests to the server", len(w.desk.Requests()), before)
 
 	rig.Manage[api.Agent](w.Rig, http.MethodPatch, "/agents/"+agent.ID, rig.Object{"status": "suspended", "reason": "Odd."})
 	w.PatchTool("desk.search_tickets", rig.Object{"blocked": true})
 	w.PatchServer("wiki", rig.Object{"blocked": true})
-	rig.Equal(t, "after blocks", names(w.list(w.key.Secret, "/mcp")), "desk.close_ticket desk.get_ticket")
+	rig.Equal(t, "after blocks", names(w.list(w.key.Secret, "/mcp")), "desk__close_ticket desk__get_ticket")
 	rig.Equal(t, "a suspended agent", names(w.list(workload, "/mcp")), "")
 
 	rig.Must(w.Admin.PutSecret(t.Context(), "desk", api.SecretSpec{AllowedURLs: []string{w.desk.URL}, AllowedPrincipals: []string{agent.ID}}))(t)
@@ -51,7 +51,7 @@ func TestDefinitionsAreListedAsClientsNeedThem(t *testing.T) {
 
 	tools := w.list(w.key.Secret, "/mcp")
 
-	rig.Equal(t, "names", names(tools), "desk.delete_all desk.get_big")
+	rig.Equal(t, "names", names(tools), "desk__delete_all desk__get_big")
 	rig.Equal(t, "hints", fmt.Sprint(tools[0].Annotations, tools[1].Annotations), "{false true} {true false}")
 	rig.Contains(t, "a mended schema", string(tools[0].InputSchema), `"type":"object"`, `"a":{`)
 	rig.Equal(t, "other schemas", []string{string(tools[0].OutputSchema), string(tools[1].InputSchema), string(tools[1].OutputSchema)}, []string{"", exact, exact})
@@ -73,7 +73,7 @@ func TestWhatCannotBeUsedSaysWhy(t *testing.T) {
 	w := newMCPWorld(t, rig.ServerOptions{})
 	w.Discover(rig.Must(w.Admin.CreateIntegration(t.Context(), api.IntegrationSpec{Kind: "mcp", Name: "Mock", Mode: api.ModeMock}))(t).ID)
 
-	rig.Equal(t, "tools, without the mock's", names(w.list(w.key.Secret, "/mcp")), "desk.close_ticket desk.get_ticket desk.search_tickets")
+	rig.Equal(t, "tools, without the mock's", names(w.list(w.key.Secret, "/mcp")), "desk__close_ticket desk__get_ticket desk__search_tickets")
 	rig.Contains(t, "a mock's tool", w.call("payments.charges.list", `{"order_id":"1"}`).Text(), "mock")
 	rig.Contains(t, "a misspelt server", w.MCP(w.key.Secret, "/mcp?server=dsek", "tools/list", "{}").Error, "-32602", "?server=")
 	w.PatchServer("desk", rig.Object{"vault_secret": ""})

@@ -36,11 +36,11 @@ func TestTheTypeScriptClientAtMCP(t *testing.T) {
 		return out
 	}
 
-	first := run(`[{"name":"desk.get_ticket","arguments":{"id":"1"}},{"name":"desk.get_ticket"},{"name":"desk.delete_ticket"}]`)
+	first := run(`[{"name":"desk__get_ticket","arguments":{"id":"1"}},{"name":"desk__get_ticket"},{"name":"desk__delete_ticket"}]`)
 	rig.Manage[api.Approval](r, http.MethodPost, "/approvals/"+rig.All[api.Approval](r, "/approvals")[0].ID+"/decision", rig.Object{"approve": true, "reason": "Checked."})
 	second := run(`[{"name":"desk.delete_ticket"}]`)
 
-	rig.Equal(t, "tools", first.Tools, []string{"desk.close_ticket", "desk.delete_ticket", "desk.get_ticket", "desk.search_tickets"})
+	rig.Equal(t, "tools", first.Tools, []string{"desk__close_ticket", "desk__delete_ticket", "desk__get_ticket", "desk__search_tickets"})
 	rig.Contains(t, "a read", first.Results[0], "ok: Priya")
 	rig.Contains(t, "a denial", first.Results[1], "error: ", "INVALID_ARGUMENTS")
 	rig.Contains(t, "a call that waits", first.Results[2], "error: ", "reviewer")
