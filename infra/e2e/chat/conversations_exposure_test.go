@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"toolgate/functions/chat/toolbox"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/conversation"
 	"toolgate/shared/table"
+	"toolgate/shared/toolname"
 )
 
 // An exposureCall is a call that any door can make.
@@ -102,7 +102,7 @@ func (w *exposureWorld) chatFor(key, user, name string, call exposureCall) api.A
 	w.T.Helper()
 	w.Model.Script(func(p rig.Prompt) rig.Say {
 		if p.Messages[len(p.Messages)-1].Role == "user" {
-			return rig.Use(toolbox.Alias(call.server, call.tool), call.arguments)
+			return rig.Use(toolname.Alias(call.server, call.tool), call.arguments)
 		}
 		return rig.Say{Text: "Done."}
 	})

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/toolbox"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/evidence/proof"
 	"toolgate/shared/jobs"
 	"toolgate/shared/table"
+	"toolgate/shared/toolname"
 )
 
 func TestWhatEachFormatStoredOpensWhole(t *testing.T) {
@@ -42,7 +42,7 @@ func TestABlockReachesTheResultsInAPauseOfFormat1(t *testing.T) {
 	// A name with a dot cannot be read back from its alias.
 	for _, tool := range []string{"get_ticket", "tickets.get"} {
 		t.Run(tool, func(t *testing.T) {
-			w := load(t, filepath.Join("testdata", "format-1"), "desk__get_ticket", toolbox.Alias("desk", tool))
+			w := load(t, filepath.Join("testdata", "format-1"), "desk__get_ticket", toolname.Alias("desk", tool))
 			w.desk.Add(rig.Tool{Name: "tickets.get", Description: "Get a ticket."})
 			w.Discover(w.IDs["integration"])
 			w.PatchServer("desk", rig.Object{"trust_state": "approved"})
@@ -67,7 +67,7 @@ func TestAResultInAPauseOfFormat1WhoseToolIsNotListed(t *testing.T) {
 		warnings    int
 	}{
 		"the alias spells the tool": {"desk__read_ticket", result, 0},
-		"the alias is hashed":       {toolbox.Alias("desk", "tickets.get"), conv.ResultMissing, 1},
+		"the alias is hashed":       {toolname.Alias("desk", "tickets.get"), conv.ResultMissing, 1},
 		"it is the app's function":  {"desk__look_0123abcd", result, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"testing"
 
-	"toolgate/functions/chat/toolbox"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
+	"toolgate/shared/toolname"
 )
 
 func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
@@ -161,7 +161,7 @@ func verdict(a api.Action) string {
 
 // use returns a model's answer that calls one tool.
 func use(server, tool, arguments string) rig.Say {
-	return rig.Use(toolbox.Alias(server, tool), arguments)
+	return rig.Use(toolname.Alias(server, tool), arguments)
 }
 
 // unasked returns an entry whose caller wants to approve nothing.
@@ -181,5 +181,5 @@ func together(n int, send func() *rig.Reply) []*rig.Reply {
 }
 
 func (w *world) offered(server, tool string) bool {
-	return slices.Contains(w.Model.Last().ToolNames(), toolbox.Alias(server, tool))
+	return slices.Contains(w.Model.Last().ToolNames(), toolname.Alias(server, tool))
 }
