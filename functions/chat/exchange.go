@@ -155,7 +155,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	}
 	var withheld map[gate.Source]bool
 	lister := gate.WantLister(&b, x.caller, gateServers)
-	first := wantModel(&b, x.caller.Org.ID, x.model)
+	first := wantModel(&b, x.caller.Org.ID, x.model, x.lessons)
 	var model conv.Model
 	servers, err := x.opener.Open(ctx, upstream.Request{
 		Caller: x.caller, Targets: x.targets, Resume: x.links, Needed: x.turn.Awaited(), Batch: &b,
@@ -201,7 +201,7 @@ func (x *exchange) restore() memory.Restored {
 	if len(messages) < len(x.Messages) {
 		history = memory.ReadHistory(x.caller.Org, messages)
 	}
-	restored := x.earlier().Restore(history, messages, x.Model, x.showsHistory() && !x.earlierIsAnothers, x.found.Lost)
+	restored := x.earlier().Restore(history, messages, x.showsHistory() && !x.earlierIsAnothers, x.found.Lost)
 	if restored.Missing && x.showsHistory() {
 		x.warn(conv.Warning{
 			Code: "history_not_restored",

@@ -8,11 +8,13 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
+	"toolgate/functions/chat/remedy"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
+	"toolgate/shared/web"
 )
 
 // A modelChoice is where a model's name leads.
@@ -36,14 +38,15 @@ func chooseModel(caller *auth.Caller, routes registry.Routes, name string) (mode
 	return modelChoice{route, providerName}, nil
 }
 
-// A wantedModel is a model with the read of its key's binding.
+// A wantedModel is a model with the reads of its key's binding and of its lessons.
 type wantedModel struct {
 	modelChoice
 	binding *table.Wanted[vault.Binding] // Nil if the route has no key.
+	lessons remedy.Wanted
 }
 
-func wantModel(b *table.Batch, org string, choice modelChoice) wantedModel {
-	wanted := wantedModel{modelChoice: choice}
+func wantModel(b *table.Batch, org string, choice modelChoice, lessons remedy.Wanted) wantedModel {
+	wanted := wantedModel{modelChoice: choice, lessons: lessons}
 	if name := choice.route.VaultSecret; name != "" {
 		wanted.binding = vault.Want(b, org, name)
 	}
@@ -66,23 +69,23 @@ func (x *exchange) openChain(ctx context.Context, wanted wantedModel) (conv.Mode
 	for n := 0; name != "" && n < registry.MaxFallbacks; n++ {
 		route, providerName, found := x.routes.Resolve(name)
 		if found && x.caller.Principal.Scope.Models.Match(name) {
-			open := func(ctx context.Context) (conv.Model, error) {
-				return x.openFallback(ctx, modelChoice{route, providerName})
-			}
-			chain.Links = append(chain.Links, provider.Link{Name: name, Open: open})
+			chain.Links = append(chain.Links, x.fallback(name, modelChoice{route, providerName}))
 		}
 		name = route.Fallback
 	}
 	return chain, nil
 }
 
-func (x *exchange) openFallback(ctx context.Context, choice modelChoice) (conv.Model, error) {
-	var b table.Batch
-	wanted := wantModel(&b, x.caller.Org.ID, choice)
-	if err := x.Store.Read(ctx, &b); err != nil {
-		return nil, err
-	}
-	return x.openModel(ctx, wanted)
+func (x *exchange) fallback(name string, choice modelChoice) provider.Link {
+	return provider.Link{Name: name, Open: func(ctx context.Context) (conv.Model, error) {
+		var b table.Batch
+		org := x.caller.Org.ID
+		wanted := wantModel(&b, org, choice, remedy.Want(&b, org, name))
+		if err := x.Store.Read(ctx, &b); err != nil {
+			return nil, err
+		}
+		return x.openModel(ctx, wanted)
+	}}
 }
 
 func (x *exchange) fellBack(name string, cause error) {
@@ -103,7 +106,13 @@ func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Mode
 	if wanted.binding != nil {
 		err = x.addKey(ctx, &to, wanted.binding.Row().Value)
 	}
-	return wanted.modelAt(to), err
+	origin := provider.Digest(fmt.Sprintf("%q %q %q", wanted.route.Provider, endpoint, wanted.providerName))
+	keep := func(ctx context.Context, lessons []remedy.Lesson) {
+		if err := wanted.lessons.Replace(ctx, x.Store, origin, lessons); err != nil {
+			web.Log(ctx).Warn("a route's lessons were not stored, and will be learnt again", "error", err.Error())
+		}
+	}
+	return &remedy.Model{Route: to, Open: wanted.modelAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
 }
 
 func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {

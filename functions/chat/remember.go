@@ -57,8 +57,8 @@ func (x *exchange) storePart(ctx context.Context, e *ending, reply *once.Reply, 
 	next := memory.Ending{
 		PartRef: x.partRef(), Large: x.thread.Large(),
 		Asker: x.asker(), History: x.history(), Restored: e.restored,
-		Targets: x.targets, Model: x.Model,
-		Turn: x.turn, Resumed: x.resumed, Calls: e.Calls, Failed: e.err != nil,
+		Targets: x.targets,
+		Turn:    x.turn, Resumed: x.resumed, Calls: e.Calls, Failed: e.err != nil,
 		ItemsHaveID: x.dialect != nil, Keep: x.keepsContent() && x.remembers(), NeededUntil: neededUntil, Now: x.Store.Now(),
 	}
 	if x.holdsAny() || x.storesResponse() {

@@ -10,6 +10,7 @@ import (
 	"toolgate/functions/chat/loop"
 	"toolgate/functions/chat/memory"
 	"toolgate/functions/chat/once"
+	"toolgate/functions/chat/remedy"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
@@ -98,6 +99,7 @@ type authorized struct {
 	caller  *auth.Caller
 	routes  registry.Routes
 	model   modelChoice
+	lessons remedy.Wanted
 	targets []*upstream.Target // One for each of Servers.
 
 	keyEntry   *once.Entry // Nil if it has no Idempotency-Key.
@@ -129,6 +131,7 @@ func (s *service) authorize(ctx context.Context, r *request) (*authorized, error
 	var b table.Batch
 	check := r.credential.Want(&b)
 	routes := registry.WantRoutes(&b, r.credential.Org)
+	a.lessons = remedy.Want(&b, r.credential.Org, r.Model)
 	plan := s.opener.Plan(&b, r.credential.Org, specs...)
 	if r.idempotencyKey != "" {
 		a.keyEntry = once.Want(&b, r.owner(), once.Idempotency, r.idempotencyKey)

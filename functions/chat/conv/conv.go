@@ -29,6 +29,9 @@ type Message struct {
 	Blocks []Block `json:"blocks"`
 	Native Native  `json:"native,omitzero"`
 
+	// Origin identifies the model that wrote the message, at its provider. It is "" for what a caller has sent.
+	Origin string `json:"origin,omitzero"`
+
 	// ReplyID is set in a request, if the caller has sent the message back with the id of our reply.
 	ReplyID string `json:"-"`
 }
@@ -52,6 +55,19 @@ func (m Message) Neutral() Message {
 		neutral.Blocks = append(neutral.Blocks, block)
 	}
 	return neutral
+}
+
+// NeutralWhere returns a copy of messages in which some are Neutral. One that then says nothing is left out.
+func NeutralWhere(messages []Message, chosen func(Message) bool) []Message {
+	out := make([]Message, 0, len(messages))
+	for _, m := range messages {
+		if !chosen(m) {
+			out = append(out, m)
+		} else if neutral := m.Neutral(); len(neutral.Blocks) > 0 {
+			out = append(out, neutral)
+		}
+	}
+	return out
 }
 
 // A Kind is a type of block.

@@ -29,6 +29,8 @@ type Prompt struct {
 	Stream   bool // The caller is waiting for each token.
 	Options  Options
 	Native   Native // The request's other fields, those that Options covers too.
+	// InCompletions says that the caller wrote Chat Completions, so a provider of that gets its messages as they are.
+	InCompletions bool
 }
 
 // Options are the request's settings for a provider of another dialect. One of
@@ -68,6 +70,9 @@ type Tool struct {
 	Strict      bool
 	Cache       *Cache
 	Native      Native // The whole tool, as it was sent.
+
+	// These are set for a tool of an MCP server: the request's name for the server, and the server's for the tool.
+	Server, ServerTool string
 }
 
 // A Choice constrains a model's use of tools. The zero Choice leaves it free.

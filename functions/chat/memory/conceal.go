@@ -58,6 +58,6 @@ func (p *Part) conceal(arguments map[string]string) (Part, error) {
 		return inspect.RedactText(text)
 	})
 	concealed.Facts = p.Facts
-	concealed.Model = "" // No model gets its thinking back, since a signature would no longer match.
+	concealed.Redacted = true
 	return concealed, err
 }

@@ -100,7 +100,7 @@ func afterTurn(t *testing.T, p Path, history []conv.Message, result string, keep
 		conv.TextResult("call", result, false).Message(),
 		chat("assistant: Done.")[0],
 	}}
-	stored, err := p.Next(Ending{History: h, Restored: p.Restore(h, history, "m", true, nil), Model: "m", Turn: turn, Keep: keep})
+	stored, err := p.Next(Ending{History: h, Restored: p.Restore(h, history, true, nil), Turn: turn, Keep: keep})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,7 +117,7 @@ func TestRepliesThatReadAlikeGetTheirOwnResults(t *testing.T) {
 
 	for from, want := range map[int][]string{0: {"first", "second"}, 2: {"second"}} {
 		var got []string
-		for _, r := range path.Restore(ReadHistory(org, history[from:]), history[from:], "m", true, nil).Replacements {
+		for _, r := range path.Restore(ReadHistory(org, history[from:]), history[from:], true, nil).Replacements {
 			got = append(got, r.Messages[1].Result().Blocks[0].Text)
 		}
 		if !slices.Equal(got, want) {
@@ -130,7 +130,7 @@ func TestATurnThatWasNotKeptGetsANote(t *testing.T) {
 	history := chat("user: Next.", "assistant: Done.", "user: Bye.")
 	path := afterTurn(t, nil, history[:1], "result", false)
 
-	restored := path.Restore(ReadHistory(org, history), history, "m", true, nil)
+	restored := path.Restore(ReadHistory(org, history), history, true, nil)
 
 	if got := textOf(restored.Replacements[0].Messages...); !restored.Missing || got != "Done."+conv.CallsMissing {
 		t.Errorf("the reply is %q, and missing: %v", got, restored.Missing)

@@ -26,7 +26,6 @@ type Ending struct {
 	History  History // As the caller sent it.
 	Restored Restored
 	Targets  []*upstream.Target
-	Model    string
 
 	Turn    *loop.Turn // With its whole history. It is nil if the request only gave a pause again.
 	Resumed bool       // The turn is the one that the path ends in.
@@ -110,7 +109,7 @@ func (p Path) nextFacts(e Ending) Facts {
 		Asked: e.Restored.asked, Said: e.said(added),
 		Hidden: len(added) > 1 || slices.ContainsFunc(added, conv.Message.HasMoreThanText),
 		Called: len(e.Turn.Servers) > 0,
-		Open:   e.Turn.Waiting() || e.Failed, Brief: !e.Keep, Model: e.Model,
+		Open:   e.Turn.Waiting() || e.Failed, Brief: !e.Keep,
 
 		Exposure: e.Turn.Exposure, ShedThrough: e.Turn.ShedThrough, Lost: e.Restored.lost,
 		Servers: withServers(last.Servers, e.Targets, e.Turn.Servers, e.Asker.Owner.EndUser),

@@ -21,8 +21,8 @@ type storedStretch struct {
 	incomplete bool
 }
 
-// stretches returns the path's stretches. Thinking and other opaque data from another model than this one are left out.
-func (p Path) stretches(h History, model string) []*storedStretch {
+// stretches returns the path's stretches.
+func (p Path) stretches(h History) []*storedStretch {
 	var all []*storedStretch
 	var current *storedStretch
 	begin := func(asked string, lead int) {
@@ -39,7 +39,7 @@ func (p Path) stretches(h History, model string) []*storedStretch {
 			continue
 		}
 		kept := part.Turn != nil && !part.Brief
-		for _, m := range part.history(kept, model) {
+		for _, m := range part.history(kept) {
 			switch {
 			case inStretch(m):
 				current.messages = append(current.messages, m)
@@ -57,20 +57,14 @@ func (p Path) stretches(h History, model string) []*storedStretch {
 	return all
 }
 
-func (p *Part) history(kept bool, model string) []conv.Message {
+func (p *Part) history(kept bool) []conv.Message {
 	switch {
 	case !kept:
 		return nil
-	case p.Model == model:
-		return p.Turn.History
+	case p.Redacted:
+		return conv.NeutralWhere(p.Turn.History, func(conv.Message) bool { return true })
 	}
-	var neutral []conv.Message
-	for _, m := range p.Turn.History {
-		if m = m.Neutral(); len(m.Blocks) > 0 {
-			neutral = append(neutral, m)
-		}
-	}
-	return neutral
+	return p.Turn.History
 }
 
 // Restored is what a path gives a request's history.
@@ -87,8 +81,8 @@ type Restored struct {
 
 // Restore finds the stretches of a request's messages that the path's parts stand in for.
 // It restores none if show is false. The lost digests are those of stretches that a Search could not place.
-func (p Path) Restore(h History, messages []conv.Message, model string, show bool, lost []string) Restored {
-	stored := p.stretches(h, model)
+func (p Path) Restore(h History, messages []conv.Message, show bool, lost []string) Restored {
+	stored := p.stretches(h)
 	lost = slices.Concat(lost, p.Last().Lost)
 	before, trailing := h.trailingStretch()
 	r := Restored{asked: h.askedBefore(len(before)), lead: trailing.to - trailing.from}

@@ -47,7 +47,7 @@ func (c *Chain) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv
 		var answer conv.Answer
 		var begun bool
 		err := retry(ctx, c.Links[at], func(m conv.Model) (final bool, err error) {
-			answer, err = complete(ctx, m, prompt, func(d conv.Delta) { begun = true; emit(d) })
+			answer, err = m.Complete(ctx, prompt, func(d conv.Delta) { begun = true; emit(d) })
 			begun = begun || len(answer.Message.Blocks) > 0
 			return begun, err
 		})

@@ -9,6 +9,7 @@ import (
 	"net/url"
 
 	"toolgate/shared/egress"
+	"toolgate/shared/rawjson"
 	"toolgate/shared/redact"
 )
 
@@ -30,6 +31,17 @@ type Route struct {
 	Key      redact.Secret
 	Headers  map[string]string // The administrator's, for each request.
 	Refused  func()            // If it is set, it is told when the provider does not take the Key.
+
+	// Mend, if it is set, has the last word on a body in one of OpenAI's formats. See package remedy.
+	Mend func(body rawjson.Object) rawjson.Object
+}
+
+// Mended returns the JSON to send for a body in one of OpenAI's formats.
+func (r Route) Mended(body Fields) []byte {
+	if r.Mend == nil {
+		return body.JSON()
+	}
+	return r.Mend(rawjson.Object(body)).JSON()
 }
 
 // NewRequest returns a request with none of the caller's headers.

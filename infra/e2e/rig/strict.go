@@ -34,7 +34,10 @@ func (p Prompt) check() error {
 			seen[name] = true
 		}
 	}
-	return p.checkMessages()
+	if err := p.checkMessages(); err != nil {
+		return err
+	}
+	return p.checkProfile()
 }
 
 func (p Prompt) checkMessages() error {

@@ -12,11 +12,11 @@ import (
 // maxUserBytes is the longest id of an end user that OpenAI takes everywhere.
 const maxUserBytes = 64
 
-func encodePrompt(model string, p conv.Prompt) ([]byte, error) {
+func encodePrompt(model string, p conv.Prompt) (provider.Fields, error) {
 	if err := p.Fits(conv.Completions); err != nil {
 		return nil, err
 	}
-	messages, err := encodeMessages(p.Messages)
+	messages, err := encodeMessages(commonForm(model, p))
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +31,24 @@ func encodePrompt(model string, p conv.Prompt) ([]byte, error) {
 		options := provider.Fields(provider.Inner(others, "stream_options")).With("include_usage", provider.Flag(true))
 		body = body.With("stream", provider.Flag(true)).With("stream_options", options.JSON())
 	}
-	others = others.Without("stream_options")
+	others = withLimit(others.Without("stream_options"), model, p.Options.MaxTokens)
 	if len(p.Tools) == 0 { // OpenAI rejects tool options without tools.
-		return body.And(others.Without("parallel_tool_calls")).JSON(), nil
+		return body.And(others.Without("parallel_tool_calls")), nil
 	}
-	return body.With("tools", encodeTools(p.Tools)).With("tool_choice", encodeChoice(p.Choice)).And(others).JSON(), nil
+	return body.With("tools", encodeTools(p.Tools)).With("tool_choice", encodeChoice(p.Choice)).And(others), nil
+}
+
+// withLimit returns fields in which the limit on the answer has the name that the model is sure to heed.
+// Several providers take max_completion_tokens and ignore it, whereas those that need it refuse max_tokens.
+func withLimit(fields rawjson.Object, model string, limit int64) rawjson.Object {
+	if limit == 0 {
+		return fields
+	}
+	name := "max_tokens"
+	if ownModel.MatchString(model) && !unthinking.MatchString(model) {
+		name = "max_completion_tokens"
+	}
+	return rawjson.Object(provider.Fields(fields.Without("max_tokens", "max_completion_tokens")).With(name, provider.Count(limit)))
 }
 
 func encodeOptions(model string, o conv.Options) (rawjson.Object, error) {
@@ -48,8 +61,7 @@ func encodeOptions(model string, o conv.Options) (rawjson.Object, error) {
 	if provider.Effort(o.Reasoning) == "none" && unthinking.MatchString(model) {
 		o.Reasoning = nil
 	}
-	out := provider.Field("max_completion_tokens", provider.Count(o.MaxTokens)).
-		With("temperature", provider.Number(o.Temperature)).
+	out := provider.Field("temperature", provider.Number(o.Temperature)).
 		With("top_p", provider.Number(o.TopP)).
 		With("stop", provider.Texts(o.Stop)).
 		With("response_format", encodeFormat(o.Format).JSON()).

@@ -31,7 +31,7 @@ func FuzzStream(f *testing.F) {
 		if passed != kept {
 			t.Errorf("passed on %q, and kept %q", passed, kept)
 		}
-		if body, err := encodePrompt("m", conv.Prompt{Messages: []conv.Message{m}}); err != nil || !rawjson.Value(body).IsValid(rawjson.Lenient) {
+		if body, err := encodePrompt("m", conv.Prompt{Messages: []conv.Message{m}}); err != nil || !body.JSON().IsValid(rawjson.Lenient) {
 			t.Errorf("cannot send it back: %v: %s", err, body)
 		}
 	})

@@ -17,7 +17,7 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	if err != nil {
 		return conv.Answer{}, err
 	}
-	req, err := provider.NewRequest(ctx, m.Endpoint, body)
+	req, err := provider.NewRequest(ctx, m.Endpoint, provider.Route(m).Mended(body))
 	if err != nil {
 		return conv.Answer{}, err
 	}
@@ -38,7 +38,7 @@ const mediaTokens = 1500
 // Count implements conv.Model. The format has no way to ask, so it is an estimate.
 func (m Model) Count(_ context.Context, prompt conv.Prompt) (int64, error) {
 	body, err := encodePrompt(m.Name, prompt)
-	size := len(body)
+	size := len(body.JSON())
 	for _, message := range prompt.Messages {
 		blocks := message.Blocks
 		if result := message.Result(); result != nil {

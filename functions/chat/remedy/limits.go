@@ -1,0 +1,82 @@
+package remedy
+
+// These keep a caller's limits on an answer in force, or say that they were not.
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/provider"
+	"toolgate/shared/rawjson"
+)
+
+func withCompletionTokens(body rawjson.Object, _ string) rawjson.Object {
+	if limit := body.Get("max_tokens"); limit != nil {
+		return with(body.Without("max_tokens"), "max_completion_tokens", limit)
+	}
+	return body
+}
+
+// withOutputLimit lowers the limit on the answer, in the neutral options and as the caller spelt it.
+func withOutputLimit(p conv.Prompt, limit string) conv.Prompt {
+	most, err := strconv.ParseInt(limit, 10, 64)
+	if err != nil || most < 1 || p.Options.MaxTokens <= most {
+		return p
+	}
+	p.Options.MaxTokens = most
+	for _, field := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
+		if p.Native.Members.Get(field) != nil {
+			p.Native.Members = with(p.Native.Members, field, provider.Count(most))
+		}
+	}
+	return p
+}
+
+var (
+	contextTokens = regexp.MustCompile(`maximum context length is (\d+)`)
+	inputTokens   = regexp.MustCompile(`request has (\d+) input tokens|\((\d+) in the messages,`)
+)
+
+// minRoom is the least room that is worth answering in. With less, the prompt is what must be shortened.
+const minRoom = 4096
+
+// roomInContext returns how many tokens a refusal says that the context has left for an answer.
+func roomInContext(words string, _ *attempt) []string {
+	context, input := numberIn(words, contextTokens), numberIn(words, inputTokens)
+	if input == 0 || context-input < minRoom {
+		return nil
+	}
+	return []string{strconv.Itoa(context - input)}
+}
+
+// numberIn returns the number that a pattern captures, or 0.
+func numberIn(words string, pattern *regexp.Regexp) int {
+	match := pattern.FindStringSubmatch(words)
+	if match == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(cmp.Or(match[1:]...))
+	return n
+}
+
+// holdToLimits deals with a provider that took a limit without a word, and then ignored it.
+func holdToLimits(p conv.Prompt, answer conv.Answer) conv.Answer {
+	warn := func(message string) {
+		answer.Warnings = append(answer.Warnings, conv.Warning{Code: "option_ignored", Message: message})
+	}
+	// Some providers do not count thinking against the limit.
+	written := answer.Usage.Output - answer.Usage.OutputDetails[conv.ReasoningTokens]
+	if most := p.Options.MaxTokens; most > 0 && written > most && answer.Finish != conv.Length {
+		warn(fmt.Sprintf("The model's provider ignored the limit of %d tokens on an answer.", most))
+	}
+	if p.Choice.Mode == conv.None && len(answer.Message.Calls()) > 0 {
+		isCall := func(b conv.Block) bool { return b.Kind == conv.KindCall }
+		answer.Message.Blocks = slices.DeleteFunc(answer.Message.Blocks, isCall)
+		warn("The model called a tool although tool_choice is none. The call was not made.")
+	}
+	return answer
+}

@@ -1,0 +1,181 @@
+package remedy
+
+import "toolgate/functions/chat/conv"
+
+// unknownField is how providers say that they do not take a field. The field's name is somewhere near.
+var unknownField = saying(
+	`unsupported`, `not support`, `n't support`, `unknown (name|field|param|arg)`, `unrecognized`, `unexpected`,
+	`extra (inputs|fields|param)`, `extra_forbidden`, `not (allowed|permitted)`, `is deprecated`,
+	`only .{1,20} is allowed`, `cannot both be`,
+)
+
+// remedies are all the ways in which providers are known to differ. A refusal gets the first
+// that fits it, so the more particular come first. They are also applied in this order.
+var remedies = []remedy{
+	// What a history holds.
+	{
+		name: "foreign_thinking", // Later Claude models bind thinking to the prompt before it, which loading a tool changes.
+		objection: saying(`bound to a different conversation`, "invalid .?signature.? in .?thinking",
+			`invalid_encrypted_content`, `encrypted content .* could not be (verified|decrypted)`,
+			`corrupted thought.signature`, `thought.signature is not valid`),
+		prompt: withoutThinking, thisRoundOnly: true,
+	},
+	{
+		name:      "tool_references", // From Claude Code's tool search. Only Anthropic knows them.
+		objection: saying(`tool.reference`),
+		prompt:    withToolReferencesAsText, thisRoundOnly: true,
+	},
+	{
+		name:      "provider_tools", // The steps of another provider's own tools, such as its web search.
+		objection: saying(`server_tool_use`, `\w+_tool_result`, `web_search_call`),
+		prompt:    withoutProviderSteps, thisRoundOnly: true,
+		warning: func(conv.Prompt, string) conv.Warning {
+			return conv.Warning{
+				Code:    "history_not_restored",
+				Message: "The history has steps of another provider's own tools. The model was told that it cannot see them.",
+			}
+		},
+	},
+	{
+		name:      "result_images",
+		objection: saying(`image`),
+		prompt:    withoutResultImages, thisRoundOnly: true,
+	},
+	{
+		name:      "reasoning_content", // DeepSeek, Moonshot.
+		objection: saying(`reasoning_content.{0,60}(passed back|is missing|is required)`, `missing .?reasoning_content`),
+		prompt:    withReasoningContent,
+	},
+	{
+		name:      "thought_signature", // Gemini.
+		objection: saying(`missing a thought.?signature`),
+		body:      eachMessage(withThoughtSignature),
+	},
+	{
+		name: "call_ids", // Mistral, and its models on other servers.
+		objection: saying(`tool.call.ids?\b.{0,200}(length (of )?9|alphanumeric|too long|unique|duplicate|pattern)`,
+			`duplicate.{0,40}tool.call.id`, `tool_calls\[\d+\]\.id.{0,40}too long`),
+		body: allMessages(withPlainIDs),
+	},
+	{
+		name:      "result_names", // Gemini.
+		objection: saying(`function_response\.name`),
+		body:      allMessages(withResultNames),
+	},
+
+	// Roles, and their order.
+	{
+		name:      "developer_role",
+		objection: saying(`developer`, `(unexpected|unknown|invalid) (message )?role`),
+		body:      eachMessage(withoutDeveloperRole),
+	},
+	{
+		name: "one_system_message", // Many chat templates, on vLLM and llama.cpp.
+		objection: saying(`system.{0,60}(beginning|first|start|only one|at most one)`, `(one|single|multiple) system`,
+			`unexpected role .system`, `got system`, `roles must alternate`),
+		body: allMessages(withOneSystemMessage),
+	},
+	{
+		name:      "alternate_roles", // Mistral, and many chat templates.
+		objection: saying(`roles must alternate`, `unexpected role .\w+. after role`, `successive user or assistant`),
+		body:      allMessages(alternating),
+	},
+	{
+		name: "no_system_message", // Gemma, and early Mistral templates.
+		objection: saying(`system (role|messages?|prompts?) (is |are )?not supported`, `developer instruction is not enabled`,
+			`does not support .system.`, `only user and assistant roles`, `roles must alternate`),
+		body: allMessages(withoutSystemMessage),
+	},
+
+	// Content.
+	{
+		name: "text_as_string",
+		objection: saying(`content.{0,80}(must be a string|valid string|expected a string)`, `sequence, expected a string`,
+			`can only concatenate str`),
+		body: eachMessage(withTextAsString),
+	},
+	{
+		name:      "null_content",
+		objection: saying(`content.{0,80}(null|<nil>|NoneType|none is not|field required)`),
+		body:      eachMessage(withoutNullContent),
+	},
+	{
+		name: "empty_content", // Mistral, Moonshot, Gemini.
+		objection: saying(`(content|message|text).{0,80}(not be empty|is empty|non-empty|at least 1 char)`,
+			`either content or tool_calls`, `content or tool_calls must be set`, `must have a text parameter`),
+		body: eachMessage(withoutEmptyContent),
+	},
+
+	// Limits on the answer.
+	{
+		name:      "max_completion_tokens", // OpenAI's reasoning models, under a name that does not show it.
+		objection: saying(`use .?max_completion_tokens`),
+		body:      withCompletionTokens,
+	},
+	{
+		name: "output_limit",
+		objection: saying(`range of max_\w*tokens is \[1, *(?P<n>\d+)\]`, `max_\w*tokens\W* must be less than or equal to\W+(?P<n>\d+)`,
+			`supports at most (?P<n>\d+) completion tokens`, `max_tokens: \d+ > (?P<n>\d+)`, `exceeds the model limit of (?P<n>\d+)`),
+		prompt:  withOutputLimit,
+		warning: adapted("The model writes at most SUBJECT tokens, so the limit on its answer was lowered to that."),
+	},
+	{
+		name:      "room_in_context", // vLLM wants room for the whole limit.
+		objection: saying(`maximum context length`),
+		subjects:  roomInContext, prompt: withOutputLimit, thisRoundOnly: true,
+		warning: adapted("The limit on the answer was lowered to the room that the model's context has left."),
+	},
+
+	// Tools.
+	{
+		name:      "long_descriptions", // Azure.
+		objection: saying(`description.{0,100}maximum length (?P<n>\d+)`),
+		body:      withShortDescriptions,
+	},
+
+	// Options.
+	{
+		name:      "json_schema", // DeepSeek, and some of Groq's models.
+		objection: saying(`response_format type is unavailable`, `not support.{0,40}json_schema`, `json_schema.{0,40}not supported`),
+		body:      withSchemaAsText,
+		warning: adapted("The model cannot be held to a schema. It was asked for JSON and shown the schema, " +
+			"so check its answer."),
+	},
+	{
+		name: "effort_level",
+		objection: saying(`effort.{0,200}(supported values|one of|should be|does not support .\w+. with)`,
+			`invalid (think|reasoning) value`, `unknown variant .(none|minimal|xhigh|max).`),
+		subjects: sentEffort, body: withNearestEffort,
+		warning: adapted("The model has no level of reasoning named SUBJECT, so it got the nearest, or its own default."),
+	},
+	{
+		name:      "no_thinking", // Ollama.
+		objection: saying(`does not support thinking`),
+		body:      withoutEffort,
+		warning:   adapted("The model does not think, so the level of reasoning was left out."),
+	},
+
+	// Fields that a provider does not know: Mistral, Groq and Gemini refuse them.
+	{
+		name:      "assistant_field",
+		objection: unknownField,
+		subjects:  namedMessageFields, body: eachMessage(withoutAssistantField),
+	},
+	{
+		name:      "message_field",
+		objection: unknownField,
+		subjects:  namedMessageFields, body: eachMessage(withoutMessageField),
+		warning: adapted("The model's provider does not take SUBJECT in a message, so it was left out."),
+	},
+	{
+		name:      "hint",
+		objection: unknownField,
+		subjects:  named(hints), body: withoutField,
+	},
+	{
+		name:      "tuning",
+		objection: unknownField,
+		subjects:  named(tunings), body: withoutField,
+		warning: adapted("The model's provider does not take SUBJECT, so it was left out."),
+	},
+}
