@@ -44,7 +44,7 @@ func TestEverythingNeutralHasAForm(t *testing.T) {
 			{"role":"tool","tool_call_id":"c1","content":"Here: [an image]"}],
 			"tools":[{"type":"function","function":{"name":"shot","description":"Shoot.","strict":true,"parameters":` + schema + `}}],
 			"tool_choice":{"type":"function","function":{"name":"shot"}},"parallel_tool_calls":false,
-			"max_completion_tokens":500,"temperature":0,"top_p":0.9,"stop":["END"],"user":"u-1","reasoning_effort":"high",
+			"max_tokens":500,"temperature":0,"top_p":0.9,"stop":["END"],"user":"u-1","reasoning_effort":"high",
 			"response_format":{"type":"json_schema","json_schema":{"name":"out","schema":{"type":"object"},"strict":true}}}`,
 		claudeAPI: `{"model":"scripted","system":[{"type":"text","text":"Be brief.","cache_control":{"type":"ephemeral","ttl":"1h"}}],"messages":[
 			{"role":"user","content":[{"type":"text","text":"Look."},` + anthropicImage + `,

@@ -40,7 +40,7 @@ var profiles = map[strict.Profile]profile{
 	strict.Azure: {rules: []rule{
 		refusesField("max_tokens", "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."),
 		fixedTemperature("Unsupported value: 'temperature' does not support %v with this model. Only the default (1) value is supported."),
-		efforts("Unsupported value: 'reasoning_effort' does not support '%s' with this model. Supported values are: 'low', 'medium', and 'high'."),
+		threeEfforts("Unsupported value: 'reasoning_effort' does not support '%s' with this model. Supported values are: 'low', 'medium', and 'high'."),
 	}},
 	strict.Gemini: {
 		rules: []rule{
@@ -86,7 +86,7 @@ var profiles = map[strict.Profile]profile{
 			groqMessageFields(messageFields + "reasoning"),
 			stringContent("'messages.%d' : for 'role:assistant' the following must be satisfied[('messages.content' : value must be a string)]"),
 			outputLimit(16384, "`max_tokens` must be less than or equal to `16384`, the maximum value for `max_tokens` is less than the `context_window` for this model"),
-			efforts("`reasoning_effort` must be one of `low`, `medium`, or `high`, not %s"),
+			threeEfforts("`reasoning_effort` must be one of `low`, `medium`, or `high`, not %s"),
 		},
 		thinkingIn: inReasoning, wholeCallIndex: func(n int) Object { return Object{"index": n} },
 		usageWithFinish: func(chunk, usage Object) Object { return chunk.With(Object{"x_groq": Object{"usage": usage}}) },
@@ -115,7 +115,7 @@ var profiles = map[strict.Profile]profile{
 		},
 	},
 	strict.Ollama: {
-		rules:      []rule{efforts(`invalid think value: %q (must be "high", "medium", "low", true, or false)`)},
+		rules:      []rule{threeEfforts(`invalid think value: %q (must be "high", "medium", "low", true, or false)`)},
 		thinkingIn: inReasoning, wholeCallIndex: func(int) Object { return Object{"index": 0} },
 	},
 	strict.VLLM: {

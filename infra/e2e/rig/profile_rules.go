@@ -57,8 +57,8 @@ func (p Prompt) checkProfile() error {
 	return nil
 }
 
-// says returns a provider's words as an error.
-func says(format string, args ...any) error { return fmt.Errorf(format, args...) }
+// refusal returns a provider's words as an error.
+func refusal(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
 // eachMessage makes a rule from one about a message and its index.
 func eachMessage(check func(i int, m loose) error) rule {
@@ -142,7 +142,7 @@ func fixedTemperature(words string) rule {
 	}
 }
 
-func efforts(words string) rule {
+func threeEfforts(words string) rule {
 	return func(r request) error {
 		if level := r.fields.text("reasoning_effort"); !slices.Contains([]string{"", "low", "medium", "high"}, level) {
 			return fmt.Errorf(words, level)
@@ -192,7 +192,7 @@ var shortID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
 var shortIDs = eachMessage(func(_ int, m loose) error {
 	for _, call := range m.list("tool_calls") {
 		if id := call.text("id"); !shortID.MatchString(id) {
-			return says("Tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9.", id)
+			return refusal("Tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9.", id)
 		}
 	}
 	return nil
@@ -207,9 +207,9 @@ var signedCalls = eachMessage(func(_ int, m loose) error {
 	case GeminiSignature, "skip_thought_signature_validator":
 		return nil
 	case "":
-		return says("Function call is missing a thought_signature in functionCall parts.")
+		return refusal("Function call is missing a thought_signature in functionCall parts.")
 	}
-	return says("Corrupted thought signature.")
+	return refusal("Corrupted thought signature.")
 })
 
 var wholeReasoningDetails = eachMessage(func(i int, m loose) error {
@@ -221,7 +221,7 @@ var wholeReasoningDetails = eachMessage(func(i int, m loose) error {
 
 var oneLeadingSystem = eachMessage(func(i int, m loose) error {
 	if i > 0 && m.text("role") == "system" {
-		return says("System message must be at the beginning.")
+		return refusal("System message must be at the beginning.")
 	}
 	return nil
 })
@@ -230,7 +230,7 @@ func noUserAfterResult(r request) error {
 	for i := 1; i < len(r.messages); i++ {
 		role, before := r.messages[i].text("role"), r.messages[i-1].text("role")
 		if before == "tool" && (role == "user" || role == "system") || before == "assistant" && role == "system" {
-			return says("Unexpected role '%s' after role '%s'", role, before)
+			return refusal("Unexpected role '%s' after role '%s'", role, before)
 		}
 	}
 	return nil
@@ -243,7 +243,7 @@ func alternates(r request) error {
 	})
 	for i, m := range turns {
 		if (m.text("role") == "user") != (i%2 == 0) {
-			return says("After the optional system message, conversation roles must alternate user and assistant roles except for tool calls and results.")
+			return refusal("After the optional system message, conversation roles must alternate user and assistant roles except for tool calls and results.")
 		}
 	}
 	return nil
