@@ -24,6 +24,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"toolgate/shared/egress"
+	"toolgate/shared/inspect"
 	"toolgate/shared/redact"
 )
 
@@ -72,28 +73,12 @@ func (e Endpoint) header() http.Header {
 	return h
 }
 
-// mask covers the token, the headers, and query parameters that are named like
-// credentials. A short value under an ordinary name, such as "eu" or "1", is
-// left alone: masking it would corrupt results.
+// mask covers the token, and the credentials in the URL and the headers. Their other values are left alone:
+// results and definitions are full of an account's id or an environment's name.
 func (e Endpoint) mask() *redact.Mask {
-	secrets := []redact.Secret{e.Token}
-	for name, secret := range e.Headers {
-		value := strings.TrimSpace(secret.Reveal())
-		if len(value) >= redact.Distinctive || redact.SecretName(name) {
-			secrets = append(secrets, redact.NewSecret(value))
-		}
-		// The credential within "Basic x" or "session=x; theme=y".
-		for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(` =;,"`, r) }) {
-			if len(part) >= redact.Distinctive && redact.SecretName(name) {
-				secrets = append(secrets, redact.NewSecret(part))
-			}
-		}
-	}
-	query := e.URL.Query()
-	for name := range query {
-		if redact.SecretParameter(name) {
-			secrets = append(secrets, redact.NewSecret(query.Get(name)))
-		}
+	secrets := append(inspect.URLCredentials(e.URL), e.Token)
+	for name, value := range e.Headers {
+		secrets = append(secrets, inspect.HeaderCredentials(name, value.Reveal())...)
 	}
 	return redact.NewMask(secrets...)
 }

@@ -3,11 +3,14 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"html"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -37,14 +40,33 @@ var (
 // encodings returns the forms in which a program might echo text.
 func encodings(text string) []string {
 	query, digits := url.QueryEscape(text), hex.EncodeToString([]byte(text))
-	quoted, _ := jsontext.AppendQuote(nil, text) // The one error is invalid UTF-8, which it replaces.
+	inString := inJSONString(text)
 	return slices.Concat(
 		[]string{text, digits, strings.ToUpper(digits), url.PathEscape(text), percentEscape.ReplaceAllStringFunc(query, strings.ToLower)},
 		inDialects(query, urlDialects),
 		inDialects(html.EscapeString(text), htmlDialects),
-		inDialects(string(quoted[1:len(quoted)-1]), jsonDialects),
+		inDialects(inString, jsonDialects),
+		[]string{inJSONString(inString), inASCII(inString)},
 		inBase64(text),
 	)
+}
+
+func inJSONString(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // The one error is invalid UTF-8, which it replaces.
+	return string(quoted[1 : len(quoted)-1])
+}
+
+// inASCII escapes every other character, as Python's JSON does.
+func inASCII(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
 }
 
 func inDialects(escaped string, dialects []*strings.Replacer) []string {

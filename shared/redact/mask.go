@@ -1,12 +1,9 @@
 package redact
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Distinctive is the length from which a secret is unlikely to turn up by
@@ -19,21 +16,45 @@ const Distinctive = 8
 type Mask struct {
 	forms []string // Longest first, so that one secret inside another leaves no remainder.
 	words []*regexp.Regexp
+
+	texts []string // The secrets as they are.
+	// unmistakable masks only the secrets that no name or keyword would hold by chance. It may be nil, or this Mask.
+	unmistakable *Mask
 }
 
 // NewMask returns a Mask for the secrets.
 func NewMask(secrets ...Secret) *Mask {
-	m := new(Mask)
+	var texts []string
 	for _, secret := range secrets {
-		switch text := secret.Reveal(); {
-		case len(text) >= Distinctive:
-			m.forms = append(m.forms, encodings(text)...)
-		case text != "":
-			m.words = append(m.words, wholeWord(text))
+		if !secret.IsZero() {
+			texts = append(texts, secret.Reveal())
 		}
 	}
-	if len(m.forms)+len(m.words) == 0 {
+	m := maskOf(texts)
+	switch {
+	case m == nil:
+	case slices.ContainsFunc(texts, commonplace):
+		m.unmistakable = maskOf(slices.DeleteFunc(slices.Clone(texts), commonplace))
+	default:
+		m.unmistakable = m
+	}
+	return m
+}
+
+func maskOf(texts []string) *Mask {
+	if len(texts) == 0 {
 		return nil
+	}
+	m := &Mask{texts: texts}
+	for _, text := range texts {
+		switch {
+		case Placeholder(text):
+			m.words = append(m.words, wholeWord(label, text))
+		case len(text) < Distinctive:
+			m.words = append(m.words, wholeWord("", text))
+		default:
+			m.forms = append(m.forms, encodings(text)...)
+		}
 	}
 	slices.Sort(m.forms)
 	m.forms = slices.Compact(m.forms)
@@ -41,7 +62,27 @@ func NewMask(secrets ...Secret) *Mask {
 	return m
 }
 
-func wholeWord(text string) *regexp.Regexp {
+// label matches what announces a credential in text, such as "Bearer " or "api_key=".
+const label = `(?i:bearer +|(?:key|token|secret|password|authorization)["']?(?: *[:=] *| is )["']?)`
+
+var (
+	wordCharacter = regexp.MustCompile(`\w`)
+	plainWord     = regexp.MustCompile(`^[A-Za-z][a-z_]{0,11}$`)
+	placeholders  = []string{"true", "false", "yes", "off", "none", "null", "undefined", "n/a"}
+)
+
+// Placeholder reports whether text is what people write where a credential is asked for and none is needed.
+// Any text is full of these, so a Mask hides one only where it is announced as a credential.
+func Placeholder(text string) bool {
+	const shortestSecret = 3
+	return len(text) < shortestSecret || slices.Contains(placeholders, strings.ToLower(text))
+}
+
+// commonplace reports whether a secret, such as "test" or "password", could also be a name or a keyword.
+func commonplace(text string) bool { return len(text) < Distinctive || plainWord.MatchString(text) }
+
+// wholeWord matches text as a word, after something that matches before. That is its first group.
+func wholeWord(before, text string) *regexp.Regexp {
 	pattern := regexp.QuoteMeta(strings.ToValidUTF8(text, "\uFFFD"))
 	if wordCharacter.MatchString(text[:1]) {
 		pattern = `\b` + pattern
@@ -49,10 +90,8 @@ func wholeWord(text string) *regexp.Regexp {
 	if wordCharacter.MatchString(text[len(text)-1:]) {
 		pattern += `\b`
 	}
-	return regexp.MustCompile(pattern)
+	return regexp.MustCompile("(" + before + ")" + pattern)
 }
-
-var wordCharacter = regexp.MustCompile(`\w`)
 
 // Text returns text with Mark in place of each secret.
 func (m *Mask) Text(text string) string {
@@ -63,41 +102,7 @@ func (m *Mask) Text(text string) string {
 		text = strings.ReplaceAll(text, form, Mark)
 	}
 	for _, word := range m.words {
-		text = word.ReplaceAllLiteralString(text, Mark)
+		text = word.ReplaceAllString(text, "${1}"+Mark)
 	}
 	return text
-}
-
-// JSON masks every name, string and number in data, however it is escaped.
-// All other bytes stay as they are. Whatever follows a syntax error is masked
-// as text.
-func (m *Mask) JSON(data []byte) []byte {
-	if m == nil {
-		return data
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	// out holds the masked form of data[:copied]. It stays nil, and nothing is copied, until a secret is found.
-	var out []byte
-	copied, done := 0, 0
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			rest := m.Text(string(data[done:]))
-			if out == nil && rest == string(data[done:]) {
-				return data
-			}
-			return append(append(out, data[copied:done]...), rest...)
-		}
-		raw := data[done:dec.InputOffset()]
-		done += len(raw)
-		if kind := token.Kind(); kind == '"' || kind == '0' {
-			text := token.String()
-			if masked := m.Text(text); masked != text {
-				tokenStart := done - len(bytes.TrimLeft(raw, " \t\r\n,:"))
-				out = append(out, data[copied:tokenStart]...)
-				out, _ = jsontext.AppendQuote(out, masked)
-				copied = done
-			}
-		}
-	}
 }

@@ -37,7 +37,7 @@ func SecretParameter(name string) bool { return SecretName(name) || strings.Equa
 // Members returns JSON with Mark for the value of every member, at any depth,
 // that has a SecretName. Other bytes stay as they are, up to any syntax error.
 func Members(data []byte) []byte {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
 	var out []byte
 	done := int64(0)
 	for {
@@ -49,7 +49,7 @@ func Members(data []byte) []byte {
 		if err != nil {
 			return append(out, data[done:read]...)
 		}
-		if in, length := dec.StackIndex(dec.StackDepth()); token.Kind() == '"' && in == '{' && length%2 == 1 && SecretName(token.String()) {
+		if token.Kind() == '"' && readName(dec) && SecretName(token.String()) {
 			out = append(append(out, data[done:dec.InputOffset()]...), `:"`+Mark+`"`...)
 			if dec.SkipValue() != nil {
 				return out

@@ -1,0 +1,125 @@
+package inspect
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolgate/shared/redact"
+)
+
+// A nameKind is what the name of a header, parameter, cookie or member says about its value.
+type nameKind int
+
+const (
+	ordinaryName   nameKind = iota // It holds an id or a setting, however random that looks.
+	unclearName                    // The value's form decides.
+	credentialName                 // It holds a credential, however plain that looks.
+)
+
+// Each list is of the words that such a name ends in. A plural counts too.
+var (
+	// These add to redact.SecretName, which must also suit the arguments of tools, where "key" is seldom a secret.
+	credentialWords = strings.Fields(`key auth authentication bearer cookie cred hmac otp pass passcode pat pin sig`)
+
+	// A session's id may open the session, or only label it.
+	sessionWord = regexp.MustCompile(`sess(ion)?(id)?$|^sid$`)
+
+	// These say where a request goes, or as whom it acts.
+	steeringWords = strings.Fields(`
+		url uri host hostname domain subdomain endpoint address addr origin port server instance site cluster cloud
+		tenant account org organization organisation customer company workspace team project subscription
+		database db namespace user username email login role group scope as of`)
+
+	settingWords = strings.Fields(`
+		id uuid guid ref name slug number label tag title type kind mode method scheme provider format version
+		env environment stage region zone location country language locale lang timezone tz currency theme
+		toolset tool feature flag readonly only enabled required debug level limit budget size timeout ttl expiry
+		agent client app application source platform model branch repo repository owner schema catalog warehouse
+		index collection bucket dataset space channel folder path prefix partition routing sort cache issue
+		traceparent tracestate trace baggage request correlation conversation referer date time timestamp`)
+
+	nameWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+)
+
+// wordsOfName splits a name at its separators and capitals, and lowers its case.
+func wordsOfName(name string) []string {
+	words := nameWord.FindAllString(name, -1)
+	for i, word := range words {
+		words[i] = strings.ToLower(word)
+	}
+	return words
+}
+
+func listed(list []string, word string) bool {
+	return slices.Contains(list, word) || slices.Contains(list, strings.TrimSuffix(word, "s"))
+}
+
+func ordinaryWord(word string) bool { return listed(settingWords, word) || listed(steeringWords, word) }
+
+func kindOfName(name string) nameKind {
+	words := wordsOfName(name)
+	if len(words) == 0 {
+		return unclearName
+	}
+	last, earlier := words[len(words)-1], words[:len(words)-1]
+	switch {
+	case redact.SecretName(name):
+		return credentialName
+	case last == "key" && len(earlier) > 0 && ordinaryWord(earlier[len(earlier)-1]):
+		return unclearName // X-Project-Key may be "ENG", and X-Application-Key a credential.
+	case listed(credentialWords, last):
+		return credentialName
+	case !ordinaryWord(last) && beginsWithSecretName(words):
+		return credentialName // X-Api-Key-Jira.
+	case ordinaryWord(last) && !slices.ContainsFunc(earlier, hintsAtCredential):
+		return ordinaryName
+	}
+	return unclearName
+}
+
+func beginsWithSecretName(words []string) bool {
+	for end := 1; end < len(words); end++ {
+		if redact.SecretName(strings.Join(words[:end], "")) {
+			return true
+		}
+	}
+	return false
+}
+
+func hintsAtCredential(word string) bool {
+	return redact.SecretName(word) || listed(credentialWords, word) || sessionWord.MatchString(word)
+}
+
+// kindWithin is kindOfName for a part of a value, such as one cookie of a Cookie header.
+// Within a credential, a session is what signs in, and a bare "id" or "user" may be.
+func kindWithin(outer nameKind, name string) nameKind {
+	kind, words := kindOfName(name), wordsOfName(name)
+	switch {
+	case outer != credentialName:
+		return kind
+	case sessionWord.MatchString(strings.Join(words, "")), slices.Contains(words, "sid"):
+		return credentialName
+	case kind == ordinaryName && len(words) == 1:
+		return unclearName
+	}
+	return kind
+}
+
+var (
+	// A name that ends in one of these is about whatever comes before it, as X-Tenant-Id is about a tenant.
+	identifierWords = strings.Fields(`id uuid guid ref name slug key number`)
+	overrideWords   = strings.Fields(`impersonate impersonation sudo override original rewrite target upstream`)
+)
+
+// Steers reports whether a header may tell a server where to pass its credential on to, or whose data to open with it.
+func Steers(name, value string) bool {
+	words := wordsOfName(name)
+	for len(words) > 1 && listed(identifierWords, words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	overrides := slices.ContainsFunc(words, func(word string) bool { return listed(overrideWords, word) })
+	namesAPlace := len(words) > 0 && listed(steeringWords, words[len(words)-1])
+	hasURL := strings.Contains(value, "://") && !strings.EqualFold(name, "User-Agent")
+	return overrides || namesAPlace || hasURL
+}

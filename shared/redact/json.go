@@ -1,0 +1,101 @@
+package redact
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// JSON masks the names, strings and numbers in data, however they are escaped. All other bytes stay as they are.
+// Whatever follows a syntax error is masked as text.
+//
+// A secret that is short or a plain word is left where it can only be a coincidence, and where the Mark would break
+// the message: in a member's name, a tool's name, a keyword of MCP or JSON Schema, and a small number.
+func (m *Mask) JSON(data []byte) []byte {
+	if m == nil {
+		return data
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
+	// out holds the masked form of data[:copied]. It stays nil, and nothing is copied, until a secret is found.
+	var out []byte
+	copied, done := 0, 0
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			rest := m.Text(string(data[done:]))
+			if out == nil && rest == string(data[done:]) {
+				return data
+			}
+			return append(append(out, data[copied:done]...), rest...)
+		}
+		raw := data[done:dec.InputOffset()]
+		done += len(raw)
+		if kind := token.Kind(); kind == '"' || kind == '0' {
+			text := token.String()
+			if masked := m.token(dec, kind, text); masked != text {
+				tokenStart := done - len(bytes.TrimLeft(raw, " \t\r\n,:"))
+				out = append(out, data[copied:tokenStart]...)
+				out, _ = jsontext.AppendQuote(out, masked)
+				copied = done
+			}
+		}
+	}
+}
+
+// structural matches the JSON pointers of the strings that programs act on, in MCP and in JSON Schema.
+var structural = regexp.MustCompile(
+	`/(type|format|pattern|const|\$ref|\$schema|mimeType|role|protocolVersion|resultType|nextCursor)$` +
+		`|/(type|required|enum|supportedVersions)/\d+$` +
+		`|^/tools/\d+/name$` +
+		`|^/content/\d+/(data|resource/blob)$`)
+
+// distinctiveDigits is the length from which a number that equals a secret is taken to be that secret.
+const distinctiveDigits = 6
+
+// token masks the string or number that a decoder has just read.
+func (m *Mask) token(dec *jsontext.Decoder, kind jsontext.Kind, text string) string {
+	masked, isSecret := m.Text(text), slices.Contains(m.texts, text)
+	if masked == text && !isSecret {
+		return text
+	}
+	at := dec.StackPointer()
+	switch {
+	case readName(dec), structural.MatchString(string(at)):
+		return m.unmistakable.Text(text)
+	case isSecret && SecretParameter(at.LastToken()):
+		return Mark
+	case kind == '0' && (!isSecret || len(text) < distinctiveDigits):
+		return text
+	case holdsJSON(text):
+		return m.jsonInText(text)
+	}
+	return masked
+}
+
+// jsonInText masks a string that holds JSON, as tools' answers often do. It stays JSON,
+// unless a secret is itself a piece of JSON, which no single token holds.
+func (m *Mask) jsonInText(text string) string {
+	masked := string(m.JSON([]byte(text)))
+	spansTokens := func(secret string) bool {
+		return strings.ContainsAny(secret, `{}[]",:`) && strings.Contains(masked, secret)
+	}
+	if slices.ContainsFunc(m.texts, spansTokens) {
+		return m.Text(text)
+	}
+	return masked
+}
+
+// readName reports whether the token that a decoder has just read is a member's name.
+func readName(dec *jsontext.Decoder) bool {
+	in, length := dec.StackIndex(dec.StackDepth())
+	return in == '{' && length%2 == 1
+}
+
+func holdsJSON(text string) bool {
+	return strings.IndexAny(strings.TrimSpace(text), "{[") == 0 && jsontext.Value(text).IsValid(lenient...)
+}
