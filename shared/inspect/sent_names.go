@@ -39,14 +39,20 @@ var (
 		index collection bucket dataset space channel folder path prefix partition routing sort cache issue
 		traceparent tracestate trace baggage request correlation conversation referer date time timestamp`)
 
-	nameWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	nameWord    = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	joinedWords = regexp.MustCompile(`^(.+)(id|url|name|key)$`)
 )
 
 // wordsOfName splits a name at its separators and capitals, and lowers its case.
-func wordsOfName(name string) []string {
-	words := nameWord.FindAllString(name, -1)
-	for i, word := range words {
-		words[i] = strings.ToLower(word)
+// Headers lose their capitals on the way, so it also splits two ordinary words that are joined, as in "tenantid".
+func wordsOfName(name string) (words []string) {
+	for _, word := range nameWord.FindAllString(name, -1) {
+		word = strings.ToLower(word)
+		if joined := joinedWords.FindStringSubmatch(word); joined != nil && ordinaryWord(joined[1]) {
+			words = append(words, joined[1], joined[2])
+		} else {
+			words = append(words, word)
+		}
 	}
 	return words
 }

@@ -51,7 +51,7 @@ func TestAnOrdinaryHeaderHoldsNoCredential(t *testing.T) {
 	for name := range strings.FieldsSeq(`X-Environment X-Account-Id X-MCP-Toolsets X-MCP-Tools X-MCP-Readonly X-Tenant
 		X-Tenant-ID X-Atlassian-Cloud-Id X-Grafana-Org-Id X-Grafana-URL X-DB-Namespace X-DB-Username OpenAI-Organization
 		OpenAI-Project X-Goog-User-Project Notion-Version User-Agent Accept-Language X-Request-Id traceparent tenantId
-		X-Region CF-Access-Client-Id X-Workspace-Slug X-User-Email`) {
+		X-Region CF-Access-Client-Id X-Workspace-Slug X-User-Email x-accountid`) {
 		for _, value := range []string{"production", "12345678", "pull_requests,secret_protection", sentUUID, "org-" + sentKey} {
 			check.Equal(t, name+": "+value, len(inspect.HeaderCredentials(name, value)), 0)
 		}
@@ -166,7 +166,7 @@ func TestSteers(t *testing.T) {
 	t.Parallel()
 	for want, names := range map[bool]string{
 		true: `X-Tenant X-Account-Id X-Grafana-URL X-DB-Host X-Goog-User-Project Sudo Impersonate-User X-On-Behalf-Of
-			X-Hasura-Role X-HTTP-Method-Override X-Atlassian-Cloud-Id VAULT_ADDR`,
+			X-Hasura-Role X-HTTP-Method-Override X-Atlassian-Cloud-Id VAULT_ADDR x-tenantid`,
 		false: `X-MCP-Toolsets X-MCP-Readonly X-Environment X-Request-Id traceparent User-Agent Accept-Language X-Desk`,
 	} {
 		for name := range strings.FieldsSeq(names) {

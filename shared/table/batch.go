@@ -14,7 +14,12 @@ type Batch struct {
 	keys     []Key
 	decoders []func(item Item, found bool) error // One for each key.
 	queries  []func(context.Context, *Store) error
+	later    []func(next *Batch)
 }
+
+// Then adds a step that runs once the batch's rows have been read, for reads whose keys depend on them.
+// What the steps add to next is read before Store.Read returns. If they add nothing, there is no second round trip.
+func (b *Batch) Then(step func(next *Batch)) { b.later = append(b.later, step) }
 
 // Wanted is a row that a batch has been asked to read.
 type Wanted[T any] struct {
@@ -95,7 +100,14 @@ func (s *Store) Read(ctx context.Context, b *Batch) error {
 	if len(b.keys) > 0 {
 		parts = append(parts, func() error { return s.readKeys(ctx, b) })
 	}
-	return Together(parts...)
+	if err := Together(parts...); err != nil || len(b.later) == 0 {
+		return err
+	}
+	var next Batch
+	for _, step := range b.later {
+		step(&next)
+	}
+	return s.Read(ctx, &next)
 }
 
 func (s *Store) readKeys(ctx context.Context, b *Batch) error {

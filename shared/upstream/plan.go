@@ -27,6 +27,9 @@ type plannedServer struct {
 	spec   Spec
 	host   *table.WantedRows[api.Server] // Nil if there is no need, or the URL cannot be read.
 	secret *table.Wanted[vault.Binding]  // Nil unless the spec names one.
+
+	// The secrets, by name, of the servers that the URL may be. Nil if the request has a credential of its own.
+	hostSecrets map[string]*table.Wanted[vault.Binding]
 }
 
 // Plan adds to a batch the reads that Authorize needs.
@@ -42,6 +45,9 @@ func (o *Opener) Plan(b *table.Batch, org string, specs ...Spec) *Plan {
 		case spec.URL != "":
 			if u, err := egress.Parse(spec.URL); err == nil { // Authorize refuses the others.
 				planned.host = gate.WantHost(b, org, registry.HostPrefix(u))
+				if !spec.bringsCredential() {
+					planned.hostSecrets = wantHostSecrets(b, org, u, planned.host)
+				}
 			}
 		case p.allServers == nil:
 			p.allServers = registry.Servers.WantUnder(b, org, "")
@@ -57,7 +63,7 @@ func (o *Opener) Plan(b *table.Batch, org string, specs ...Spec) *Plan {
 func (p *Plan) Authorize(caller *auth.Caller) ([]*Target, error) {
 	targets := make([]*Target, len(p.servers))
 	for i, planned := range p.servers {
-		located, err := p.locate(planned)
+		located, err := p.locate(caller, planned)
 		if err != nil {
 			return nil, err
 		}
@@ -75,9 +81,11 @@ type locatedServer struct {
 	secret     *vault.Binding           // Nil if no vault secret is to be used.
 	// serversSecret says that the registry chose the secret, and the request did not.
 	serversSecret bool
+	// secretWithheld says why a request that gives a server's URL goes without that server's secret, if it does.
+	secretWithheld error
 }
 
-func (p *Plan) locate(planned plannedServer) (locatedServer, error) {
+func (p *Plan) locate(caller *auth.Caller, planned plannedServer) (locatedServer, error) {
 	located := locatedServer{spec: planned.spec}
 	if planned.secret != nil {
 		located.secret = &planned.secret.Row().Value
@@ -90,6 +98,9 @@ func (p *Plan) locate(planned plannedServer) (locatedServer, error) {
 		return p.locateByName(located)
 	case planned.host != nil:
 		located.neighbours = planned.host.Rows()
+		if planned.hostSecrets != nil {
+			return withSecretOfURL(caller, located, planned.hostSecrets), nil
+		}
 	}
 	return located, nil
 }
@@ -111,14 +122,11 @@ func (p *Plan) locateByName(located locatedServer) (locatedServer, error) {
 	server := matches[0]
 	spec.URL = server.URL
 
-	hasCredential := located.secret != nil || !spec.Token.IsZero() || !spec.Headers["authorization"].IsZero()
-	if server.VaultSecret == "" || hasCredential {
+	if server.VaultSecret == "" || spec.bringsCredential() {
 		return located, nil
 	}
-	if len(spec.Headers) > 0 {
-		return located, api.Invalid(spec.Param+".headers",
-			"%s.headers cannot be sent together with the server's vault secret, since they could change what it opens.",
-			spec.Param)
+	if err := spec.checkHeadersForSecret(); err != nil {
+		return located, err
 	}
 	located.serversSecret = true
 	located.secret = new(vault.Binding) // A missing secret allows nothing.

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -12,7 +11,6 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/gate"
-	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/vault"
 )
@@ -84,10 +82,7 @@ func (t *Target) secretRefused(refusal *api.Error) error {
 	if !t.located.serversSecret {
 		return refusal.About(t.param() + ".vault_secret")
 	}
-	refusal.Message = fmt.Sprintf("The MCP server %q is registered with a vault secret that this caller cannot use. "+
-		"An administrator must check that it exists and is not revoked, "+
-		"and that its allowed_principals and allowed_urls cover this use.", t.Name)
-	return refusal.About(t.param())
+	return t.located.spec.serversSecretRefused(refusal)
 }
 
 func (t *Target) urlRefused(why error) error {
@@ -98,28 +93,4 @@ func (t *Target) urlRefused(why error) error {
 func (t *Target) errBlocked() error {
 	return api.Errorf(http.StatusForbidden, "mcp_server_blocked",
 		"The MCP server %q is blocked by the organisation (CONTAINED).", t.Name).About(t.param())
-}
-
-// Refusal returns the error of a request that cannot go on because of its server's failure.
-func (t *Target) Refusal(failure *mcpclient.Failure) error {
-	switch failure.Fault {
-	case mcpclient.Refused:
-		return t.urlRefused(failure)
-	case mcpclient.Unauthorized:
-		return api.Errorf(http.StatusFailedDependency, "mcp_server_unauthorized",
-			"The MCP server %q refused the credential: %v. %s", t.Name, failure, t.credentialAdvice()).About(t.param())
-	default:
-		return api.Errorf(http.StatusFailedDependency, "mcp_server_unreachable",
-			"The MCP server %q cannot be used: %v.", t.Name, failure).About(t.param())
-	}
-}
-
-func (t *Target) credentialAdvice() string {
-	switch {
-	case t.Secret != nil:
-		return "Rotate the vault secret."
-	case t.param() == "": // The caller has no way to send one.
-		return "An administrator must set the server's vault_secret."
-	}
-	return "Send a valid authorization_token, or a vault_secret."
 }

@@ -145,7 +145,7 @@ func TestARegisteredServerNeedsOnlyItsName(t *testing.T) {
 	w.PatchServer(hr, rig.Object{"vault_secret": "hr"})
 	rig.Equal(t, "by name", sent(named), "Bearer from-the-vault")
 	rig.Equal(t, "with a token", sent(named.With(rig.Object{"authorization_token": "the-users-own"})), "Bearer the-users-own")
-	rig.Equal(t, "by URL", sent(w.hr.Entry()), "")
+	rig.Equal(t, "by URL", sent(w.hr.Entry()), "Bearer from-the-vault")
 
 	w.Chat(rig.Ask("Go.", named), other.header()...).Fails(http.StatusForbidden, "vault_secret_not_allowed")
 	w.Chat(rig.Ask("Go.", named.With(rig.Object{"headers": rig.Object{"X-Tenant": "b"}})), key.header()...).Fails(http.StatusBadRequest, "invalid_request")
