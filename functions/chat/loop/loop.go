@@ -71,6 +71,7 @@ type Run struct {
 	toldLost      []string    // The servers of whose lost sessions the caller has been warned.
 	spoke         bool        // The reply has text already, so a later round's begins a new paragraph.
 	endsInCall    bool        // The last thing in the reply so far is a call.
+	answerBegun   bool        // Some of the latest answer has been emitted.
 	unsent        conv.Native // Of the latest answer. See conv.Answer.
 }
 
@@ -154,18 +155,14 @@ func (r *Run) runRounds(ctx context.Context) error {
 			r.Warn(limit)
 		}
 		answer, err := r.askModel(ctx, atLimit)
+		if err == nil && r.cameToNothing(answer) { // Such as a call that the provider could not parse. It is often chance.
+			answer, err = r.askModel(ctx, atLimit)
+		}
 		if err != nil {
 			return err
 		}
-		// Calls in an answer that was cut short may be cut short themselves.
-		cutShort := answer.Finish == conv.Length || answer.Finish == conv.Filtered
-		if cutShort || atLimit || len(answer.Message.Calls()) == 0 {
-			end.Finish = answer.Finish
-			if answer.Finish == conv.Calls { // None of them is made.
-				end.Finish = conv.Stop
-			}
-			r.Turn.conclude(answer.Message)
-			return nil
+		if !isWhole(answer.Finish) || atLimit || len(answer.Message.Calls()) == 0 {
+			return r.endWith(answer)
 		}
 		r.openRound(answer.Message)
 	}
@@ -237,6 +234,7 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 		prompt.Tools = nil
 	}
 	r.result.AskedModel = true
+	r.answerBegun = false
 	needsParagraph := r.spoke
 	answer, err := r.Model.Complete(ctx, prompt, func(delta conv.Delta) {
 		if delta.Text != "" {
@@ -244,6 +242,7 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 			needsParagraph = false
 			r.spoke = true
 		}
+		r.answerBegun = true
 		r.endsInCall = false
 		r.Emit(conv.Event{Delta: &delta})
 	})
