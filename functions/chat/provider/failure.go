@@ -39,6 +39,9 @@ func Unusable(why string) error {
 	return api.Errorf(http.StatusBadGateway, "model_interrupted", "The model's answer is incomplete: %s.", why)
 }
 
+// Abandoned is the error of an answer that its provider gave up, and may give if it is asked again.
+func Abandoned(why string) error { return passing{error: Unusable(why)} }
+
 // Interrupted is the error of a reply that could not be read to its end.
 func Interrupted(cause error) error {
 	err := Unusable(egress.Describe(cause))
@@ -66,12 +69,14 @@ type Refusal struct {
 	Remedy               string // For a credential that is refused, if that is not the route's key.
 
 	overloaded bool
+	delay      time.Duration // The wait that its body asks for.
 }
 
 // Few providers have a code for these, so their words must do.
 var (
 	tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(prompt|input) is too long|too many (input|total text) (tokens|bytes)|maximum context length|` +
-		`exceeds? (the )?(model's |available )?(maximum )?context|input token count.* exceeds`)
+		`exceeds? (the )?(model's |available )?(maximum )?context|input token count.* exceeds|` +
+		`context (size|length|window) (has been |is )?exceeded|exceeded model token limit|longer than the maximum model length`)
 	tooManyTools = regexp.MustCompile(`(?i)'tools'.*(too long|maximum number of items)|too many (tools|functions)|` +
 		`(at most|maximum of|more than) \d+ (tools|function)|'toolConfig\.tools'.*less than or equal`)
 )
@@ -101,10 +106,11 @@ func (r Refusal) Err(secrets ...redact.Secret) error {
 func (r Refusal) meaning() *api.Error {
 	const rejected = "The model's provider rejected the request: %s"
 	invalid := r.Status == http.StatusBadRequest || r.Status == http.StatusRequestEntityTooLarge || r.Status == http.StatusUnprocessableEntity
+	unsorted := r.Status == http.StatusOK || r.Status == http.StatusInternalServerError // As llama.cpp gives any error.
 	switch {
 	case invalid && tooManyTools.MatchString(r.Message):
 		return conv.TooManyTools("The provider said: " + r.Message)
-	case (invalid || r.Status == http.StatusOK) && tooLong.MatchString(r.Code+" "+r.Message):
+	case (invalid || unsorted) && tooLong.MatchString(r.Code+" "+r.Message):
 		return api.Errorf(http.StatusBadRequest, conv.CodeTooLong, rejected, r.Message).About(cmp.Or(r.Param, "messages"))
 	case invalid:
 		return api.Errorf(http.StatusBadRequest, cmp.Or(r.Code, "model_rejected_request"), rejected, r.Message).About(r.Param)
@@ -126,5 +132,5 @@ func (r Refusal) wait() time.Duration {
 		return time.Duration(ms * float64(time.Millisecond))
 	}
 	wait, _ := egress.RetryAfter(r.Header.Get("Retry-After"), time.Now())
-	return min(wait, longest)
+	return min(cmp.Or(wait, r.delay), longest)
 }

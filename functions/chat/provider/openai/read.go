@@ -1,10 +1,8 @@
 package openai
 
 import (
-	"cmp"
 	"io"
 	"net/http"
-	"strconv"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
@@ -57,12 +55,5 @@ func (m Model) readStream(body io.ReadCloser, c *collector) error {
 }
 
 func (m Model) refusal(status int, header http.Header, reply rawjson.Object) error {
-	detail := provider.Inner(reply, "error")
-	if stated, err := strconv.Atoi(string(detail.Get("code"))); err == nil && status == http.StatusOK {
-		status = stated // Once its reply has begun, a provider can give the status only here.
-	}
-	return provider.Refusal{
-		Status: status, Header: header, Code: detail.Text("code"), Param: detail.Text("param"),
-		Message: cmp.Or(detail.Text("message"), reply.Text("error"), reply.Text("message")),
-	}.Err(m.Key)
+	return provider.ReadRefusal(status, header, reply).Err(m.Key)
 }
