@@ -29,6 +29,10 @@ func compile(raw rawjson.Value) ([]*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	return compileDecoded(document)
+}
+
+func compileDecoded(document any) ([]*jsonschema.Schema, error) {
 	var s survey
 	if s.add(document, 0); s.dynamic || s.subschemas > maxSubschemas || s.pathBytes > maxPathBytes {
 		return nil, errors.New("the work of checking against the schema has no bound")

@@ -59,10 +59,31 @@ func (m *mender) schema(raw rawjson.Value) rawjson.Object {
 			out.Set(name, beside(name, out.Get(name), value))
 		}
 	}
+	nullable := in.Get("nullable").Kind() == 't' || in.Get("x-nullable").Kind() == 't'
+	switch {
+	case nullable && m.forChecking:
+		out.Set("nullable", rawjson.Value("true"))
+	case nullable:
+		offerNull(&out)
+	}
 	if !m.forChecking {
 		complete(&out)
 	}
 	return out
+}
+
+// offerNull says in JSON Schema's terms what OpenAPI says with "nullable".
+func offerNull(s *rawjson.Object) {
+	if listed := typeNames(s.Get("type")); listed != nil {
+		s.Set("type", mendType(names(append(listed, "null"))))
+	}
+	isNull := func(value rawjson.Value) bool { return value.Kind() == 'n' }
+	if values := elements(s.Get("enum")); len(values) > 0 && !slices.ContainsFunc(values, isNull) {
+		s.Set("enum", rawjson.Array(append(values, rawjson.Value("null"))))
+	}
+	if s.Get("type") == nil && slices.ContainsFunc(*s, named("allOf", "anyOf", "oneOf")) {
+		*s = describe(*s, mayBeNull)
+	}
 }
 
 // beside joins a keyword's value with the one that a reference beside it has brought.
@@ -109,7 +130,7 @@ func (m *mender) keyword(k rawjson.Member, siblings rawjson.Object) (string, raw
 	case "anyOf", "allOf", "prefixItems":
 		return k.Name, m.schemas(k.Value)
 	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
-		if n, err := strconv.ParseFloat(string(k.Value), 64); err == nil && n >= 0 && n == math.Trunc(n) {
+		if isWhole(k.Value) && k.Value[0] != '-' {
 			return k.Name, k.Value
 		}
 	case "multipleOf":
@@ -206,10 +227,7 @@ func (m *mender) follow(ref string) rawjson.Value {
 }
 
 func mendType(raw rawjson.Value) rawjson.Value {
-	listed := texts(raw)
-	if one, ok := rawjson.Text(raw); ok {
-		listed = []string{one}
-	}
+	listed := typeNames(raw)
 	switch {
 	case slices.ContainsFunc(listed, func(t string) bool { return !slices.Contains(types, t) }):
 		return nil
@@ -217,6 +235,19 @@ func mendType(raw rawjson.Value) rawjson.Value {
 		return rawjson.String(listed[0])
 	}
 	return names(listed)
+}
+
+// typeNames returns the one or more types that the keyword "type" names.
+func typeNames(raw rawjson.Value) []string {
+	if one, ok := rawjson.Text(raw); ok {
+		return []string{one}
+	}
+	return texts(raw)
+}
+
+func isWhole(number rawjson.Value) bool {
+	n, err := strconv.ParseFloat(string(number), 64)
+	return err == nil && n == math.Trunc(n)
 }
 
 // texts returns the strings in a JSON array.

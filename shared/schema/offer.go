@@ -7,28 +7,32 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-// Offer returns a schema in the form that model providers accept: an object
+// Offer returns a schema well-formed, with its properties' own names: an object
 // at the root with no alternatives there, no references, properties for every
 // object and items for every array. It may accept more than the original,
-// which is what arguments are checked against.
+// which is what arguments are checked against. Adapt takes it on, for a model.
 func Offer(raw rawjson.Value) rawjson.Value {
 	root := flatten(mend(wrapBareProperties(raw), false))
 	root = root.Without("not", "if", "then", "else", "enum", "const", "items", "prefixItems")
 	root.Set("type", rawjson.String("object"))
 	complete(&root)
+	declareRequired(&root)
+	return root.JSON()
+}
 
-	properties, _ := rawjson.Members(root.Get("properties"))
+// declareRequired adds a property for each required name that has none, which Gemini and Moonshot refuse.
+func declareRequired(s *rawjson.Object) {
+	properties := object(s.Get("properties"))
 	declared := map[string]bool{}
 	for _, property := range properties {
 		declared[property.Name] = true
 	}
-	for _, name := range texts(root.Get("required")) {
+	for _, name := range texts(s.Get("required")) {
 		if !declared[name] {
 			properties = append(properties, rawjson.Member{Name: name, Value: rawjson.Value("{}")})
 		}
 	}
-	root.Set("properties", properties.JSON())
-	return root.JSON()
+	s.Set("properties", properties.JSON())
 }
 
 // wrapBareProperties mends a schema that is only its map of properties.

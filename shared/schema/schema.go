@@ -6,6 +6,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,6 +27,8 @@ type Schema struct {
 	// Go's regexp lacks some of ECMAScript's syntax, such as lookahead. A schema
 	// with such a pattern has two readings: it always matches, or it never does.
 	readings []*jsonschema.Schema
+	// meant returns further readings, which only arguments that those refuse need. See readAsMeant.
+	meant func() []*jsonschema.Schema
 	// mended stands in when a reference leads back to itself, which only a check finds.
 	mended func() *Schema
 }
@@ -33,17 +36,27 @@ type Schema struct {
 // Compile prepares a schema that rawjson.Check has accepted. A malformed one
 // must not make its tool unusable, so what cannot be read of it is left to the server.
 func Compile(raw rawjson.Value) *Schema {
-	readings, err := compile(raw)
+	s, err := compileWellFormed(raw)
 	if err != nil {
 		return compileMended(raw)
 	}
-	return &Schema{readings, sync.OnceValue(func() *Schema { return compileMended(raw) })}
+	s.mended = sync.OnceValue(func() *Schema { return compileMended(raw) })
+	return s
+}
+
+func compileWellFormed(raw rawjson.Value) (*Schema, error) {
+	readings, err := compile(raw)
+	if err != nil {
+		return nil, err
+	}
+	meant := sync.OnceValue(func() []*jsonschema.Schema { return compileAsMeant(raw) })
+	return &Schema{readings: readings, meant: meant}, nil
 }
 
 func compileMended(raw rawjson.Value) *Schema {
 	mended := mend(raw, true).Without("type")
-	if readings, err := compile(mended.JSON()); err == nil {
-		return &Schema{readings: readings}
+	if s, err := compileWellFormed(mended.JSON()); err == nil {
+		return s
 	}
 	outline := &jsonschema.Schema{DraftVersion: 2020, Properties: map[string]*jsonschema.Schema{}, Required: texts(mended.Get("required"))}
 	anything := &jsonschema.Schema{Bool: new(true)}
@@ -65,23 +78,46 @@ func (s *Schema) Check(arguments []byte) error {
 	if _, isObject := value.(map[string]any); err != nil || !isObject {
 		return errors.New("the arguments must be a JSON object")
 	}
+	budget := baseBudget + budgetPerByte*len(arguments)
+	err = validate(s.readings, value, budget, s.mended != nil)
+	if isMismatch(err) && s.meant != nil && s.meant() != nil {
+		err = validate(s.meant(), value, budget, s.mended != nil)
+	}
+	switch {
+	case errors.Is(err, errCircular):
+		return s.mended().Check(arguments)
+	case isMismatch(err):
+		return explain(err)
+	}
+	return err
+}
+
+var errCircular = errors.New("a reference leads back to itself")
+
+// validate returns nil if a value fits any of the readings, and otherwise what the first has against it.
+func validate(readings []*jsonschema.Schema, value any, budget int, stopIfCircular bool) error {
 	var first error
-	for _, reading := range s.readings {
-		w := walk{budget: baseBudget + budgetPerByte*len(arguments)}
-		if err := w.visit([]*jsonschema.Schema{reading}, value); w.circular && s.mended != nil {
-			return s.mended().Check(arguments)
-		} else if err != nil {
+	for _, reading := range readings {
+		w := walk{budget: budget}
+		err := w.visit([]*jsonschema.Schema{reading}, value)
+		if w.circular && stopIfCircular {
+			return errCircular
+		}
+		if err != nil {
 			return err
 		}
-		err := reading.Validate(value)
+		err = reading.Validate(value)
 		if err == nil {
 			return nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
-	return explain(first)
+	return first
+}
+
+func isMismatch(err error) bool {
+	_, is := errors.AsType[*jsonschema.ValidationError](err)
+	return is
 }
 
 // prune keeps the first n causes, at any depth, and returns how many more it could have kept.
