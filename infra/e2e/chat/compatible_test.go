@@ -46,7 +46,7 @@ func TestEveryDialectHoldsAConversationOnEveryCompatibleProvider(t *testing.T) {
 					first, second := a.say("Read a."), a.say("Change b.")
 					rig.Contains(t, what, first.text+"|"+second.text, "Done.|", "|One moment.")
 					rig.Equal(t, what+": calls", w.records.Calls()[before:],
-						[]string{`get_record {"name":"a.","all":true}`, `update_record {"name":"b.","all":true}`})
+						[]string{`get_record {"name":"a.", "all":true}`, `update_record {"name":"b.", "all":true}`})
 					rig.Equal(t, what+": results", a.shown(), []string{fmt.Sprint("result ", before+1), fmt.Sprint("result ", before+2)})
 					rig.Contains(t, what+": the prompt", w.Model.Last().Body, `_tokens":`, "Be brief.")
 				}
