@@ -10,7 +10,8 @@ import (
 	"strconv"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/functions/chat/provider"
+	"toolgate/functions/chat/provider/adapt"
+	"toolgate/functions/chat/provider/claude"
 	"toolgate/shared/rawjson"
 )
 
@@ -21,17 +22,11 @@ func withCompletionTokens(body rawjson.Object, _ string) rawjson.Object {
 	return body
 }
 
-// withOutputLimit lowers the limit on the answer, in the neutral options and as the caller spelt it.
 func withOutputLimit(p conv.Prompt, limit string) conv.Prompt {
 	most, err := strconv.ParseInt(limit, 10, 64)
-	if err != nil || most < 1 || p.Options.MaxTokens <= most {
-		return p
-	}
-	p.Options.MaxTokens = most
-	for _, field := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
-		if p.Native.Members.Get(field) != nil {
-			p.Native.Members = with(p.Native.Members, field, provider.Count(most))
-		}
+	// Where the caller sets no limit, only the one that the gateway gives Claude can be too high.
+	if err == nil && most > 0 && cmp.Or(p.Options.MaxTokens, claude.AnswerTokens) > most {
+		adapt.LimitTo(most)(&p)
 	}
 	return p
 }

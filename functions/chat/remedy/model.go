@@ -5,16 +5,11 @@
 package remedy
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net/http"
 	"slices"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
-	"toolgate/shared/api"
-	"toolgate/shared/rawjson"
 )
 
 // maxMends is how many refusals are mended in one round. Some providers name only one fault at a time.
@@ -29,39 +24,53 @@ type Model struct {
 	Origin string
 
 	Lessons []Lesson
-	// Keep is given the Lessons when a new one has led to an answer.
+	// Keep is given the Lessons when other ones than before have led to an answer.
 	Keep func(context.Context, []Lesson)
 }
 
 // Complete implements conv.Model.
 func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.Delta)) (conv.Answer, error) {
 	prompt.Messages = withoutOthersData(prompt.Messages, m.Origin)
-	var learnt, useless []Lesson // In this round.
-	var latest []Lesson          // Those that the previous refusal called for.
-	var previous string          // Its words.
+	last := m.askUntilMended(ctx, prompt, m.Lessons, emit)
+	// A provider that has changed may refuse what it once wanted, so the lessons themselves can be at fault.
+	if len(m.Lessons) > 0 && last.mayBeMendsFault() {
+		afresh := m.askUntilMended(ctx, prompt, nil, emit)
+		if afresh.err == nil || afresh.begun {
+			last = afresh
+		}
+	}
+
+	answer := last.answer
+	answer.Message.Origin = m.Origin
+	if last.err != nil {
+		return answer, last.err
+	}
+	m.keep(ctx, last.all)
+	answer.Warnings = append(last.warnings, answer.Warnings...)
+	return holdToLimits(prompt, answer), nil
+}
+
+// askUntilMended sends a prompt until it is answered, or no remedy is left. It returns the last attempt.
+func (m *Model) askUntilMended(ctx context.Context, prompt conv.Prompt, lessons []Lesson, emit func(conv.Delta)) *attempt {
+	var latest []Lesson  // Those that the previous refusal called for. They are the last of the lessons.
+	var previous string  // Its words.
+	var useless []Lesson // Those that brought the same refusal again.
 	for mends := 0; ; mends++ {
-		a := m.attempt(prompt, slices.Concat(m.Lessons, learnt))
-		answer, err := a.send(ctx, emit)
-		answer.Message.Origin = m.Origin
-		if err == nil {
-			m.keep(ctx, learnt)
-			answer.Warnings = append(a.warnings, answer.Warnings...)
-			return holdToLimits(prompt, answer), nil
+		a := m.attempt(prompt, lessons)
+		a.send(ctx, emit)
+		words, mendable := a.objection()
+		if !mendable || mends == maxMends {
+			return a
 		}
-		words, mendable := objection(err)
-		if !mendable || a.begun || len(answer.Message.Blocks) > 0 || mends == maxMends {
-			return answer, err
-		}
-		// A mend that brings the same refusal was a misreading. Other requests must not pay for it.
-		if words == previous {
-			learnt = learnt[:len(learnt)-len(latest)]
+		if words == previous { // The words were misread, and other requests must not pay for that.
+			lessons = lessons[:len(lessons)-len(latest)]
 			useless = append(useless, latest...)
 		}
-		latest, previous = a.diagnose(words, slices.Concat(m.Lessons, learnt, useless)), words
+		latest, previous = a.diagnose(words, slices.Concat(lessons, useless)), words
 		if len(latest) == 0 {
-			return answer, err
+			return a
 		}
-		learnt = append(learnt, latest...)
+		lessons = slices.Concat(lessons, latest)
 	}
 }
 
@@ -72,101 +81,11 @@ func (m *Model) Count(ctx context.Context, prompt conv.Prompt) (int64, error) {
 	return a.model.Count(ctx, a.prompt)
 }
 
-// objection returns the words of an error that a change to the request might mend.
-func objection(err error) (words string, mendable bool) {
-	refusal, worded := errors.AsType[*api.Error](err)
-	if !worded {
-		return "", false
+// keep makes those lessons that say something about the route the model's own.
+func (m *Model) keep(ctx context.Context, lessons []Lesson) {
+	lasting := slices.DeleteFunc(slices.Clone(lessons), func(l Lesson) bool { return l.row() >= 0 && l.remedy().thisRoundOnly })
+	if !slices.Equal(lasting, m.Lessons) {
+		m.Lessons = lasting
+		m.Keep(ctx, lasting)
 	}
-	// A server that renders a chat template gives the template's refusal as its own failure.
-	return refusal.Message, refusal.Status == http.StatusBadRequest || refusal.Code == "model_provider_error"
-}
-
-func (m *Model) keep(ctx context.Context, learnt []Lesson) {
-	lasting := slices.DeleteFunc(learnt, func(l Lesson) bool { return l.remedy().thisRoundOnly })
-	if len(lasting) == 0 {
-		return
-	}
-	m.Lessons = slices.Concat(m.Lessons, lasting)
-	m.Keep(ctx, m.Lessons)
-}
-
-// An attempt is a prompt with lessons applied to it, to be sent once.
-type attempt struct {
-	model   conv.Model
-	lessons []Lesson // Those that hold for the prompt, in the table's order.
-	effort  string   // Of the prompt as the caller sent it. See Lesson.
-
-	prompt   conv.Prompt
-	body     rawjson.Object // As it was sent, if the provider speaks one of OpenAI's formats.
-	warnings []conv.Warning
-	begun    bool // Some of the answer has been passed on.
-}
-
-func (m *Model) attempt(prompt conv.Prompt, lessons []Lesson) *attempt {
-	a := &attempt{prompt: prompt, effort: provider.Effort(prompt.Options.Reasoning)}
-	for _, lesson := range lessons {
-		if lesson.holdsAt(a.effort) {
-			a.lessons = append(a.lessons, lesson)
-		}
-	}
-	slices.SortStableFunc(a.lessons, func(x, y Lesson) int { return cmp.Compare(x.row(), y.row()) })
-
-	open := m.Open
-	for _, lesson := range a.lessons {
-		r := lesson.remedy()
-		if r.open != nil {
-			open = r.open
-		}
-		if mended, changed := r.mendPrompt(a.prompt, lesson.Subject); changed {
-			a.warn(lesson)
-			a.prompt = mended
-		}
-	}
-	route := m.Route
-	route.Mend = a.mendBody
-	a.model = open(route)
-	return a
-}
-
-func (a *attempt) mendBody(body rawjson.Object) rawjson.Object {
-	for _, lesson := range a.lessons {
-		if mended, changed := lesson.remedy().mendBody(body, lesson.Subject); changed {
-			a.warn(lesson)
-			body = mended
-		}
-	}
-	a.body = body
-	return body
-}
-
-func (a *attempt) warn(lesson Lesson) {
-	if warning := lesson.remedy().warning; warning != nil {
-		a.warnings = append(a.warnings, warning(a.prompt, lesson.Subject))
-	}
-}
-
-func (a *attempt) send(ctx context.Context, emit func(conv.Delta)) (conv.Answer, error) {
-	return a.model.Complete(ctx, a.prompt, func(delta conv.Delta) {
-		a.begun = true
-		emit(delta)
-	})
-}
-
-// diagnose returns the lessons of the first remedy that fits a refusal's words, changes the request, and is not known.
-func (a *attempt) diagnose(words string, known []Lesson) []Lesson {
-	for i := range remedies {
-		r := &remedies[i]
-		var lessons []Lesson
-		for _, subject := range r.subjectsOf(words, a) {
-			lesson := r.lesson(subject, a.effort)
-			if !slices.Contains(known, lesson) && !slices.Contains(lessons, lesson) && r.changes(a, subject) {
-				lessons = append(lessons, lesson)
-			}
-		}
-		if len(lessons) > 0 {
-			return lessons
-		}
-	}
-	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
 	"toolgate/shared/rawjson"
 )
@@ -78,17 +77,4 @@ func withNearestEffort(body rawjson.Object, level string) rawjson.Object {
 		return replace(body, "reasoning_effort")
 	}
 	return with(body, "reasoning", replace(provider.Inner(body, "reasoning"), "effort").JSON())
-}
-
-// withSchemaAsText asks for any JSON object, and shows the model the schema.
-func withSchemaAsText(body rawjson.Object, _ string) rawjson.Object {
-	schema := provider.Inner(provider.Inner(body, "response_format"), "json_schema").Get("schema")
-	if schema == nil {
-		return body
-	}
-	instruction := says(conv.System, "Give your final answer as one JSON object that fits this schema: "+string(schema))
-	body = with(body, "response_format", provider.Typed("json_object").JSON())
-	return withList(body, "messages", func(messages []message) []message {
-		return withOneSystemMessage(append(messages, instruction))
-	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
+	"toolgate/functions/chat/provider/adapt"
 	"toolgate/shared/rawjson"
 )
 
@@ -38,10 +39,22 @@ func saying(patterns ...string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|")) })
 }
 
+// adapting returns the remedy for a change that a provider also makes by itself, when a model's name shows the need.
+func adapting(name string, mend adapt.Mend, objections ...string) remedy {
+	return remedy{
+		name: name, objection: saying(objections...),
+		prompt: func(p conv.Prompt, _ string) conv.Prompt {
+			mend(&p)
+			return p
+		},
+		warning: func(p conv.Prompt, _ string) conv.Warning { return adapt.Warning(mend(&p)) },
+	}
+}
+
 // adapted returns a warning whose text may name the subject, as SUBJECT.
 func adapted(text string) func(conv.Prompt, string) conv.Warning {
 	return func(_ conv.Prompt, subject string) conv.Warning {
-		return conv.Warning{Code: "option_adapted", Message: strings.ReplaceAll(text, "SUBJECT", subject)}
+		return adapt.Warning(strings.ReplaceAll(text, "SUBJECT", subject))
 	}
 }
 
@@ -97,6 +110,14 @@ type Lesson struct {
 	// Effort is the level of reasoning of the request that was refused, if the remedy loses something.
 	// Many models refuse an option only while they think, and other requests should keep it.
 	Effort string `json:"effort,omitzero"`
+}
+
+// effortOf returns a prompt's level of reasoning, which is "" only if the prompt does not ask for reasoning.
+func effortOf(p conv.Prompt) string {
+	if p.Options.Reasoning == nil {
+		return ""
+	}
+	return cmp.Or(provider.Effort(p.Options.Reasoning), "default")
 }
 
 func (r *remedy) lesson(subject, effort string) Lesson {

@@ -57,6 +57,14 @@ func refusedServerTools(words string, refused *attempt) []string {
 	return subjects
 }
 
+// refusedFunctions returns a subject unless a refusal points only to MCP tools.
+func refusedFunctions(words string, refused *attempt) []string {
+	if tools := refusedTools(words, refused.prompt.Tools); len(tools) > 0 && !slices.ContainsFunc(tools, isCallers) {
+		return nil
+	}
+	return []string{""}
+}
+
 // toMakePlain returns the MCP tools whose schemas should be plain, which may be everyTool.
 func toMakePlain(words string, refused *attempt) []string {
 	subjects := refusedServerTools(words, refused)

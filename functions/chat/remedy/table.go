@@ -1,6 +1,9 @@
 package remedy
 
-import "toolgate/functions/chat/conv"
+import (
+	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/provider/adapt"
+)
 
 // unknownField is how providers say that they do not take a field. The field's name is somewhere near.
 var unknownField = saying(
@@ -9,13 +12,55 @@ var unknownField = saying(
 	`only .{1,20} is allowed`, `cannot both be`,
 )
 
+// narrowSchemas is how providers say that they take only a part of JSON Schema.
+var narrowSchemas = []string{
+	`function_?declaration`, `flavored json schema`, `tools\.function\.parameters`, `extraneous key.*inputschema|inputschema.*extraneous key`,
+}
+
+// badSchema is how providers refuse a tool's schema, for that reason or any other.
+var badSchema = saying(append([]string{
+	`invalid (json |tool )?schema`, `input_?schema`, `function\.parameters`,
+	`not supported by xgrammar`, `grammar error`, `schema conversion failed`, `failed to parse grammar`,
+}, narrowSchemas...)...)
+
 // remedies are all the ways in which providers are known to differ. A refusal gets the first
 // that fits it, so the more particular come first. They are also applied in this order.
 var remedies = []remedy{
+	// Tools. A refusal of one quotes its names, which could pass for the words of any other.
+	{
+		name:      "long_descriptions", // Azure.
+		objection: saying(`description.{0,100}maximum length (?P<n>\d+)`),
+		body:      withShortDescriptions,
+	},
+	{
+		name:      "plain_schemas",
+		objection: badSchema,
+		subjects:  toMakePlain, prompt: withPlainSchemas,
+	},
+	{
+		name:      "plain_functions", // Gemini, Moonshot, Ollama, Nova.
+		objection: saying(narrowSchemas...),
+		subjects:  refusedFunctions, prompt: withPlainFunctions,
+		warning: adapted("The model's provider takes only plain schemas, so your functions' other constraints " +
+			"were told in words. Validate the arguments of their calls."),
+	},
+	{
+		name:      "without_tool",
+		objection: badSchema,
+		subjects:  refusedServerTools, prompt: withoutTool, warning: toolSkipped,
+	},
+	{
+		name:      "unstreamed_tools", // Some of Bedrock's models.
+		objection: saying(`support tool use in streaming mode`),
+		prompt:    unstreamed,
+	},
+	adapting("not_strict", adapt.WithoutStrict, `\.strict: extra inputs`, `support the strict field`),
+
 	// What a history holds.
 	{
 		name: "foreign_thinking", // Later Claude models bind thinking to the prompt before it, which loading a tool changes.
-		objection: saying(`bound to a different conversation`, "invalid .?signature.? in .?thinking",
+		objection: saying(`bound to a different conversation`, `invalid .?(signature|data).? in .?(redacted_)?thinking`,
+			`cannot contain reasoning content`, `support the reasoningContent`,
 			`invalid_encrypted_content`, `encrypted content .* could not be (verified|decrypted)`,
 			`corrupted thought.signature`, `thought.signature is not valid`),
 		prompt: withoutThinking, thisRoundOnly: true,
@@ -63,7 +108,34 @@ var remedies = []remedy{
 		body:      allMessages(withResultNames),
 	},
 
+	// Claude under a name that does not show its version, and Bedrock's other models.
+	adapting("thinking_off", adapt.ThinkingOff, `between_tools\W* is not supported`),
+	adapting("think_least", adapt.ThinkLeast, `thinking\.type\.disabled\W* is not supported`, `to turn thinking off on this model`),
+	adapting("think_by_effort", adapt.ThinkByEffort, `thinking\.type\.enabled\W* is not supported`),
+	adapting("think_in_budget", adapt.ThinkInBudget, `adaptive thinking is not supported`, `input tag 'adaptive'`),
+	adapting("no_effort", adapt.WithoutEffort, `not support the effort parameter`, `output_config\.effort: extra inputs`),
+	adapting("no_extra_high", adapt.WithoutExtraHigh, `not support effort level 'xhigh'`),
+	adapting("effort_up_to_high", adapt.EffortUpToHigh, `not support effort level 'max'`),
+	adapting("effort_without_thinking", adapt.EffortWithoutThinking, `is not supported when thinking is disabled`),
+	adapting("no_reasoning", adapt.WithoutReasoning,
+		`extraneous key \[(thinking|reasoning\w*)\]`, `reasoning config value is invalid`, `support the (outputConfig\.)?effort field`),
+	adapting("force_without_thinking", adapt.ForceWithoutThinking, `thinking may not be enabled when tool_choice`),
+	adapting("no_sampling", adapt.WithoutSampling, `(temperature|top_p|top_k)\W* is deprecated`, `support the (temperature|topP) field`),
+	adapting("think_without_sampling", adapt.ThinkWithoutSampling, `(temperature|top_p|top_k).{0,60}when thinking is enabled`),
+	adapting("no_top_p", adapt.WithoutTopP, `top_p\W* cannot both be specified`),
+	adapting("temperature_up_to_one", adapt.TemperatureUpToOne, `temperature: range`, `inferenceConfig\.temperature' failed`),
+	adapting("no_stop", adapt.WithoutStop, `support the stopSequences field`),
+
+	// What a model cannot be held to, it is told in words.
+	adapting("ask_for_tool", adapt.AskForTool, `tool_choice.{0,60}(not supported|unsupported|incompatible)`,
+		`(not support|n't support|unsupported).{0,40}tool_?choice`, `invalid tool_choice`),
+	adapting("ask_to_continue", adapt.AskToContinue, `not support assistant message prefill`, `expected last role user or tool`,
+		`prefill is incompatible`, `last message .{0,40}must be a user`),
+	adapting("ask_for_format", adapt.AskForFormat, `output_config\.format: extra inputs`, `support the outputConfig(\.textFormat)? field`,
+		`response_format type is unavailable`, `not support.{0,40}json_schema`, `json_schema.{0,40}not supported`),
+
 	// Roles, and their order.
+	adapting("system_first", adapt.SystemFirst, `role 'system' is not supported on this model`),
 	{
 		name:      "developer_role",
 		objection: saying(`developer`, `(unexpected|unknown|invalid) (message )?role`),
@@ -126,21 +198,7 @@ var remedies = []remedy{
 		warning: adapted("The limit on the answer was lowered to the room that the model's context has left."),
 	},
 
-	// Tools.
-	{
-		name:      "long_descriptions", // Azure.
-		objection: saying(`description.{0,100}maximum length (?P<n>\d+)`),
-		body:      withShortDescriptions,
-	},
-
 	// Options.
-	{
-		name:      "json_schema", // DeepSeek, and some of Groq's models.
-		objection: saying(`response_format type is unavailable`, `not support.{0,40}json_schema`, `json_schema.{0,40}not supported`),
-		body:      withSchemaAsText,
-		warning: adapted("The model cannot be held to a schema. It was asked for JSON and shown the schema, " +
-			"so check its answer."),
-	},
 	{
 		name: "effort_level",
 		objection: saying(`effort.{0,200}(supported values|one of|should be|does not support .\w+. with)`,

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
 	"toolgate/shared/rawjson"
 )
@@ -48,4 +49,10 @@ func cutWithin(text string, most int) (start, rest string) {
 		cut--
 	}
 	return text[:cut], text[cut:]
+}
+
+// unstreamed is for a model that calls tools only in whole answers. The caller still gets a stream.
+func unstreamed(p conv.Prompt, _ string) conv.Prompt {
+	p.Stream = p.Stream && len(p.Tools) == 0
+	return p
 }

@@ -132,7 +132,7 @@ func TestPromptsThatOnlyOpenAITakesAreMended(t *testing.T) {
 			request: history(object{"role": "system", "content": []object{{"type": "text", "text": "One."}, {"type": "text", "text": "Two."}}}, rig.User("Hi.")),
 		},
 		"a schema for the answer": {
-			profile: strict.DeepSeek, sent: `fits this schema: {\"type\":\"object\"}`, warns: true,
+			profile: strict.DeepSeek, sent: `matches this JSON Schema: {\"type\":\"object\"}`, warns: true,
 			request: object{"response_format": object{"type": "json_schema", "json_schema": object{"name": "a", "schema": object{"type": "object"}}}},
 		},
 		"a long description": {
@@ -277,4 +277,15 @@ func TestALimitThatAProviderIgnoresIsNotLostInSilence(t *testing.T) {
 	a.fields = object{"tool_choice": "none"}
 	rig.Equal(t, "a call under none", a.say("Change a.").warnings, []string{"option_ignored"})
 	rig.Equal(t, "calls", w.records.Calls(), nil)
+}
+
+func TestALessonThatHasBecomeWrongIsForgotten(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	request := rig.Ask("Hi.").With(object{"max_tokens": 50})
+	for _, profile := range []strict.Profile{strict.Azure, strict.Mistral, strict.Mistral} {
+		r.Model.Imitate(profile)
+		r.Chat(request).OK()
+	}
+	rig.Equal(t, "attempts: two, two and one", len(r.Model.Prompts()), 5)
 }

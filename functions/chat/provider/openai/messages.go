@@ -76,16 +76,17 @@ func resultContent(result *conv.Result, attached []conv.Block) (content, _ []con
 	return content, attached
 }
 
-// encodeContent leaves out thinking: this provider's own is in the message's native members.
+// encodeContent leaves out thinking, unless it came as a part, as Mistral's does. Others' is in a message's native members.
 func encodeContent(blocks []conv.Block) (rawjson.Value, error) {
 	var parts []provider.Fields
 	for _, b := range blocks {
 		switch asSent := wire.Members(b.Native); {
 		case b.Kind == conv.KindText:
 			parts = append(parts, textPart(b.Text).And(asSent))
-		case b.Kind != conv.KindMedia && b.Kind != conv.KindNative:
+		case b.Kind != conv.KindMedia && b.Kind != conv.KindNative && b.Kind != conv.KindThinking:
 		case asSent != nil:
 			parts = append(parts, provider.Fields(asSent))
+		case b.Kind == conv.KindThinking:
 		case b.Media != nil:
 			part, err := encodeMedia(b.Media)
 			if err != nil {

@@ -1,0 +1,117 @@
+package remedy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"toolgate/functions/chat/conv"
+	"toolgate/shared/api"
+	"toolgate/shared/rawjson"
+)
+
+// An attempt is a prompt with lessons applied to it, to be sent once.
+type attempt struct {
+	model   conv.Model
+	all     []Lesson
+	lessons []Lesson // Those that hold for the prompt, in the table's order.
+	effort  string   // Of the prompt as the caller sent it. See Lesson.
+
+	prompt   conv.Prompt
+	body     rawjson.Object // As it was sent, if the provider speaks one of OpenAI's formats.
+	mended   bool           // A lesson changed one of those.
+	warnings []conv.Warning
+
+	answer conv.Answer
+	err    error
+	begun  bool // Some of the answer has come.
+}
+
+func (m *Model) attempt(prompt conv.Prompt, lessons []Lesson) *attempt {
+	a := &attempt{all: lessons, prompt: prompt, effort: effortOf(prompt)}
+	for _, lesson := range lessons {
+		if lesson.holdsAt(a.effort) {
+			a.lessons = append(a.lessons, lesson)
+		}
+	}
+	slices.SortStableFunc(a.lessons, func(x, y Lesson) int { return cmp.Compare(x.row(), y.row()) })
+
+	open := m.Open
+	for _, lesson := range a.lessons {
+		r := lesson.remedy()
+		if r.open != nil {
+			open = r.open
+			a.noteMend(lesson)
+		}
+		if mended, changed := r.mendPrompt(a.prompt, lesson.Subject); changed {
+			a.noteMend(lesson)
+			a.prompt = mended
+		}
+	}
+	route := m.Route
+	route.Mend = a.mendBody
+	a.model = open(route)
+	return a
+}
+
+func (a *attempt) mendBody(body rawjson.Object) rawjson.Object {
+	for _, lesson := range a.lessons {
+		if mended, changed := lesson.remedy().mendBody(body, lesson.Subject); changed {
+			a.noteMend(lesson)
+			body = mended
+		}
+	}
+	a.body = body
+	return body
+}
+
+func (a *attempt) noteMend(lesson Lesson) {
+	a.mended = true
+	if warning := lesson.remedy().warning; warning != nil {
+		a.warnings = append(a.warnings, warning(a.prompt, lesson.Subject))
+	}
+}
+
+func (a *attempt) send(ctx context.Context, emit func(conv.Delta)) {
+	a.answer, a.err = a.model.Complete(ctx, a.prompt, func(delta conv.Delta) {
+		a.begun = true
+		emit(delta)
+	})
+	a.begun = a.begun || len(a.answer.Message.Blocks) > 0
+}
+
+// objection returns the words of the attempt's error, if a change to the request might mend that.
+func (a *attempt) objection() (words string, mendable bool) {
+	refusal, worded := errors.AsType[*api.Error](a.err)
+	if !worded || a.begun {
+		return "", false
+	}
+	// A server that renders a chat template gives the template's refusal as its own failure.
+	return refusal.Message, refusal.Status == http.StatusBadRequest || refusal.Code == "model_provider_error"
+}
+
+// mayBeMendsFault reports whether a mended request was refused for its form.
+func (a *attempt) mayBeMendsFault() bool {
+	refusal, worded := errors.AsType[*api.Error](a.err)
+	return worded && a.mended && !a.begun && refusal.Status == http.StatusBadRequest && refusal.Code != conv.CodeTooLong
+}
+
+// diagnose returns the lessons of the first remedy that fits a refusal's words, changes the request, and is not known.
+func (a *attempt) diagnose(words string, known []Lesson) []Lesson {
+	for i := range remedies {
+		r := &remedies[i]
+		var lessons []Lesson
+		for _, subject := range r.subjectsOf(words, a) {
+			lesson := r.lesson(subject, a.effort)
+			if !slices.Contains(known, lesson) && !slices.Contains(lessons, lesson) && r.changes(a, subject) {
+				lessons = append(lessons, lesson)
+			}
+		}
+		if len(lessons) > 0 {
+			return lessons
+		}
+	}
+	return nil
+}
