@@ -112,7 +112,7 @@ func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Mode
 			web.Log(ctx).Warn("a route's lessons were not stored, and will be learnt again", "error", err.Error())
 		}
 	}
-	return &remedy.Model{Route: to, Open: wanted.modelAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
+	return &remedy.Model{Route: to, Open: wanted.modelAt, OpenResponses: wanted.modelAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
 }
 
 func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {

@@ -41,8 +41,8 @@ func (m *Model) attempt(prompt conv.Prompt, lessons []Lesson) *attempt {
 	open := m.Open
 	for _, lesson := range a.lessons {
 		r := lesson.remedy()
-		if r.open != nil {
-			open = r.open
+		if r.inResponses {
+			open = m.OpenResponses
 			a.noteMend(lesson)
 		}
 		if mended, changed := r.mendPrompt(a.prompt, lesson.Subject); changed {

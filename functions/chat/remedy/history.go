@@ -91,7 +91,7 @@ func withoutResultImages(p conv.Prompt, _ string) conv.Prompt {
 }
 
 // withReasoningContent gives each of the assistant's messages the thinking that a caller sent back in another dialect.
-// Signed thinking is another provider's. Where there is none a space stands for it, since "" counts as missing.
+// Signed or encrypted thinking is another provider's. Where there is none a space stands for it, since "" counts as missing.
 func withReasoningContent(p conv.Prompt, _ string) conv.Prompt {
 	const field = "reasoning_content"
 	p.Messages = slices.Clone(p.Messages)
@@ -102,7 +102,7 @@ func withReasoningContent(p conv.Prompt, _ string) conv.Prompt {
 		}
 		var thought strings.Builder
 		for _, block := range m.Blocks {
-			if block.Thinking != nil && block.Thinking.Signature == "" {
+			if block.Thinking != nil && block.Thinking.Signature == "" && block.Native.IsZero() {
 				thought.WriteString(block.Thinking.Text)
 			}
 		}

@@ -198,9 +198,9 @@ func withoutAssistantField(m message, field string) message {
 }
 
 func withoutMessageField(m message, field string) message {
-	without := func(in rawjson.Object) rawjson.Object { return in.Without(field) }
+	drop := func(in rawjson.Object) rawjson.Object { return in.Without(field) }
 	if field != "id" { // A call needs its own.
-		m = withEach(m, "tool_calls", without)
+		m = withEach(m, "tool_calls", drop)
 	}
-	return without(withEach(m, "content", without))
+	return drop(withEach(m, "content", drop))
 }

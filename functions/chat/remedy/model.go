@@ -20,6 +20,8 @@ type Model struct {
 	Route provider.Route
 	// Open returns the model at a route, in its provider's format.
 	Open func(provider.Route) conv.Model
+	// OpenResponses returns the same model through Responses, if Open asks it through Chat Completions.
+	OpenResponses func(provider.Route) conv.Model
 	// Origin identifies the model and its provider. The messages that it writes are marked with it.
 	Origin string
 

@@ -45,8 +45,17 @@ func namesIn(words string) []string { return identifier.FindAllString(words, -1)
 
 func withoutField(body rawjson.Object, field string) rawjson.Object { return body.Without(field) }
 
-func withoutEffort(body rawjson.Object, _ string) rawjson.Object {
-	return body.Without("reasoning_effort")
+// without returns a mend that leaves out these fields, whatever the subject.
+func without(fields ...string) func(rawjson.Object, string) rawjson.Object {
+	return func(body rawjson.Object, _ string) rawjson.Object { return body.Without(fields...) }
+}
+
+func withoutSummary(body rawjson.Object, _ string) rawjson.Object {
+	reasoning := provider.Inner(body, "reasoning")
+	if reasoning == nil {
+		return body
+	}
+	return with(body, "reasoning", reasoning.Without("summary", "generate_summary").JSON())
 }
 
 // effortIn returns a body's level of reasoning, in either of OpenAI's formats.

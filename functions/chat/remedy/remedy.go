@@ -24,9 +24,9 @@ type remedy struct {
 	subjects func(words string, refused *attempt) []string
 
 	// One of these is set. None of them may change what it is given.
-	prompt func(p conv.Prompt, subject string) conv.Prompt
-	body   func(body rawjson.Object, subject string) rawjson.Object
-	open   func(provider.Route) conv.Model
+	prompt      func(p conv.Prompt, subject string) conv.Prompt
+	body        func(body rawjson.Object, subject string) rawjson.Object
+	inResponses bool // The model is asked through Responses, in place of Chat Completions.
 
 	// warning is set if the mend loses something that the caller asked for. It gets the prompt before the mend.
 	warning func(p conv.Prompt, subject string) conv.Warning
@@ -97,7 +97,7 @@ func (r *remedy) changes(a *attempt, subject string) bool {
 	_, inPrompt := r.mendPrompt(a.prompt, subject)
 	_, inBody := r.mendBody(a.body, subject)
 	isCompletion := a.body.Get("messages") != nil
-	return inPrompt || inBody || r.open != nil && isCompletion
+	return inPrompt || inBody || r.inResponses && isCompletion
 }
 
 // maxSubject bounds what a provider's words can add to a lesson. Names of tools and fields are shorter.

@@ -26,6 +26,13 @@ var badSchema = saying(append([]string{
 // remedies are all the ways in which providers are known to differ. A refusal gets the first
 // that fits it, so the more particular come first. They are also applied in this order.
 var remedies = []remedy{
+	{
+		name: "responses", // OpenAI's later models, under a name or at a host that does not show it.
+		objection: saying(`(use|only supported in) /?v1/responses`, `this is not a chat model`,
+			`chatCompletion operation does not work`, `not accessible via the /chat/completions`),
+		inResponses: true,
+	},
+
 	// Tools. A refusal of one quotes its names, which could pass for the words of any other.
 	{
 		name:      "long_descriptions", // Azure.
@@ -200,16 +207,28 @@ var remedies = []remedy{
 
 	// Options.
 	{
+		name:      "reasoning_summary", // Responses gives one only to a verified organisation.
+		objection: saying(`verified to generate reasoning summaries`, `reasoning\.summary`),
+		body:      withoutSummary,
+		warning:   adapted("The model's provider gives no summary of its reasoning."),
+	},
+	{
+		name:      "encrypted_reasoning", // Responses, for a model that does not reason.
+		objection: saying(`encrypted content is not supported`),
+		body:      without("include"),
+	},
+	{
 		name: "effort_level",
 		objection: saying(`effort.{0,200}(supported values|one of|should be|does not support .\w+. with)`,
+			`.(none|minimal|low|medium|high|xhigh|max). is not supported with`,
 			`invalid (think|reasoning) value`, `unknown variant .(none|minimal|xhigh|max).`),
 		subjects: sentEffort, body: withNearestEffort,
 		warning: adapted("The model has no level of reasoning named SUBJECT, so it got the nearest, or its own default."),
 	},
 	{
-		name:      "no_thinking", // Ollama.
-		objection: saying(`does not support thinking`),
-		body:      withoutEffort,
+		name:      "no_thinking", // Ollama, and Responses.
+		objection: saying(`does not support thinking`, `'reasoning\.effort' is not supported`),
+		body:      without("reasoning_effort", "reasoning"),
 		warning:   adapted("The model does not think, so the level of reasoning was left out."),
 	},
 
