@@ -23,7 +23,7 @@ Parameters:
     Type: String
     Default: "*"
     AllowedPattern: '^[A-Za-z0-9.:*_-]*$'
-    Description: The foundation models that a model route may use at this account's cost, such as anthropic.*. Empty for none.
+    Description: The foundation models that a model route may use at this account's cost, such as anthropic.*. Empty for none. Only * includes the account's provisioned, imported and custom models.
 
   ExemptHosts:
     Type: String
@@ -109,6 +109,7 @@ Conditions:
   HasSecondKey: !Not [!Equals [!Ref SecondKmsKeyArn, ""]]
   HasAnyKey: !Or [!Condition HasKey, !Condition HasSecondKey]
   HasBedrock: !Not [!Equals [!Ref BedrockModels, ""]]
+  HasAllOfBedrock: !Equals [!Ref BedrockModels, "*"]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   Reserves: !Not [!Equals [!Ref DoorConcurrency, "0"]]
   OwnVpc: !Equals [!Ref FixedEgress, "true"]
@@ -740,7 +741,7 @@ Resources:
     Type: AWS::IAM::ManagedPolicy
     Condition: HasBedrock
     Properties:
-      Description: Calls Converse, ConverseStream and CountTokens. An inference profile also needs its model, in each region that it routes to.
+      Description: Calls Converse, ConverseStream and CountTokens. An inference profile or a prompt router also needs its models, in each region that it routes to.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -750,6 +751,19 @@ Resources:
               - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${BedrockModels}
               - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:inference-profile/*
               - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:application-inference-profile/*
+              - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:default-prompt-router/*
+              - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:prompt-router/*
+          # These need no foundation model beside them, so they would get round a narrower BedrockModels.
+          - !If
+            - HasAllOfBedrock
+            - Effect: Allow
+              Action: ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
+              Resource:
+                - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:provisioned-model/*
+                - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:imported-model/*
+                - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:custom-model/*
+                - !Sub arn:${AWS::Partition}:bedrock:*:${AWS::AccountId}:custom-model-deployment/*
+            - !Ref AWS::NoValue
 
   KeyPolicy:
     Type: AWS::IAM::ManagedPolicy
