@@ -149,7 +149,7 @@ func TestAnotherMakersModelOnBedrockGetsNoneOfClaudesSettings(t *testing.T) {
 	r := rig.New(t).Behind(converse)
 	r.ChangeRoute(rig.ModelName, api.ModelRoutePatch{UpstreamModel: new("openai.gpt-oss-120b-1:0")})
 	r.Chat(rig.Ask("Hello.").With(rig.Decode[rig.Object](t, `{"reasoning_effort":"low","cache_control":{"type":"ephemeral"},"stop":"x"}`))).OK()
-	sent(t, r, `{"messages":[{"role":"user","content":[{"text":"Hello."}]}],"inferenceConfig":{"stopSequences":["x"]},"outputConfig":{"effort":"low"}}`)
+	sent(t, r, `{"messages":[{"role":"user","content":[{"text":"Hello."}]}],"inferenceConfig":{"stopSequences":["x"]},"additionalModelRequestFields":{"reasoning_effort":"low"}}`)
 	rig.Equal(t, "param", r.Chat(rig.Ask("Hello.").With(rig.Object{"top_k": 5})).Fails(http.StatusBadRequest, "untranslatable").Param, "top_k")
 }
 

@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// OrganisationKey is a key of Anthropic's that belongs to no one workspace.
+const OrganisationKey = "a-key-of-the-whole-organisation"
+
 type cacheControl struct{ Type, TTL string }
 
 type messagesRequest struct {
@@ -19,6 +22,7 @@ type messagesRequest struct {
 	Messages []struct {
 		Role    string
 		Content json.RawMessage
+		Output  json.RawMessage `json:"output_config"`
 	}
 	Tools       []json.RawMessage
 	ToolChoice  json.RawMessage `json:"tool_choice"`
@@ -55,10 +59,13 @@ func (p *Prompt) readMessages() error {
 	}
 	p.Model, p.Stream, p.ToolChoice = in.Model, in.Stream != nil && *in.Stream, in.ToolChoice
 	d := dialogue{thinking: in.Thinking, maxTokens: *cmp.Or(in.MaxTokens, new(int64))}
-	d.sampling.temperature, d.sampling.topK = in.Temperature, in.TopK
+	d.sampling.temperature, d.sampling.topP, d.sampling.topK = in.Temperature, in.TopP, in.TopK
+	d.effort = in.Output.Effort
 	switch format := in.Output.Format; {
 	case p.HTTP.Header.Get("Anthropic-Version") == "":
 		return errors.New("anthropic-version: header is required")
+	case p.HTTP.Header.Get("X-Api-Key") == OrganisationKey && p.HTTP.Header.Get("Anthropic-Workspace-Id") == "":
+		return errors.New("this API key is not scoped to a workspace, so this request must include the anthropic-workspace-id header")
 	case in.Model == "", !p.Counting && in.MaxTokens == nil:
 		return errors.New("model and max_tokens: Field required")
 	case p.Counting && (in.MaxTokens != nil || in.Stream != nil || in.Temperature != nil || in.TopP != nil || in.TopK != nil || in.Stop != nil || in.Metadata != nil):
@@ -83,6 +90,7 @@ func (p *Prompt) readMessages() error {
 			return fmt.Errorf("messages.%d: %w", i, err)
 		case m.Role != "user" && m.Role != "assistant" && (m.Role != "system" || i == 0):
 			return fmt.Errorf("messages.%d: unexpected role %q", i, m.Role)
+		case m.Role == "system" && len(parts) == 0 && m.Output != nil: // It only changes the effort.
 		case last >= 0 && d.turns[last].role == m.Role && len(parts) > 0:
 			d.turns[last].parts = append(d.turns[last].parts, parts...)
 		default:

@@ -42,10 +42,7 @@ type conversePrompt struct {
 		}
 		ToolChoice json.RawMessage
 	}
-	AdditionalModelRequestFields struct {
-		Thinking thinkingConfig
-		TopK     *float64 `json:"top_k"`
-	}
+	AdditionalModelRequestFields modelFields
 }
 
 type converseRequest struct {
@@ -102,6 +99,11 @@ func (p *Prompt) checkSignature() error {
 	if scope == nil || err != nil || time.Since(at).Abs() > 5*time.Minute || p.HTTP.Header.Get("X-Amz-Security-Token") != Role.SessionToken {
 		return errSignature
 	}
+	for name := range p.HTTP.Header {
+		if name = strings.ToLower(name); strings.HasPrefix(name, "x-amz-") && !strings.Contains(scope[2], name) {
+			return errSignature
+		}
+	}
 	again := &http.Request{Method: p.HTTP.Method, URL: p.HTTP.URL.JoinPath(), Host: p.HTTP.Host, Header: http.Header{}, ContentLength: p.HTTP.ContentLength}
 	for name := range strings.SplitSeq(scope[2], ";") {
 		if name != "host" && name != "content-length" {
@@ -143,7 +145,8 @@ func (p *Prompt) readConverse() error {
 	}
 	d := converseDialogue{dialogue: dialogue{thinking: in.AdditionalModelRequestFields.Thinking, maxTokens: in.InferenceConfig.MaxTokens}}
 	d.sampling.temperature, d.sampling.topK = in.InferenceConfig.Temperature, in.AdditionalModelRequestFields.TopK
-	if err := cmp.Or(d.readTools(p, in.conversePrompt), d.readTurns(in.conversePrompt), d.check(p)); err != nil {
+	d.sampling.topP, d.effort = in.InferenceConfig.TopP, in.OutputConfig.Effort
+	if err := cmp.Or(d.readTools(p, in.conversePrompt), d.readTurns(in.conversePrompt), d.checkFamily(p, in), d.check(p)); err != nil {
 		return err
 	}
 	if in.ToolConfig == nil && len(p.Results()) > 0 {

@@ -22,14 +22,16 @@ type dialogue struct {
 	maxTokens int64
 	forced    bool
 	choice    string // The tool that is forced.
-	sampling  struct{ temperature, topK *float64 }
+	sampling  struct{ temperature, topP, topK *float64 }
 	thinking  thinkingConfig
+	effort    string
 }
 
 type thinkingConfig struct {
 	Type    string `json:"type"`
 	Budget  int64  `json:"budget_tokens"`
 	Display string `json:"display"`
+	Binding any    `json:"block_binding"`
 }
 
 type turn struct {
@@ -69,20 +71,23 @@ func (p *Prompt) addTool(name, description string, schema json.RawMessage) error
 
 // check adds the turns to the prompt, and refuses what Claude refuses through either API.
 func (d *dialogue) check(p *Prompt) error {
+	if err := d.checkModel(p.Model); err != nil {
+		return err
+	}
 	thinks := d.thinking.Type == "enabled"
 	switch {
 	case d.marks > 4:
 		return fmt.Errorf("a maximum of 4 blocks with cache_control may be provided. Found %d", d.marks)
-	case !slices.Contains([]string{"", "enabled", "adaptive", "disabled"}, d.thinking.Type):
+	case !slices.Contains([]string{"", "enabled", "adaptive", "disabled", "between_tools"}, d.thinking.Type):
 		return errors.New("thinking.type is not known")
 	case thinks && (d.thinking.Budget < 1024 || d.maxTokens > 0 && d.thinking.Budget >= d.maxTokens):
 		return errors.New("thinking.budget_tokens must be at least 1024, and less than max_tokens")
 	case thinks && d.forced:
 		return errors.New("thinking may not be enabled when tool_choice forces tool use")
 	case thinks && (d.sampling.topK != nil || d.sampling.temperature != nil && *d.sampling.temperature != 1):
-		return errors.New("temperature and top_k may not be set when thinking is enabled")
+		return errors.New("`temperature` may only be set to 1, and `top_k` must be unset when thinking is enabled")
 	case d.sampling.temperature != nil && *d.sampling.temperature > 1:
-		return errors.New("temperature must be between 0 and 1")
+		return errors.New("temperature: range: 0..1")
 	case d.choice != "" && !slices.Contains(p.ToolNames(), d.choice):
 		return fmt.Errorf("tool_choice names %q, which is not among the tools", d.choice)
 	case !slices.ContainsFunc(d.turns, func(t turn) bool { return t.role == "user" }):
@@ -156,7 +161,7 @@ func (b block) check(said *PromptMessage) error {
 			thought.Text = string(data[sha256.Size:])
 		}
 		if said.Role != "assistant" || b.signature != thought.Signature() {
-			return errors.New("invalid signature in thinking block")
+			return errors.New("invalid `signature` in `thinking` block")
 		}
 		said.Thinking = append(said.Thinking, thought)
 	case "result":

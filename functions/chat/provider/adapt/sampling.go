@@ -42,7 +42,7 @@ func ThinkWithoutSampling(p *conv.Prompt) string {
 	const lowestTopP = 0.95
 	o := p.Options
 	taken := o.TopK == nil && (o.Temperature == nil || *o.Temperature == 1) && (o.TopP == nil || *o.TopP >= lowestTopP)
-	if taken || !asksToThink(p) {
+	if taken || thinkingType(p) == "" || thinkingIsOff(p) {
 		return ""
 	}
 	return "This model takes no settings for sampling while it thinks, so these were left out: " + dropSampling(p) + "."

@@ -64,8 +64,8 @@ func thinkingIsOff(p *conv.Prompt) bool {
 	return kind == disabled || kind == betweenTools
 }
 
-// asksToThink is false for a request in Messages with only an effort, which does not turn thinking on.
-func asksToThink(p *conv.Prompt) bool {
+// AsksToThink reports whether a prompt turns thinking on. In Messages, an effort alone does not.
+func AsksToThink(p *conv.Prompt) bool {
 	if p.Native.Dialect == conv.Messages && sent(p, "thinking") == nil {
 		return false
 	}
@@ -174,7 +174,7 @@ func WithoutEffort(p *conv.Prompt) string {
 	if effort(p) == "" {
 		return ""
 	}
-	if !asksToThink(p) && !thinkingIsOff(p) {
+	if !AsksToThink(p) && !thinkingIsOff(p) {
 		p.Options.Reasoning = nil
 	}
 	setEffort(p, "")

@@ -5,13 +5,17 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
+	"toolgate/functions/chat/provider/claude"
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
 )
@@ -20,6 +24,8 @@ const (
 	version = "2023-06-01"
 	// betaMember is the member of a prompt's native data that was a header.
 	betaMember = "anthropic-beta"
+	// workspaceHeader says which workspace a key acts in, if the key is the whole organisation's.
+	workspaceHeader = "anthropic-workspace-id"
 )
 
 // A Model is one model at one provider.
@@ -27,6 +33,7 @@ type Model provider.Route
 
 // Complete implements conv.Model.
 func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.Delta)) (conv.Answer, error) {
+	warnings := claude.Adapt(m.Name, &prompt)
 	body, err := encodePrompt(m.Name, prompt)
 	if err != nil {
 		return conv.Answer{}, err
@@ -43,13 +50,16 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	} else if message, failure := m.readWhole(resp); failure != nil {
 		err = failure
 	} else {
-		err = c.addMessage(message)
+		err = cmp.Or(c.addMessage(message), c.end())
 	}
-	return c.answer(), err
+	answer := c.answer()
+	answer.Warnings = warnings
+	return answer, err
 }
 
 // Count implements conv.Model.
 func (m Model) Count(ctx context.Context, prompt conv.Prompt) (int64, error) {
+	claude.Adapt(m.Name, &prompt)
 	body, err := encodePrompt(m.Name, prompt)
 	if err != nil {
 		return 0, err
@@ -74,10 +84,12 @@ func (m Model) send(ctx context.Context, to *url.URL, prompt conv.Prompt, body r
 		return nil, err
 	}
 	req.Header.Set("Anthropic-Version", version)
-	if beta := prompt.Native.In(conv.Messages).Text(betaMember); !httpguts.ValidHeaderFieldValue(beta) {
+	beta := prompt.Native.In(conv.Messages).Text(betaMember)
+	if !httpguts.ValidHeaderFieldValue(beta) {
 		return nil, api.Invalid(betaMember, "%s must be one line of text.", betaMember)
-	} else if beta != "" {
-		req.Header.Set(betaMember, beta)
+	}
+	if beta != "" {
+		m.Headers = withBetas(m.Headers, beta)
 	}
 	if !m.Key.IsZero() { // Other servers of this format take only one header or the other.
 		req.Header.Set("Authorization", "Bearer "+m.Key.Reveal())
@@ -86,31 +98,56 @@ func (m Model) send(ctx context.Context, to *url.URL, prompt conv.Prompt, body r
 	return provider.Route(m).Send(req)
 }
 
+// withBetas returns a route's headers with the caller's betas beside the route's own.
+func withBetas(headers map[string]string, callers string) map[string]string {
+	betas := claude.Betas(headers)
+	for beta := range strings.SplitSeq(callers, ",") {
+		if !slices.Contains(betas, beta) {
+			betas = append(betas, beta)
+		}
+	}
+	joined := map[string]string{}
+	maps.Copy(joined, headers)
+	maps.DeleteFunc(joined, func(name, _ string) bool { return strings.EqualFold(name, betaMember) })
+	joined[betaMember] = strings.Join(betas, ",")
+	return joined
+}
+
 func (m Model) readWhole(resp *http.Response) (rawjson.Object, error) {
 	reply, err := provider.ReadWhole(resp)
-	if err == nil && (resp.StatusCode != http.StatusOK || !rawjson.Absent(reply.Get("error"))) {
+	if err == nil && (resp.StatusCode != http.StatusOK || provider.Reports(reply.Get("error"))) {
 		err = m.refusal(resp.StatusCode, resp.Header, reply)
 	}
 	return reply, err
 }
 
 func (m Model) readStream(body io.ReadCloser, c *collector) error {
-	ended, err := provider.ReadEvents(body, func(data string) (bool, error) {
-		event, err := provider.ReadEvent([]byte(data))
-		switch kind := event.Text("type"); {
-		case err != nil:
-			return false, err
-		case kind == "error":
-			return false, m.refusal(http.StatusOK, nil, event)
-		case kind == "message_stop":
-			return true, c.Whole(c.finish())
-		}
-		return false, c.addEvent(event)
+	var failure error
+	ended, unread := provider.ReadEvents(body, func(data string) (last bool, _ error) {
+		last, failure = m.readEvent(data, c)
+		return last, failure
 	})
-	if err == nil && !ended {
-		return provider.Interrupted(io.ErrUnexpectedEOF)
+	// Once the stop reason has come, all that a stream has left to say is that it ends.
+	if failure != nil || !ended && c.Reason == "" {
+		return cmp.Or(unread, provider.Interrupted(io.ErrUnexpectedEOF))
 	}
-	return err
+	return c.end()
+}
+
+func (m Model) readEvent(data string, c *collector) (last bool, err error) {
+	if data == provider.Done { // From a server that translates Chat Completions.
+		return true, nil
+	}
+	event, err := provider.ReadEvent([]byte(data))
+	switch kind := event.Text("type"); {
+	case err != nil:
+		return false, err
+	case kind == "error", provider.Reports(event.Get("error")):
+		return false, m.refusal(http.StatusOK, nil, event)
+	case kind == "message_stop":
+		return true, nil
+	}
+	return false, c.addEvent(event)
 }
 
 // statuses are those of the errors that can come within a stream.
@@ -120,9 +157,14 @@ var statuses = map[string]int{
 }
 
 func (m Model) refusal(status int, header http.Header, reply rawjson.Object) error {
-	detail := provider.Inner(reply, "error")
 	if status == http.StatusOK {
-		status = cmp.Or(statuses[detail.Text("type")], status)
+		status = cmp.Or(statuses[provider.Inner(reply, "error").Text("type")], status)
 	}
-	return provider.Refusal{Status: status, Header: header, Message: cmp.Or(detail.Text("message"), reply.Text("message"))}.Err(m.Key)
+	refusal := provider.ReadRefusal(status, header, reply)
+	if strings.Contains(refusal.Message, workspaceHeader) { // It comes as a 400, but no caller can mend it.
+		return provider.Unauthorised("The provider needs to be told which workspace this route's key acts in. "+
+			`An administrator must set the route's headers to {"%s": "wrkspc_..."}, with the id of that workspace, `+
+			"or give the route a key that belongs to one workspace.", workspaceHeader)
+	}
+	return refusal.Err(m.Key)
 }

@@ -57,7 +57,7 @@ func (c *collector) addEvent(event rawjson.Object) error {
 		c.start(index, provider.Inner(event, "content_block"))
 		return c.Spend(len(index) + len(event.Get("content_block")))
 	case "content_block_delta":
-		return c.extend(c.At(index), provider.Inner(event, "delta"))
+		return c.extend(index, provider.Inner(event, "delta"))
 	case "content_block_stop":
 		c.stop(index)
 	}
@@ -67,6 +67,7 @@ func (c *collector) addEvent(event rawjson.Object) error {
 func (c *collector) describe(message, usage rawjson.Object) error {
 	c.about = rawjson.Object(provider.Fields(c.about).And(present(message.Without("id", "type", "role", "model", "content", "usage"))))
 	c.usage = rawjson.Object(provider.Fields(c.usage).And(present(usage))) // They are running totals.
+	c.Reason = c.about.Text("stop_reason")
 	if len(c.about) > maxAbout || len(c.usage) > maxAbout || len(c.about.JSON())+len(c.usage.JSON()) > provider.MaxAnswerBytes {
 		return provider.TooLarge()
 	}
@@ -75,6 +76,9 @@ func (c *collector) describe(message, usage rawjson.Object) error {
 
 func (c *collector) start(index string, in rawjson.Object) {
 	others := func(names ...string) conv.Native { return native(present(in.Without(append(names, "type")...))) }
+	if open := c.At(index); open != nil && open.Call == nil { // Some servers give every block the same number.
+		c.stop(index)
+	}
 	switch in.Text("type") {
 	case "text":
 		part := c.Open(index, conv.Block{Kind: conv.KindText, Native: others("text", "citations")})
@@ -88,7 +92,7 @@ func (c *collector) start(index string, in rawjson.Object) {
 		c.Add(part, in.Text("thinking"))
 		part.Seal.WriteString(in.Text("signature"))
 	case "tool_use":
-		call := &conv.Call{ID: in.Text("id"), Name: in.Text("name"), Arguments: string(in.Get("input")), Native: others("id", "name", "input")}
+		call := &conv.Call{ID: in.Text("id"), Name: in.Text("name"), Arguments: claude.Input(in.Get("input")), Native: others("id", "name", "input")}
 		if provider.Inner(in, "caller").Text("type") == "direct" { // As every call is, unless it says otherwise.
 			call.Native = others("id", "name", "input", "caller")
 		}
@@ -99,7 +103,23 @@ func (c *collector) start(index string, in rawjson.Object) {
 	}
 }
 
-func (c *collector) extend(part *claude.Part, delta rawjson.Object) error {
+// target returns the block that a delta adds to, or nil. Text and thinking need no start to be understood.
+func (c *collector) target(index, kind string) *claude.Part {
+	part := c.At(index)
+	is := func(want conv.Kind) bool { return part != nil && (part.Kind == want || part.Kind == conv.KindNative) }
+	switch {
+	case kind == "input_json_delta" && !is(conv.KindCall):
+		return c.CallAt(index)
+	case kind == "text_delta" && !is(conv.KindText):
+		c.start(index, rawjson.Object(provider.Typed("text")))
+	case kind == "thinking_delta" && !is(conv.KindThinking):
+		c.start(index, rawjson.Object(provider.Typed("thinking")))
+	}
+	return c.At(index)
+}
+
+func (c *collector) extend(index string, delta rawjson.Object) error {
+	part := c.target(index, delta.Text("type"))
 	if part == nil {
 		return provider.Unusable("it adds to a block that is not open")
 	}
@@ -111,7 +131,7 @@ func (c *collector) extend(part *claude.Part, delta rawjson.Object) error {
 		c.Add(part, delta.Text("thinking"))
 		return c.Spend(0)
 	case kind == "input_json_delta" && (part.Call != nil || part.Kind == conv.KindNative):
-		c.Add(part, delta.Text("partial_json"))
+		c.Add(part, claude.Input(delta.Get("partial_json")))
 		return c.Spend(0)
 	case kind == "signature_delta":
 		part.Seal.WriteString(delta.Text("signature"))
@@ -149,13 +169,22 @@ func (c *collector) stop(index string) {
 		members = members.With("input", input)
 	}
 	part.Native = native(rawjson.Object(members))
-	c.Close(index)
+	c.Stop(index)
 	if part.Kind == conv.KindText && c.grown[part] != nil { // The text that follows has no citations yet.
 		c.Emit(conv.Delta{Native: native(rawjson.Object{{Name: "citations", Value: rawjson.Array(nil)}})})
 	}
 }
 
-func (c *collector) finish() conv.Finish { return claude.Finish(c.about.Text("stop_reason")) }
+// end ends a reply that is whole, with any block that its server left open.
+func (c *collector) end() error {
+	if err := c.CheckCalls(); err != nil {
+		return err
+	}
+	for _, index := range c.Unended() {
+		c.stop(index)
+	}
+	return nil
+}
 
 func (c *collector) answer() conv.Answer {
 	count := func(name string) int64 { n, _ := provider.Tokens(c.usage, name); return n }
@@ -164,7 +193,7 @@ func (c *collector) answer() conv.Answer {
 		usage.OutputDetails = map[string]int64{conv.ReasoningTokens: n}
 	}
 	return conv.Answer{
-		Message: c.Message(), Finish: c.finish(), StopSequence: c.about.Text("stop_sequence"), Usage: usage,
+		Message: c.Message(), Finish: c.Finish(), StopSequence: c.about.Text("stop_sequence"), Usage: usage,
 		Native: native(c.about.Without("stop_reason", "stop_sequence")),
 	}
 }

@@ -17,7 +17,7 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 		return nil, err
 	}
 	asSent := own(p.Native)
-	history, err := claude.Arrange(p.Messages, claude.Rules{LaterSystem: asSent != nil, Replays: func(b conv.Block) bool { return b.Native.IsZero() || own(b.Native) != nil }})
+	history, err := claude.Arrange(p.Messages, claude.Rules{LaterSystem: asSent != nil, Replays: claude.MayBeClaudes})
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +31,13 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 		if err != nil {
 			return nil, err
 		}
+		if content == nil { // A system message that has only settings.
+			content = rawjson.Array(nil)
+		}
 		turns[i] = provider.Field("role", provider.Text(string(turn.Role))).With("content", content).And(own(turn.Native)).JSON()
 	}
-	body := provider.Field("model", provider.Text(model)).With("max_tokens", provider.Count(claude.AnswerTokens)).
+	budget, _ := provider.Tokens(provider.Inner(asSent, "thinking"), "budget_tokens")
+	body := provider.Field("model", provider.Text(model)).With("max_tokens", provider.Count(claude.AnswerTokens+budget)).
 		With("system", system).With("messages", rawjson.Array(turns)).And(encodeTools(p, history)).With("stream", provider.Flag(p.Stream))
 	if asSent == nil {
 		options, err := encodeOptions(model, p.Options, history)

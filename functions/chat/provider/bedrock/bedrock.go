@@ -44,7 +44,7 @@ type call struct {
 
 // Complete implements conv.Model.
 func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.Delta)) (conv.Answer, error) {
-	input, settings, err := encodePrompt(m.Name, prompt)
+	out, err := m.encodePrompt(prompt)
 	if err != nil {
 		return conv.Answer{}, err
 	}
@@ -52,7 +52,7 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	if prompt.Stream {
 		operation = "converse-stream"
 	}
-	reply, err := m.send(ctx, m.Name, operation, append(input, settings...).JSON())
+	reply, err := m.send(ctx, m.Name, operation, append(out.input, out.settings...).JSON())
 	if err != nil {
 		return conv.Answer{}, err
 	}
@@ -66,16 +66,18 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	} else {
 		err = c.addWhole(whole)
 	}
-	return c.answer(prompt.Options.SerialCalls), err
+	answer := c.answer(prompt.Options.SerialCalls)
+	answer.Warnings = out.warnings
+	return answer, err
 }
 
 // Count implements conv.Model.
 func (m Model) Count(ctx context.Context, prompt conv.Prompt) (int64, error) {
-	input, _, err := encodePrompt(m.Name, prompt)
+	out, err := m.encodePrompt(prompt)
 	if err != nil {
 		return 0, err
 	}
-	reply, err := m.send(ctx, geography.ReplaceAllString(m.Name, ""), "count-tokens", wrap("input", wrap("converse", input)).JSON())
+	reply, err := m.send(ctx, geography.ReplaceAllString(m.Name, ""), "count-tokens", wrap("input", wrap("converse", out.input)).JSON())
 	if err != nil {
 		return 0, err
 	}
@@ -125,7 +127,7 @@ var statuses = map[string]int{
 
 func (c call) readStream(into *collector) error {
 	decoder := eventstream.NewDecoder()
-	for into.usage == nil || into.reason == "" {
+	for into.usage == nil || into.Reason == "" {
 		limited := &io.LimitedReader{R: c.Body, N: provider.MaxAnswerBytes}
 		frame, err := decoder.Decode(limited, nil)
 		switch {
@@ -133,6 +135,8 @@ func (c call) readStream(into *collector) error {
 			return provider.TooLarge()
 		case errors.As(err, new(eventstream.ChecksumError)):
 			return provider.Unusable("its stream is corrupt")
+		case err != nil && into.Reason != "": // Only the count of tokens is missing.
+			return into.end()
 		case err != nil:
 			return provider.Interrupted(err)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"slices"
-	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
@@ -15,10 +14,10 @@ import (
 // A collector builds an answer from events, or from a whole reply.
 type collector struct {
 	claude.Reply
-	signedBy     conv.Native // On thinking that is not Claude's, which only its own model takes back.
-	redacted     map[*claude.Part][]byte
-	reason, stop string
-	usage        *conv.Usage
+	signedBy conv.Native // On thinking that is not Claude's, which only its own model takes back.
+	redacted map[*claude.Part][]byte
+	stop     string
+	usage    *conv.Usage
 }
 
 func newCollector(model string, emit func(conv.Delta)) *collector {
@@ -68,6 +67,9 @@ func (c *collector) start(index string, in rawjson.Object) error {
 	if use == nil {
 		return nil
 	}
+	if open := c.At(index); open != nil && open.Call == nil {
+		c.close(index)
+	}
 	call := &conv.Call{ID: use.Text("toolUseId"), Name: use.Text("name")}
 	c.Open(index, conv.Block{Kind: conv.KindCall, Call: call})
 	return c.Spend(len(index) + len(call.ID) + len(call.Name))
@@ -77,7 +79,9 @@ func (c *collector) extend(index string, in rawjson.Object) error {
 	part, thought := c.At(index), provider.Inner(in, "reasoningContent")
 	is := func(block conv.Block) {
 		if part == nil || part.Kind != block.Kind {
-			c.close(index)
+			if part != nil && part.Call == nil { // A call has ended only when the provider says so.
+				c.close(index)
+			}
 			part = c.Open(index, block)
 			_ = c.Spend(len(index)) // It is checked below.
 		}
@@ -97,13 +101,8 @@ func (c *collector) extend(index string, in rawjson.Object) error {
 		}
 		c.redacted[part] = append(c.redacted[part], more...)
 		return c.Spend(len(more) + len(thought.Get("signature")))
-	case in.Get("toolUse") != nil && part != nil && part.Call != nil:
-		input := provider.Inner(in, "toolUse").Get("input")
-		piece, streamed := rawjson.Text(input)
-		if !streamed && !rawjson.Absent(input) {
-			piece = string(input)
-		}
-		c.Add(part, piece)
+	case in.Get("toolUse") != nil && c.CallAt(index) != nil:
+		c.Add(c.CallAt(index), claude.Input(provider.Inner(in, "toolUse").Get("input")))
 	case len(in) > 0:
 		return provider.Unusable("it holds content that is neither text, reasoning nor a call")
 	}
@@ -114,11 +113,11 @@ func (c *collector) close(index string) {
 	if part := c.At(index); part != nil && part.Thinking != nil {
 		part.Thinking.Redacted = base64.StdEncoding.EncodeToString(c.redacted[part])
 	}
-	c.Close(index)
+	c.Stop(index)
 }
 
 func (c *collector) ended(in rawjson.Object) {
-	c.reason, c.stop = in.Text("stopReason"), provider.Inner(in, "additionalModelResponseFields").Text("stop_sequence")
+	c.Reason, c.stop = in.Text("stopReason"), provider.Inner(in, "additionalModelResponseFields").Text("stop_sequence")
 }
 
 func (c *collector) measured(in rawjson.Object) {
@@ -126,11 +125,15 @@ func (c *collector) measured(in rawjson.Object) {
 	c.usage = new(claude.Usage(count("inputTokens"), count("cacheReadInputTokens"), count("cacheWriteInputTokens"), count("outputTokens")))
 }
 
+// end ends a reply that is whole, with any block that was left open.
 func (c *collector) end() error {
-	if strings.HasPrefix(c.reason, "malformed_") {
-		return provider.Unusable("the provider says that it is malformed")
+	if err := c.CheckCalls(); err != nil {
+		return err
 	}
-	return c.Whole(claude.Finish(c.reason))
+	for _, index := range c.Unended() {
+		c.close(index)
+	}
+	return nil
 }
 
 // answer keeps only the first call if calls are to be serial, which Converse has no way to ask for.
@@ -139,5 +142,5 @@ func (c *collector) answer(serial bool) conv.Answer {
 	if calls := m.Calls(); serial && len(calls) > 1 {
 		m.Blocks = slices.DeleteFunc(m.Blocks, func(b conv.Block) bool { return b.Call != nil && b.Call != calls[0] })
 	}
-	return conv.Answer{Message: m, Finish: claude.Finish(c.reason), StopSequence: c.stop, Usage: *cmp.Or(c.usage, new(conv.Usage))}
+	return conv.Answer{Message: m, Finish: c.Finish(), StopSequence: c.stop, Usage: *cmp.Or(c.usage, new(conv.Usage))}
 }

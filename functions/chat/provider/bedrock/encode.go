@@ -14,52 +14,56 @@ import (
 
 var empty = rawjson.Value("{}")
 
-// isClaude takes an ARN that does not name its model for Claude's. Another model refuses Claude's settings by name.
-func isClaude(model string) bool {
-	opaque := strings.Contains(model, ":application-inference-profile/") || strings.Contains(model, ":provisioned-model/")
-	return opaque || strings.Contains(model, "anthropic.")
-}
-
-// seesResults reports whether a model takes images in a tool's result.
-func seesResults(model string) bool {
-	return (isClaude(model) || strings.Contains(model, "amazon.nova")) && !strings.Contains(model, "nova-micro") && !strings.Contains(model, "claude-3-5-haiku")
-}
-
 // wrap returns a member of a union.
 func wrap(name string, inner provider.Fields) provider.Fields {
 	return provider.Field(name, inner.JSON())
 }
 
-// encodePrompt returns the part of a request that has tokens, and the rest.
-func encodePrompt(model string, p conv.Prompt) (input, settings provider.Fields, err error) {
+// A request is a prompt as Converse has it.
+type request struct {
+	input    provider.Fields // The part that has tokens.
+	settings provider.Fields
+	warnings []conv.Warning
+}
+
+func (m Model) encodePrompt(p conv.Prompt) (out request, err error) {
 	if err := p.Fits(conv.Converse); err != nil {
-		return nil, nil, err
+		return out, err
 	}
+	model := m.Name
+	p.Native = conv.Native{} // Fits has shown that the options say it all.
+	// Converse cannot forbid calls, and refuses a history with calls unless it offers tools.
+	toolless := len(p.Tools) == 0 || p.Choice.Mode == conv.None
+	out.warnings = adaptPrompt(model, &p)
 	if !seesResults(model) {
 		p.Messages, _ = provider.WithoutResultImages(p.Messages)
 	}
-	// Converse cannot forbid calls, and refuses a history with calls unless it offers tools.
-	toolless := len(p.Tools) == 0 || p.Choice.Mode == conv.None
-	history, err := claude.Arrange(p.Messages, claude.Rules{Replays: func(b conv.Block) bool {
-		by := b.Native.In(conv.Converse).Text("model")
-		return by == model || by == "" && isClaude(model)
-	}})
+	history, err := claude.Arrange(p.Messages, claude.Rules{
+		Replays:  func(b conv.Block) bool { return takesBack(model, b) },
+		ShortIDs: isMistral(model),
+	})
 	if err != nil {
-		return nil, nil, err
+		return out, err
 	}
 	if toolless {
 		narrate(history)
 	}
+	history.Turns = separate(model, history.Turns)
 	extra, settings, err := encodeOptions(model, p.Options, history)
 	if err != nil {
-		return nil, nil, err
+		return out, err
 	}
-	e := encoder{caches: isClaude(model) || strings.Contains(model, "amazon.nova"), documents: map[string]bool{}}
-	if input, err = e.history(history, p.Options.Cache); err == nil && !toolless {
+	if isClaude(model) { // Converse takes no such header.
+		extra = extra.With("anthropic_beta", provider.Texts(claude.Betas(m.Headers)))
+	}
+	e := encoder{caches: isClaude(model) || isNova(model), documents: map[string]bool{}}
+	input, err := e.history(history, p.Options.Cache)
+	if err == nil && !toolless {
 		e.caches = isClaude(model) // Nova cannot cache tools.
 		input = input.With("toolConfig", e.tools(p).JSON())
 	}
-	return input.With("additionalModelRequestFields", extra.JSON()), settings, err
+	out.input, out.settings = input.With("additionalModelRequestFields", extra.JSON()), settings
+	return out, err
 }
 
 // narrate tells the history's calls and results as text. The thinking that led to a call goes with the call.
@@ -91,7 +95,7 @@ func narrate(h *claude.History) {
 
 func encodeOptions(model string, o conv.Options, history *claude.History) (extra, settings provider.Fields, err error) {
 	var plan claude.Plan
-	switch r := o.Reasoning; {
+	switch {
 	case isClaude(model):
 		plan, err = claude.Think(model, o, history)
 		extra = provider.Field("thinking", plan.Thinking.JSON()).With("top_k", provider.Number(o.TopK))
@@ -102,8 +106,8 @@ func encodeOptions(model string, o conv.Options, history *claude.History) (extra
 		}
 	case o.TopK != nil:
 		err = conv.Untranslatable("top_k", "top_k")
-	case r != nil && r.Effort != "none":
-		plan.Effort = claude.Effort(provider.Effort(r))
+	default:
+		extra, plan.Effort = reasoningFields(model, o.Reasoning)
 	}
 	schema, unformed := claude.Format(o.Format)
 	output := provider.Field("effort", provider.Text(plan.Effort))
@@ -132,7 +136,7 @@ func (e *encoder) history(h *claude.History, atEnd *conv.Cache) (provider.Fields
 	}
 	turns := h.Turns
 	if len(turns) == 0 || turns[0].Role != conv.User { // Such as a greeting. Converse must begin with the user.
-		turns = slices.Insert(turns, 0, conv.Message{Role: conv.User, Blocks: []conv.Block{conv.Text(claude.Nothing)}})
+		turns = slices.Insert(turns, 0, silence(conv.User))
 	}
 	last := turns[len(turns)-1].Blocks
 	last[len(last)-1].Cache = cmp.Or(last[len(last)-1].Cache, atEnd)

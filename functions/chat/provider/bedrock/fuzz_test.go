@@ -52,7 +52,8 @@ metadata {"usage":{"inputTokens":1}}`, []byte{})
 			t.Errorf("passed on %q, and kept %q", passed, kept)
 		}
 		for _, tools := range [][]conv.Tool{nil, {{Name: "b"}}} {
-			if body, _, err := encodePrompt("anthropic.claude", conv.Prompt{Messages: []conv.Message{m}, Tools: tools}); err != nil || !body.JSON().IsValid(rawjson.Lenient) {
+			out, err := Model{Name: "anthropic.claude"}.encodePrompt(conv.Prompt{Messages: []conv.Message{m}, Tools: tools})
+			if body := out.input; err != nil || !body.JSON().IsValid(rawjson.Lenient) {
 				t.Errorf("cannot send it back: %v: %s", err, body.JSON())
 			}
 		}

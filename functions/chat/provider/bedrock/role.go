@@ -38,6 +38,9 @@ func (m Model) sign(req *http.Request, body []byte) ([]redact.Secret, error) {
 		refusal.Cause = err
 		return nil, refusal
 	}
+	for name, value := range m.Headers { // AWS refuses an x-amz- header that is not signed.
+		req.Header.Set(name, value)
+	}
 	sum := sha256.Sum256(body)
 	err = signer.SignHTTP(req.Context(), credentials, req, hex.EncodeToString(sum[:]), "bedrock", registry.BedrockRegion(m.Endpoint), time.Now())
 	return []redact.Secret{redact.NewSecret(credentials.SessionToken), redact.NewSecret(req.Header.Get("Authorization"))}, err

@@ -17,7 +17,10 @@ import (
 // Nothing stands in where a party must say something, and did not.
 const Nothing = "(empty)"
 
-var callID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+// maxName is the length of the longest id or name of a call that both formats take.
+const maxName = 64
+
+var unfitInCall = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
 // A History is a conversation as both formats want it. Parties take turns, results
 // are the user's, no text is blank, and each call has a well-formed id of its own.
@@ -33,6 +36,12 @@ type History struct {
 type Rules struct {
 	LaterSystem bool                  // A system message can stay where it is, after the conversation has begun.
 	Replays     func(conv.Block) bool // The provider takes this signed thinking back.
+	ShortIDs    bool                  // A call's id must be nine letters and digits, as Mistral's are.
+}
+
+// MayBeClaudes is false for thinking that is marked as another provider's. What a caller sends back has no mark.
+func MayBeClaudes(thinking conv.Block) bool {
+	return thinking.Native.IsZero() || thinking.Native.Dialect == conv.Messages
 }
 
 // Arrange returns the History of messages.
@@ -55,6 +64,8 @@ func Arrange(messages []conv.Message, rules Rules) (*History, error) {
 				return nil, conv.Untranslatable("messages", "An image or a document in a system message")
 			}
 			h.System = append(h.System, m.Blocks...)
+		case m.Role == conv.System && !m.Native.IsZero(): // It has settings for what follows, such as an effort.
+			h.Turns = append(h.Turns, m)
 		case len(m.Blocks) == 0 && m.Role != conv.User:
 		case last >= 0 && h.Turns[last].Role == m.Role:
 			h.Turns[last].Blocks = append(h.Turns[last].Blocks, m.Blocks...)
@@ -66,7 +77,7 @@ func Arrange(messages []conv.Message, rules Rules) (*History, error) {
 		}
 	}
 	for i, turn := range h.Turns {
-		if len(turn.Blocks) == 0 { // Without it, the model would go on with its own last message.
+		if len(turn.Blocks) == 0 && turn.Role == conv.User { // Without it, the model would go on with its own last message.
 			h.Turns[i].Blocks = []conv.Block{conv.Text(Nothing)}
 		}
 	}
@@ -84,7 +95,7 @@ func (h *History) clean(blocks []conv.Block, rules Rules) (out []conv.Block) {
 		case b.Thinking != nil && (b.Thinking.Signature == "" && b.Thinking.Redacted == "" || !rules.Replays(b)):
 			continue
 		case b.Call != nil:
-			b.Call = h.call(*b.Call)
+			b.Call = h.call(*b.Call, rules)
 		case b.Result != nil:
 			result := conv.Result{CallID: cmp.Or(h.renamed[b.Result.CallID], b.Result.CallID), Blocks: h.clean(b.Result.Blocks, rules), IsError: b.Result.IsError}
 			if len(result.Blocks) == 0 && result.IsError {
@@ -101,12 +112,18 @@ func (h *History) clean(blocks []conv.Block, rules Rules) (out []conv.Block) {
 }
 
 // call renames by position alone, so that a provider's prompt cache still matches.
-func (h *History) call(call conv.Call) *conv.Call {
+func (h *History) call(call conv.Call, rules Rules) *conv.Call {
 	id := call.ID
-	for n := len(h.taken); h.taken[id] || len(id) > 64 || !callID.MatchString(id); n++ {
+	if rules.ShortIDs {
+		id = fmt.Sprintf("call%05d", len(h.taken))
+	}
+	for n := len(h.taken); h.taken[id] || id == "" || len(id) > maxName || unfitInCall.MatchString(id); n++ {
 		id = fmt.Sprintf("call_renamed_%d", n)
 	}
 	h.taken[id], h.renamed[call.ID], call.ID = true, id, id
+	if unfitInCall.MatchString(call.Name) { // A model made it up, or another provider allowed it.
+		call.Name = fmt.Sprintf("%.*s", maxName, unfitInCall.ReplaceAllString(call.Name, "_"))
+	}
 	if !conv.IsObject(call.Arguments) {
 		call.Arguments = "{}"
 	}

@@ -1,30 +1,22 @@
 package claude
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
+	"toolgate/functions/chat/provider/adapt"
 	"toolgate/shared/rawjson"
 )
 
-const (
-	// AnswerTokens is the room for an answer, beside any budget for thinking, when the caller sets no limit.
-	AnswerTokens = 16000
-	minBudget    = 1024
-)
+// AnswerTokens is the room for an answer, beside any budget for thinking, when the caller sets no limit.
+const AnswerTokens = 16000
 
 // ImageTypes are those that both formats take.
 var ImageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-var (
-	// Models up to version 4.5 think within a budget. Later ones choose for themselves, by an effort.
-	budgeted = regexp.MustCompile(`claude-(3|4-|[a-z]+-4(-[015])?($|-[0-9]{8}|-v|-latest|@))`)
-	budgets  = map[string]int64{"": 8192, "minimal": minBudget, "low": 2048, "medium": 8192, "high": 16000, "xhigh": 16000, "max": 16000}
-	userID   = regexp.MustCompile(`^[a-zA-Z0-9 :_$#=/+,.-]*$`)
-)
+var userID = regexp.MustCompile(`^[a-zA-Z0-9 :_$#=/+,.-]*$`)
 
 // A Plan is how a request asks Claude to think.
 type Plan struct {
@@ -33,23 +25,25 @@ type Plan struct {
 	Budget   int64
 }
 
-// Think returns the Plan for a model. A budget stays the caller's if it gave one.
+// Think returns the Plan for a model, and for options that Adapt has seen. A budget stays the caller's if it gave one.
 func Think(model string, o conv.Options, h *History) (Plan, error) {
 	r := o.Reasoning
-	switch {
-	case r == nil:
+	if r == nil {
 		return Plan{}, nil
-	case r.Effort == "none":
-		return Plan{Thinking: provider.Typed("disabled")}, nil
 	}
 	plan := Plan{Thinking: provider.Typed("adaptive"), Effort: Effort(r.Effort), Budget: r.Budget}
-	if budgeted.MatchString(model) && r.Budget == 0 {
-		if plan = (Plan{Budget: budgets[r.Effort]}); o.MaxTokens > 0 {
-			plan.Budget = max(min(plan.Budget, o.MaxTokens/2), minBudget)
-		}
-		if o.MaxTokens > 0 && o.MaxTokens <= minBudget {
-			return plan, conv.Untranslatable("reasoning_effort", "Reasoning within a limit of 1024 output tokens or fewer")
-		}
+	switch release := releaseOf(model); {
+	case r.Effort == "none" && release.thinksBetweenTools():
+		return Plan{Thinking: provider.Typed("between_tools")}, nil
+	case r.Effort == "none":
+		return Plan{Thinking: provider.Typed("disabled")}, nil
+	case !release.thinksOnlyInBudget():
+	case r.Budget > 0:
+		plan.Effort = "" // The budget says as much, and most of these models refuse an effort.
+	case o.MaxTokens > 0 && o.MaxTokens <= adapt.MinBudget:
+		return Plan{}, conv.Untranslatable("reasoning_effort", "Reasoning within a limit of 1024 output tokens or fewer")
+	default:
+		plan = Plan{Budget: adapt.BudgetFor(r.Effort, o.MaxTokens)}
 	}
 	switch {
 	case plan.Budget > 0 && h.Unthought():
@@ -95,19 +89,14 @@ func EndUser(id string) rawjson.Value {
 	return provider.Text(id)
 }
 
-// Finish returns the meaning of a stop reason.
-func Finish(reason string) conv.Finish {
-	switch {
-	case slices.Contains([]string{"end_turn", "stop_sequence"}, reason):
-		return conv.Stop
-	case reason == "tool_use":
-		return conv.Calls
-	case slices.Contains([]string{"max_tokens", "model_context_window_exceeded"}, reason):
-		return conv.Length
-	case slices.Contains([]string{"refusal", "guardrail_intervened", "content_filtered"}, reason):
-		return conv.Filtered
+// Betas returns the features that a route's anthropic-beta header turns on.
+func Betas(headers map[string]string) []string {
+	for name, value := range headers {
+		if strings.EqualFold(name, "anthropic-beta") {
+			return strings.Fields(strings.ReplaceAll(value, ",", " "))
+		}
 	}
-	return cmp.Or(conv.Finish(reason), conv.Stop)
+	return nil
 }
 
 // Usage returns a round's usage. Both formats count what the cache read and wrote apart from the other input.
