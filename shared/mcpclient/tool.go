@@ -32,8 +32,9 @@ type Tool struct {
 	ReadOnlyHint *bool
 
 	Schema         func() *schema.Schema
-	Offered        func() rawjson.Value // InputSchema as models accept it.
-	Poisoned       func() bool          // Its definition carries hidden instructions.
+	Offered        func() rawjson.Value            // InputSchema, well-formed.
+	Adapted        func() (*schema.Adapted, error) // InputSchema as models accept it, or why they cannot.
+	Poisoned       func() bool                     // Its definition carries hidden instructions.
 	Classification func() classify.Result
 
 	headers []paramHeader
@@ -130,6 +131,9 @@ func parseTool(raw rawjson.Value, state State) (*Tool, error) {
 	tool.Digest = hex.EncodeToString(sum[:])
 	tool.Schema = sync.OnceValue(func() *schema.Schema { return schema.Compile(tool.InputSchema) })
 	tool.Offered = sync.OnceValue(func() rawjson.Value { return schema.Offer(tool.InputSchema) })
+	tool.Adapted = sync.OnceValues(func() (*schema.Adapted, error) {
+		return schema.Adapt(tool.InputSchema, tool.Offered())
+	})
 	tool.Poisoned = sync.OnceValue(func() bool {
 		return slices.ContainsFunc(inspect.Definition(tool.Definition), func(f inspect.Flag) bool { return f.Rule == inspect.HiddenInstructions })
 	})

@@ -2,11 +2,13 @@ package schema
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"toolgate/shared/rawjson"
 )
@@ -68,14 +70,22 @@ func declaredNames(root rawjson.Object) (declared []string) {
 
 // freeAlias returns what is left of a name, and a hash of it. The hash keeps the alias apart
 // from the keys that a model may add to an object by itself, as "top" could be beside "$top".
+//
+// An alias ends in the same letters as its name, so that a credential in a model's history is still known by it.
 func freeAlias(name string, taken map[string]bool) string {
-	stem := strings.Trim(notInAlias.ReplaceAllString(name, "_"), "_")
-	if stem == "" || stem[0] <= '9' {
-		stem = "p" + stem
+	const head, tail = 15, 40 // With the hash, within 64 characters.
+	stem := strings.Trim(notInAlias.ReplaceAllString(norm.NFKC.String(name), "_"), "_")
+	if len(stem) > head+tail {
+		stem = stem[:head] + "_" + stem[len(stem)-tail:]
+	}
+	if stem == "" {
+		stem = "property"
+	} else if stem[0] <= '9' { // Gemini wants a letter or an underscore first.
+		stem = "_" + stem
 	}
 	for n := 0; ; n++ {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q %d", name, n))
-		if alias := fmt.Sprintf("%.57s_%x", stem, sum[:3]); !taken[fold(alias)] {
+		hash := crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %d", name, n))
+		if alias := fmt.Sprintf("%s_%06d", stem, hash%1_000_000); !taken[fold(alias)] {
 			return alias
 		}
 	}

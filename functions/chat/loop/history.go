@@ -2,7 +2,9 @@ package loop
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
@@ -112,7 +114,7 @@ func hasContent(block conv.Block) bool {
 // unfoldEcho returns an echoed call as a model made it, and the message with its result.
 func unfoldEcho(block conv.Block, message, at int) (call conv.Block, result conv.Message) {
 	// The id depends on the position alone, so that a provider's prompt cache still matches.
-	id := fmt.Sprintf("call_echo_%d_%d", message, at)
+	id := echoID(message, at)
 	position := fmt.Sprintf("%07d%07d", message, at)
 	echo := block.Echo
 	call = conv.Block{Kind: conv.KindCall, Call: &conv.Call{
@@ -125,6 +127,30 @@ func unfoldEcho(block conv.Block, message, at int) (call conv.Block, result conv
 		result.Result().ActionID = "a" + position // Its place in the history must do, which sorts before any action's id.
 	}
 	return call, result
+}
+
+// echoID returns nine letters and digits, which is the one form of id that every provider takes.
+func echoID(message, at int) string {
+	return fmt.Sprintf("e%04s%04s", strconv.FormatInt(int64(message), 36), strconv.FormatInt(int64(at), 36))
+}
+
+var isEchoID = regexp.MustCompile(`^e[0-9a-z]{8}$`).MatchString
+
+// aliasEchoedArguments gives the echoed calls in the prompt their arguments as the model wrote them.
+// The caller was told the real names of the properties, and the model may know others.
+func (r *Run) aliasEchoedArguments() {
+	for _, m := range r.Prompt.Messages {
+		for i, block := range m.Blocks {
+			if block.Call == nil || !isEchoID(block.Call.ID) {
+				continue
+			}
+			if tool := r.Tools.ByAlias(block.Call.Name); tool != nil {
+				call := *block.Call
+				call.Arguments = tool.ForModel(call.Arguments)
+				m.Blocks[i].Call = &call
+			}
+		}
+	}
 }
 
 func isApproval(call *conv.Call) bool {

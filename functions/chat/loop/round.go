@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/shared/rawjson"
 	"toolgate/shared/toolname"
 )
 
@@ -35,8 +37,10 @@ func (r *Run) openRound(answer conv.Message) {
 			continue // It is the caller's to answer.
 		}
 
-		// The slot keeps the call as the model made it. The history gets a form that its provider will take back.
-		call.Arguments = replayable(call.Arguments)
+		// The slot keeps arguments that are no object, for the gate to refuse. The history gets a form
+		// that its provider will take back.
+		slot.Call.Arguments = unwrap(call.Arguments)
+		call.Arguments = replayable(slot.Call.Arguments)
 		switch tool := r.Tools.ByAlias(call.Name); {
 		case r.Tools.IsSearch(call.Name):
 			r.search(slot)
@@ -46,8 +50,22 @@ func (r *Run) openRound(answer conv.Message) {
 		default:
 			r.loadTools(tool)
 			t.assign(slot, tool.Ref())
+			slot.Call.Arguments = tool.ForServer(slot.Call.Arguments)
 		}
 	}
+}
+
+// unwrap reads two ways in which providers write arguments that have only one meaning:
+// null for none, and the object encoded a second time, as a JSON string.
+func unwrap(arguments string) string {
+	if strings.TrimSpace(arguments) == "null" {
+		return "{}"
+	}
+	var inner string
+	if rawjson.Value(arguments).Kind() == '"' && json.Unmarshal([]byte(arguments), &inner) == nil && conv.IsObject(inner) {
+		return inner
+	}
+	return arguments
 }
 
 // replayable returns arguments for the history. Some providers reject one that

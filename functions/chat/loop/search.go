@@ -83,15 +83,15 @@ func (r *Run) loadToolsUsedIn(history []conv.Message) {
 // search answers a call of tool search. It reaches no server, so the gate has nothing to decide.
 func (r *Run) search(slot *Slot) {
 	var in struct {
-		Query string `json:"query"`
-		Limit int    `json:"limit"`
+		Query string  `json:"query"`
+		Limit float64 `json:"limit"` // Some models write 5 as 5.0.
 	}
 	if json.Unmarshal([]byte(slot.Call.Arguments), &in) != nil || strings.TrimSpace(in.Query) == "" || in.Limit < 0 {
 		slot.fail(fmt.Sprintf(`Give a "query" of a few keywords, and optionally a "limit" from 1 to %d.`, toolbox.MaxFound))
 		return
 	}
 	var names []string
-	limit := min(cmp.Or(in.Limit, toolbox.DefaultFound), toolbox.MaxFound, r.room())
+	limit := min(cmp.Or(int(min(in.Limit, toolbox.MaxFound)), toolbox.DefaultFound), r.room())
 	found := r.Tools.Search(strings.TrimSpace(in.Query), limit)
 	r.loadTools(found...)
 	for _, tool := range found {

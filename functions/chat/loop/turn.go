@@ -41,7 +41,7 @@ type Turn struct {
 
 // A Slot is one call of the open round.
 type Slot struct {
-	Call   conv.Call `json:"call"`            // As the model made it.
+	Call   conv.Call `json:"call"`            // As the model made it, but with real names in an MCP tool's arguments.
 	Server string    `json:"server,omitzero"` // "" for the caller's own function.
 	Tool   string    `json:"tool,omitzero"`
 

@@ -75,6 +75,10 @@ func (b *Box) addTools(s *server, lister *gate.Lister, taken map[string]bool) []
 		switch {
 		case tool.excluded:
 		case decision.Verdict == api.Allow:
+			if _, err := definition.Adapted(); err != nil {
+				warnings.add("tool_skipped", name, "A tool was left out, because %s.", err)
+				return
+			}
 			b.offer(tool, wishes.defers(name))
 		case decision.Has(gate.CodeHiddenInstructions):
 			warnings.add("tool_withheld", name,

@@ -40,6 +40,25 @@ func (t *Tool) Ref() Ref { return Ref{t.server.Name, t.definition.Name} }
 // Privileged reports whether the tool can change anything.
 func (t *Tool) Privileged() bool { return t.class.Privileged() }
 
+// ForServer returns a model's arguments under the real names of the tool's properties, which are all that
+// the gate, the caller and the server ever see.
+func (t *Tool) ForServer(arguments string) string {
+	adapted, err := t.definition.Adapted()
+	if err != nil { // The model was shown no other names.
+		return arguments
+	}
+	return adapted.ForServer(arguments)
+}
+
+// ForModel is the reverse of ForServer.
+func (t *Tool) ForModel(arguments string) string {
+	adapted, err := t.definition.Adapted()
+	if err != nil {
+		return arguments
+	}
+	return adapted.ForModel(arguments)
+}
+
 // Call returns a call of the tool, for the gate to decide.
 func (t *Tool) Call(caller *auth.Caller, arguments string, exposure conversation.Exposure) gate.Call {
 	return gate.Call{

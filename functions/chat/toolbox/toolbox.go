@@ -58,9 +58,14 @@ func (b *Box) Origin(server, tool string) (prefix string, quarantined bool) {
 	return fmt.Sprintf("%.200s", server), false
 }
 
+// offer returns a tool that is among those offered, and so has been adapted.
 func (t *Tool) offer() conv.Tool {
 	d := t.definition
-	return conv.Tool{Name: t.Alias, Description: cmp.Or(d.Description, d.Title), Schema: d.Offered()}
+	adapted, _ := d.Adapted()
+	return conv.Tool{
+		Name: t.Alias, Description: cmp.Or(d.Description, d.Title), Schema: adapted.Schema,
+		Server: t.server.Name, ServerTool: d.Name,
+	}
 }
 
 // Offer returns the tools to show a model, after the caller's own. Those loaded
