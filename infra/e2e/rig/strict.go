@@ -23,13 +23,13 @@ func (p Prompt) check() error {
 		}
 	}
 	seen := map[string]bool{}
-	for _, tool := range p.Tools {
+	for i, tool := range p.Tools {
 		if name := tool.Function.Name; tool.Type == "function" {
 			if !functionName.MatchString(name) || seen[name] {
 				return fmt.Errorf("the function name %q is invalid or repeated", name)
 			}
-			if err := p.Profile.CheckTool(name, tool.Function.Description, tool.Function.Parameters); err != nil {
-				return fmt.Errorf("invalid schema for function '%s': %w", name, err)
+			if err := p.Profile.CheckToolAt(i, name, tool.Function.Description, tool.Function.Parameters); err != nil {
+				return err
 			}
 			seen[name] = true
 		}
