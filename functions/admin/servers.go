@@ -20,9 +20,18 @@ func (s *service) serverRoutes() {
 				return matches(in.ItemQuery, server.Item, server.Name) && rest.Is(in.TrustState, server.TrustState)
 			})
 		})
-	rest.Serve(s.api, api.GetServer, getter(s, registry.Servers))
+	rest.Serve(s.api, api.GetServer, s.getServer)
 	rest.Serve(s.api, api.UpdateServer, s.updateServer)
 	rest.Serve(s.api, api.DeleteServer, s.deleteServer)
+}
+
+func (s *service) getServer(ctx context.Context, by *auth.Caller, in *api.ByID) (api.Server, error) {
+	server, err := getter(s, registry.Servers)(ctx, by, in)
+	if err != nil {
+		return server, err
+	}
+	server.SecretOffer, err = s.secretOffer(ctx, by.Org.ID, server)
+	return server, err
 }
 
 func (s *service) updateServer(
@@ -32,6 +41,7 @@ func (s *service) updateServer(
 	if change.TrustState == nil && change.Blocked == nil && change.VaultSecret == nil {
 		return server, api.Invalid("", "Send trust_state, blocked or vault_secret.")
 	}
+	var offer *api.SecretOffer
 	err = s.edit(ctx, by, func(inv *registry.Inventory) (err error) {
 		if server, err = one(ctx, s, registry.Servers, inv.Servers, by.Org.ID, in.ID); err != nil {
 			return err
@@ -39,28 +49,46 @@ func (s *service) updateServer(
 		if err := s.checkServerSecret(ctx, by.Org.ID, server, change.VaultSecret); err != nil {
 			return err
 		}
+		if offer, err = s.secretOffer(ctx, by.Org.ID, server); err != nil {
+			return err
+		}
 		inv.Findings, err = registry.Findings.Under(ctx, s.Store, by.Org.ID, registry.FindingPrefix(in.ID))
 		return err
 	}, func(c *registry.Changes) error {
-		if change.TrustState != nil {
-			if err := setTrust(c, &server, change); err != nil {
-				return err
-			}
-		}
-		server.Blocked, server.VaultSecret = *cmp.Or(change.Blocked, &server.Blocked), *cmp.Or(change.VaultSecret, &server.VaultSecret)
-		if registry.Put(c, registry.Servers, c.Servers, server.ID, server) {
-			if change.TrustState != nil {
-				c.RecordTrust(server, change.Reason)
-			} else {
-				registry.Record(c, evidence.ServerChanged, server.ID, change.Reason, server)
-			}
-		}
-		if server.ChangeFinding == "" {
-			c.SyncFindings(server.ID, nil)
-		}
-		return nil
+		return changeServer(c, &server, change, offer)
 	})
+	if offer != nil && server.VaultSecret == "" {
+		offer.Default = offer.Default && server.ReviewedAt == nil
+		server.SecretOffer = offer
+	}
 	return server, err
+}
+
+func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatch, offer *api.SecretOffer) error {
+	if change.TrustState != nil {
+		if err := setTrust(c, server, change); err != nil {
+			return err
+		}
+	}
+	earlierSecret := server.VaultSecret
+	server.Blocked = *cmp.Or(change.Blocked, &server.Blocked)
+	server.VaultSecret = *cmp.Or(change.VaultSecret, &server.VaultSecret)
+	if acceptsByDefault(change, offer) {
+		server.VaultSecret = offer.VaultSecret
+	}
+	if registry.Put(c, registry.Servers, c.Servers, server.ID, *server) {
+		if change.TrustState != nil {
+			c.RecordTrust(*server, change.Reason)
+		}
+		// A secret that comes with a review has a record of its own, so that the evidence shows who chose it.
+		if change.TrustState == nil || server.VaultSecret != earlierSecret {
+			registry.Record(c, evidence.ServerChanged, server.ID, change.Reason, *server)
+		}
+	}
+	if server.ChangeFinding == "" {
+		c.SyncFindings(server.ID, nil)
+	}
+	return nil
 }
 
 // setTrust lets a review stand only for definitions that are whole, and are the ones that were read.

@@ -25,16 +25,29 @@ func trustForms(v *visit, s api.Server) []form {
 	}
 	approve := v.fill(form{
 		Action: at + "/approve", Open: "Approve", Title: "Approve " + s.Name, Submit: "Approve these definitions", Tone: "primary",
-		Intro: "This approves exactly the definitions on this page. If one changes, the server returns to unknown.",
-		Fields: []field{hidden("capability_hash", s.CapabilityHash), reasonField(true), {
-			Name: "unsigned", Label: "I cannot verify its publisher", Kind: "check", Help: "It is marked unsigned instead, and only its read tools run.",
-		}},
+		Intro:  "This approves exactly the definitions on this page. If one changes, the server returns to unknown.",
+		Fields: approvalFields(s),
 	})
 	if approve.Refused && v.refusal.Code == "stale_capability_hash" { // The new definitions are to be read, so no dialog covers them.
 		approve.Refused, approve.Error, v.placed = false, "", false
 		v.refusal.Message = "Nothing was approved: the server's tools changed while you were reading. Review them again."
 	}
 	return append(forms, approve)
+}
+
+func approvalFields(s api.Server) []field {
+	fields := []field{hidden("capability_hash", s.CapabilityHash), reasonField(true)}
+	if offer := s.SecretOffer; offer != nil && offer.Problem == "" {
+		fields = append(fields, hidden("offered_secret", offer.VaultSecret), field{
+			Name: "use_secret", Kind: "check", Value: ticked(offer.Default),
+			Label: "Use its integration's secret, " + offer.VaultSecret + ", for calls",
+			Help:  "It is sent for " + offer.Users() + ", unless a request brings its own credential.",
+		})
+	}
+	return append(fields, field{
+		Name: "unsigned", Label: "I cannot verify its publisher", Kind: "check",
+		Help: "It is marked unsigned instead, and only its read tools run.",
+	})
 }
 
 func blockForm(v *visit, at, name string, blocked bool) form {
@@ -48,7 +61,7 @@ func upkeepForms(v *visit, s api.Server) []form {
 	at := "servers/" + s.ID
 	return []form{
 		v.fill(form{Action: at + "/secret", Open: "Set credential", Title: "Set the server's credential", Submit: "Save", Fields: []field{
-			v.secretField("vault_secret", s.VaultSecret, "Used by requests that name this server and bring no credential."), reasonField(true),
+			v.secretField("vault_secret", s.VaultSecret, "Used by requests for this server that bring no credential."), reasonField(true),
 		}}),
 		v.confirmation(at+"/delete", "Remove", "Remove "+s.Name, "Its review ends. A block or a quarantine stays, and discovery brings it back if its source still reports it.", false),
 	}

@@ -52,7 +52,19 @@ func approveServer(v *visit) (outcome, error) {
 	if v.typed("unsigned") != "" {
 		change.TrustState = new(api.TrustUnsigned)
 	}
-	return patchServer(v, change, "Your review has been recorded.")
+	notice := "Your review has been recorded."
+	if offered := v.typed("offered_secret"); offered != "" && v.typed("use_secret") != "" {
+		change.VaultSecret = &offered
+		notice += " Calls now use its integration's secret."
+	} else {
+		// Left out, the API would accept a secret that was declined, or that the page did not show.
+		current, err := get(v, api.GetServer)
+		if err != nil {
+			return outcome{}, err
+		}
+		change.VaultSecret = current.DeclineOffer()
+	}
+	return patchServer(v, change, notice)
 }
 
 func patchServer(v *visit, change api.ServerPatch, notice string) (outcome, error) {

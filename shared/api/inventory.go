@@ -136,6 +136,33 @@ type Server struct {
 	ReviewedBy     string     `json:"reviewed_by,omitzero"`
 	ChangeFinding  string     `json:"change_finding_id,omitzero" doc:"The finding that shows what changed since its review."`
 	Risk
+
+	// SecretOffer is worked out for a reply, and is never stored.
+	SecretOffer *SecretOffer `json:"secret_offer,omitzero" doc:"Not in lists."`
+}
+
+// A SecretOffer is the vault secret with which a server is discovered, while the server has none for calls.
+type SecretOffer struct {
+	VaultSecret string `json:"vault_secret"`
+	Default     bool   `json:"default" doc:"An approval that leaves out vault_secret accepts it."`
+	Everyone    bool   `json:"everyone" doc:"Its allowed_principals are every key and agent, and not a list."`
+	Problem     string `json:"problem,omitzero" doc:"Why no call could use it, and what to change."`
+}
+
+// Users says who could call the server with the secret.
+func (o SecretOffer) Users() string {
+	if o.Everyone {
+		return "every key and agent"
+	}
+	return "the keys and agents that the secret lists"
+}
+
+// DeclineOffer returns the vault_secret with which an approval leaves the server's secret as it is.
+func (s Server) DeclineOffer() *string {
+	if s.SecretOffer == nil {
+		return nil
+	}
+	return new("")
 }
 
 // SteadyUntil reports whether the tools that were read between this reading of
@@ -149,7 +176,7 @@ type ServerPatch struct {
 	TrustState     *TrustState `json:"trust_state,omitzero" enum:"approved,unknown,unsigned,quarantined"`
 	CapabilityHash string      `json:"capability_hash,omitzero" doc:"The hash that was reviewed. If the server's is another, nothing changes."`
 	Blocked        *bool       `json:"blocked,omitzero"`
-	VaultSecret    *string     `json:"vault_secret,omitzero" maxLength:"100"`
+	VaultSecret    *string     `json:"vault_secret,omitzero" maxLength:"100" doc:"Empty for none. If it is absent, a first approval accepts the server's secret_offer."`
 	Justified
 }
 

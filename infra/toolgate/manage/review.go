@@ -3,6 +3,7 @@ package manage
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -54,8 +55,22 @@ func (r review) print(p console.Page) {
 		printFinding(p, finding)
 	}
 	p.Line("")
-	p.Fields("Server", r.Name, "Id", r.ID, "URL", r.URL, "State", serverState(r.Server), "Secret", r.VaultSecret,
+	p.Fields("Server", r.Name, "Id", r.ID, "URL", r.URL, "State", serverState(r.Server), "Secret", secretOf(r.Server),
 		"Risk", strconv.Itoa(r.RiskScore), "Reviewed", console.Time(r.ReviewedAt), "Hash", r.CapabilityHash)
+}
+
+// secretOf says which secret a server's calls use, or would use once it is approved.
+func secretOf(server api.Server) string {
+	switch offer := server.SecretOffer; {
+	case offer == nil:
+		return server.VaultSecret
+	case offer.Problem != "":
+		return "none. " + offer.Problem
+	case offer.Default:
+		return fmt.Sprintf("%s, its integration's, once it is approved. It is sent for %s", offer.VaultSecret, offer.Users())
+	default:
+		return "none. Its integration has " + offer.VaultSecret
+	}
 }
 
 type showServer struct {
@@ -78,19 +93,39 @@ func (c *showServer) Run(s *Session) error {
 
 type approveServer struct {
 	ServerChange
-	Hash string `placeholder:"HASH" help:"The hash that servers show printed. Without it, the server is shown and you are asked."`
+	Hash     string  `placeholder:"HASH" help:"The hash that servers show printed. Without it, the server is shown and you are asked."`
+	Secret   *string `xor:"secret" placeholder:"NAME" help:"The vault secret for its calls. At a first approval, by default its integration's."`
+	NoSecret bool    `xor:"secret" help:"Give its calls no vault secret."`
 }
 
 func (c *approveServer) Run(s *Session) error {
+	if c.NoSecret {
+		c.Secret = new("")
+	}
 	if c.Hash == "" {
 		if err := c.ask(s); err != nil {
 			return err
 		}
 	}
-	return c.apply(s, api.ServerPatch{TrustState: new(api.TrustApproved), CapabilityHash: c.Hash})
+	change := api.ServerPatch{TrustState: new(api.TrustApproved), CapabilityHash: c.Hash, VaultSecret: c.Secret}
+	server, err := c.change(s, change)
+	if err != nil || c.NoSecret {
+		return err
+	}
+	if server.VaultSecret != "" {
+		notePrincipals(s, server.VaultSecret)
+	}
+	if offer := server.SecretOffer; offer != nil {
+		if offer.Problem != "" {
+			s.Note("Warning: %s", offer.Problem)
+		}
+		s.Note("Its calls are sent without a secret. To use its integration's: toolgate servers secret %s %s --reason TEXT",
+			server.ID, console.Word(offer.VaultSecret))
+	}
+	return nil
 }
 
-// ask shows the server, and on a yes takes the id and hash that it showed.
+// ask shows the server, and on a yes takes the id, hash and secret that it showed.
 func (c *approveServer) ask(s *Session) error {
 	r, err := readReview(s, c.Server)
 	if err != nil {
@@ -102,8 +137,18 @@ func (c *approveServer) ask(s *Session) error {
 	if !console.Attended() {
 		return console.Errorf(console.Invalid, "there is no terminal to ask at: read `toolgate servers show %s`, and give its --hash", console.Word(c.Server))
 	}
+	question := "Approve these definitions?"
+	switch offer := r.SecretOffer; {
+	case c.Secret != nil:
+		r.VaultSecret, r.SecretOffer = *c.Secret, nil
+	case offer != nil && offer.Default:
+		c.Secret = &offer.VaultSecret
+		question = fmt.Sprintf("Approve these definitions, and use the secret %s for calls? (--no-secret leaves it out.)", *c.Secret)
+	default:
+		c.Secret = r.DeclineOffer()
+	}
 	r.print(s.Aside())
-	yes, err := s.Confirm(s.ctx, "Approve these definitions?")
+	yes, err := s.Confirm(s.ctx, question)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -22,7 +22,7 @@ type serverCommands struct {
 	Quarantine quarantineServer `cmd:"" help:"Quarantine a server, and block it."`
 	Block      blockServer      `cmd:"" help:"Deny every call to a server."`
 	Unblock    unblockServer    `cmd:"" help:"Lift a server's block."`
-	Secret     setServerSecret  `cmd:"" help:"Choose the vault secret that a request gets when it names the server."`
+	Secret     setServerSecret  `cmd:"" help:"Choose the vault secret for a server's calls."`
 }
 
 type listServers struct {
@@ -53,13 +53,20 @@ type ServerChange struct {
 	Because
 }
 
-func (c ServerChange) apply(s *Session, change api.ServerPatch) error {
-	change.Reason = c.Reason
-	server, err := update(s, servers, c.Server, api.UpdateServer, change)
+func (c ServerChange) apply(s *Session, patch api.ServerPatch) error {
+	_, err := c.change(s, patch)
+	return err
+}
+
+// change is apply for a caller that has more to say about the server.
+func (c ServerChange) change(s *Session, patch api.ServerPatch) (api.Server, error) {
+	patch.Reason = c.Reason
+	server, err := update(s, servers, c.Server, api.UpdateServer, patch)
 	if err != nil {
-		return err
+		return server, err
 	}
-	return s.Done(server, "%s (%s) is now %s.", server.Name, server.URL, words(serverState(server), when(server.VaultSecret != "", "with the secret "+server.VaultSecret)))
+	state := words(serverState(server), when(server.VaultSecret != "", "with the secret "+server.VaultSecret))
+	return server, s.Done(server, "%s (%s) is now %s.", server.Name, server.URL, state)
 }
 
 type quarantineServer struct {
@@ -90,19 +97,23 @@ type setServerSecret struct {
 	Secret string `arg:"" help:"The vault secret's name, or '' for none."`
 }
 
-// Run also says who may use the secret, since every other request that names the server is now refused.
 func (c *setServerSecret) Run(s *Session) error {
-	if err := c.apply(s, api.ServerPatch{VaultSecret: &c.Secret}); err != nil || c.Secret == "" {
-		return err
+	err := c.apply(s, api.ServerPatch{VaultSecret: &c.Secret})
+	if err == nil && c.Secret != "" {
+		notePrincipals(s, c.Secret)
 	}
-	switch secret, err := api.GetSecret.Call(s.ctx, s.client, api.ByName{Name: c.Secret}); {
+	return err
+}
+
+// notePrincipals says who may use a server's secret, since every other request that names the server is refused.
+func notePrincipals(s *Session, name string) {
+	switch secret, err := api.GetSecret.Call(s.ctx, s.client, api.ByName{Name: name}); {
 	case err != nil:
-		s.Note("A request that names the server is refused unless its key is a principal of %s. They could not be read: %v", c.Secret, err)
+		s.Note("A request that names the server is refused unless its key is a principal of %s. They could not be read: %v", name, err)
 	case len(secret.AllowedPrincipals) == 0:
 		s.Note("Warning: no key may use %s, so a request that names the server is refused. Store it again with `toolgate secrets put %s --principal KEY`, or --principal '*' for all.",
-			c.Secret, console.Word(c.Secret))
+			name, console.Word(name))
 	case !slices.Contains(secret.AllowedPrincipals, "*"):
-		s.Note("Only these may use %s, and another's request that names the server is refused: %s", c.Secret, console.Join(secret.AllowedPrincipals))
+		s.Note("Only these may use %s, and another's request that names the server is refused: %s", name, console.Join(secret.AllowedPrincipals))
 	}
-	return nil
 }
