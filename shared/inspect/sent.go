@@ -29,6 +29,13 @@ func HeaderCredentials(name, value string) []redact.Secret {
 	return s.secrets()
 }
 
+// TokenCredentials returns a bearer token and, if it is composite like "id:secret", the credentials within it.
+func TokenCredentials(token redact.Secret) []redact.Secret {
+	var s credentialSearch
+	s.inValue(credentialName, token.Reveal())
+	return s.secrets()
+}
+
 // URLCredentials returns the credentials in a server's URL. A parameter is judged like a header.
 func URLCredentials(u *url.URL) []redact.Secret {
 	var s credentialSearch
@@ -251,15 +258,17 @@ func unescaped(unescape func(string) (string, error), text string) string {
 // inPath takes each segment to be named by the one before it, as in /projects/ID.
 // No segment is a credential by that name alone, since /auth/mcp holds none.
 func (s *credentialSearch) inPath(path string) {
-	previous := ""
-	for segment := range strings.SplitSeq(path, "/") {
-		kind := kindOfName(previous)
+	segments := strings.Split("/"+path, "/")
+	for i, segment := range segments {
+		if len(segment) < redact.Distinctive {
+			continue
+		}
+		kind := kindOfName(segments[i-1])
 		if kind == unclearName && hexIdentifier.MatchString(segment) {
 			// It may be the key, or a tenant's id that results are full of. So it is masked only as part of this path.
 			s.add(strings.Trim(path, "/"))
 		} else {
 			s.inValue(min(kind, unclearName), segment)
 		}
-		previous = segment
 	}
 }

@@ -76,7 +76,7 @@ func (e Endpoint) header() http.Header {
 // mask covers the token, and the credentials in the URL and the headers. Their other values are left alone:
 // results and definitions are full of an account's id or an environment's name.
 func (e Endpoint) mask() *redact.Mask {
-	secrets := append(inspect.URLCredentials(e.URL), e.Token)
+	secrets := slices.Concat(inspect.URLCredentials(e.URL), inspect.TokenCredentials(e.Token))
 	for name, value := range e.Headers {
 		secrets = append(secrets, inspect.HeaderCredentials(name, value.Reveal())...)
 	}

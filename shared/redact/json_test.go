@@ -25,6 +25,7 @@ func TestAWeakSecretIsMaskedWhereItIsEchoed(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ secret, data, want string }{
 		{"hunter2", `{"text":"hunter2 is wrong","name":"hunter2"}`, `{"text":"[redacted] is wrong","name":"[redacted]"}`},
+		{"hunter2", `{"hunter2":{"type":"hunter2"}}`, `{"[redacted]":{"type":"[redacted]"}}`},
 		{"password", `{"password":"Bearer password"}`, `{"password":"Bearer [redacted]"}`},
 		{"1234", `{"n":1234,"api_key":1234}`, `{"n":1234,"api_key":"[redacted]"}`},
 		{"493817", `{"got":493817}`, `{"got":"[redacted]"}`},

@@ -67,7 +67,7 @@ const label = `(?i:bearer +|(?:key|token|secret|password|authorization)["']?(?: 
 
 var (
 	wordCharacter = regexp.MustCompile(`\w`)
-	plainWord     = regexp.MustCompile(`^[A-Za-z][a-z_]{0,11}$`)
+	plainWord     = regexp.MustCompile(`^([A-Za-z][a-z_]{0,11}|[A-Za-z_-]{1,7}|[0-9]{1,7})$`)
 	placeholders  = []string{"true", "false", "yes", "off", "none", "null", "undefined", "n/a"}
 )
 
@@ -78,8 +78,8 @@ func Placeholder(text string) bool {
 	return len(text) < shortestSecret || slices.Contains(placeholders, strings.ToLower(text))
 }
 
-// commonplace reports whether a secret, such as "test" or "password", could also be a name or a keyword.
-func commonplace(text string) bool { return len(text) < Distinctive || plainWord.MatchString(text) }
+// commonplace reports whether a secret, such as "password" or "1234", could also be a name or a keyword.
+func commonplace(text string) bool { return Placeholder(text) || plainWord.MatchString(text) }
 
 // wholeWord matches text as a word, after something that matches before. That is its first group.
 func wholeWord(before, text string) *regexp.Regexp {
