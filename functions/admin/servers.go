@@ -76,12 +76,13 @@ func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatc
 	if acceptsByDefault(change, offer) {
 		server.VaultSecret = offer.VaultSecret
 	}
+	if server.VaultSecret != earlierSecret {
+		server.SecretSetBy = c.Actor.Principal
+	}
 	if registry.Put(c, registry.Servers, c.Servers, server.ID, *server) {
 		if change.TrustState != nil {
 			c.RecordTrust(*server, change.Reason)
-		}
-		// A secret that comes with a review has a record of its own, so that the evidence shows who chose it.
-		if change.TrustState == nil || server.VaultSecret != earlierSecret {
+		} else {
 			registry.Record(c, evidence.ServerChanged, server.ID, change.Reason, *server)
 		}
 	}

@@ -58,10 +58,14 @@ func blockForm(v *visit, at, name string, blocked bool) form {
 }
 
 func upkeepForms(v *visit, s api.Server) []form {
-	at := "servers/" + s.ID
+	at, secret := "servers/"+s.ID, s.VaultSecret
+	if s.SecretOffer != nil {
+		secret = s.SecretOffer.VaultSecret
+	}
 	return []form{
 		v.fill(form{Action: at + "/secret", Open: "Set credential", Title: "Set the server's credential", Submit: "Save", Fields: []field{
-			v.secretField("vault_secret", s.VaultSecret, "Used by requests for this server that bring no credential."), reasonField(true),
+			v.secretField("vault_secret", secret, "Used by requests for this server that bring no credential."),
+			reasonField(true),
 		}}),
 		v.confirmation(at+"/delete", "Remove", "Remove "+s.Name, "Its review ends. A block or a quarantine stays, and discovery brings it back if its source still reports it.", false),
 	}

@@ -126,6 +126,7 @@ type Server struct {
 	ToolPrefix     string     `json:"tool_prefix,omitzero"`
 	Revision       string     `json:"protocol_version,omitzero"`
 	VaultSecret    string     `json:"vault_secret,omitzero"`
+	SecretSetBy    string     `json:"vault_secret_set_by,omitzero" doc:"The key that last chose or removed it."`
 	TrustState     TrustState `json:"trust_state" enum:"approved,unknown,unsigned,quarantined,unregistered"`
 	Blocked        bool       `json:"blocked"`
 	CapabilityHash string     `json:"capability_hash" doc:"Empty until an MCP integration has listed its tools."`

@@ -131,6 +131,7 @@ func TestTheCredentialWithinAValueIsFound(t *testing.T) {
 		{"X-Tenant: " + githubToken, githubToken, ""},
 		{"X-User: Bearer sesame", "sesame", ""},
 		{"X-User: Basic " + inBase64("ana:sesame"), "sesame|" + inBase64("ana:sesame"), "ana"},
+		{"X-Workspace-Id: " + sentUUID, "", sentUUID},
 		{"X-Use-Auth: true", "", "That is true."},
 	} {
 		checkMask(t, c.header, maskOfHeader(c.header), c.hidden, c.kept)

@@ -38,11 +38,12 @@ func TestAFirstApprovalAcceptsTheIntegrationsSecret(t *testing.T) {
 	rig.Equal(t, "after the approval", r.PatchServer("desk", approval).VaultSecret, "desk")
 	rig.Contains(t, "the first call", firstCall(r, "desk"), "Priya owns it")
 	chosen := slices.DeleteFunc(rig.All[api.AuditRecord](r, "/audit", "subject", before.ID), func(record api.AuditRecord) bool {
-		return record.Kind != "mcp_server.changed" || record.Reason != "Read all three."
+		return record.Reason != "Read all three."
 	})
 	rig.Equal(t, "records of the choice", len(chosen), 1)
-	rig.Equal(t, "who chose", chosen[0].Principal, r.Registered("desk").ReviewedBy)
-	rig.Contains(t, "what was chosen", string(chosen[0].State), `"vault_secret":"desk"`)
+	recorded := rig.Decode[api.Server](t, string(chosen[0].State))
+	rig.Equal(t, "what was chosen, and by whom",
+		[]string{recorded.VaultSecret, recorded.SecretSetBy}, []string{"desk", chosen[0].Principal})
 
 	r.PatchServer("desk", rig.Object{"vault_secret": ""})
 	again := r.PatchServer("desk", approval)
