@@ -12,7 +12,8 @@ var (
 	// An id and a key can both have this form.
 	hexIdentifier = regexp.MustCompile(`^(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,32})$`)
 	licenceKey    = regexp.MustCompile(`^[A-Z0-9]{4,6}(-[A-Z0-9]{4,6}){3,}$`)
-	labelledKey   = regexp.MustCompile(`^(?i:sk|rk|ak|pat|tok|token|key|secret)[-_][\w-]{10,}$`)
+	labelledKey   = regexp.MustCompile(`^` + keyLabels + `[-_][\w-]{10,}$`)
+	keyLabel      = regexp.MustCompile(`(^|[-_])` + keyLabels + `[-_]`)
 
 	alphanumerics = regexp.MustCompile(`[A-Za-z0-9]+`)
 	syllables     = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|[0-9]+`)
@@ -22,6 +23,7 @@ var (
 )
 
 const (
+	keyLabels       = `(?i:sk|rk|ak|pat|tok|token|key|secret)`
 	digitCharacters = "0123456789"
 	passwordSigns   = "!#$%^*"
 
@@ -35,9 +37,16 @@ func opaque(word string) bool {
 	if len(word) < redact.Distinctive {
 		return false
 	}
-	runs := alphanumerics.FindAllString(word, -1)
 	return hexIdentifier.MatchString(word) || licenceKey.MatchString(word) || labelledKey.MatchString(word) ||
-		passwordLike(word) || jumbled(runs) || slices.ContainsFunc(runs, unreadable)
+		passwordLike(word) || random(word)
+}
+
+// callsItselfAKey reports whether a word is random and says that it is a credential, which an id would not.
+func callsItselfAKey(word string) bool { return keyLabel.MatchString(word) && random(word) }
+
+func random(word string) bool {
+	runs := alphanumerics.FindAllString(word, -1)
+	return jumbled(runs) || slices.ContainsFunc(runs, unreadable)
 }
 
 func passwordLike(word string) bool {

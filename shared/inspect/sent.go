@@ -184,7 +184,7 @@ func (s *credentialSearch) inWord(kind nameKind, word string) {
 		s.add(cmp.Or(match[1], match[2]))
 		return
 	}
-	if kind == unclearName && opaque(word) {
+	if kind == unclearName && opaque(word) || callsItselfAKey(word) {
 		s.add(word)
 	}
 	decoded := fromBase64(word)

@@ -41,7 +41,8 @@ func TestAHeaderThatIsNamedLikeACredentialIsOne(t *testing.T) {
 	for name := range strings.FieldsSeq(`Authorization X-API-Key apikey CONTEXT7_API_KEY X-Goog-Api-Key DD-API-KEY
 		Ocp-Apim-Subscription-Key X-Functions-Key X-Key X-Auth X-Auth-Token PRIVATE-TOKEN X-Vault-Token X-Figma-Token
 		X-Grafana-API-Key X-Jira-Authorization X-Atlassian-Jira-Personal-Token X-DB-Password CF-Access-Client-Secret
-		X-Hasura-Admin-Secret X-Api-Key-Jira X-Azure-PAT X-Credentials X-Creds X-Authentication X-License-Key`) {
+		X-Hasura-Admin-Secret X-Api-Key-Jira X-Azure-PAT X-Credentials X-Creds X-Authentication X-License-Key
+		DIFY_KEY x-consumer-api-key`) {
 		checkMask(t, name, maskOfHeader(name+": sesame"), "sesame", "")
 	}
 }
@@ -52,7 +53,9 @@ func TestAnOrdinaryHeaderHoldsNoCredential(t *testing.T) {
 		X-Tenant-ID X-Atlassian-Cloud-Id X-Grafana-Org-Id X-Grafana-URL X-DB-Namespace X-DB-Username OpenAI-Organization
 		OpenAI-Project X-Goog-User-Project Notion-Version User-Agent Accept-Language X-Request-Id traceparent tenantId
 		X-Region CF-Access-Client-Id X-Workspace-Slug X-User-Email x-accountid`) {
-		for _, value := range []string{"production", "12345678", "pull_requests,secret_protection", sentUUID, "org-" + sentKey} {
+		for _, value := range []string{
+			"production", "12345678", "pull_requests,secret_protection", sentUUID, "org-" + sentKey,
+		} {
 			check.Equal(t, name+": "+value, len(inspect.HeaderCredentials(name, value)), 0)
 		}
 	}
@@ -65,7 +68,8 @@ func TestAnUnclearHeaderIsJudgedByItsValue(t *testing.T) {
 			"ENG", "production", "pull_requests", "12345678", "1234567890123456789", "us-east-1", "2025-06-18T12:00:00Z",
 			"America/New_York", "gpt-4o-mini-2024-07-18", "AcmeCustomerSupportV2", "getUserByIdAndName", "v1.20.3-beta.1",
 			"ana.silva@example.com", "https://wiki.example.com/spaces/ENG", "repos, issues, pull_requests", "Basic plan",
-			"user:ana@example.com", "risk-adjusted-returns", "internationalization", "en-US,en;q=0.9", `{"depth":3,"view":"detailed"}`,
+			"user:ana@example.com", "risk-adjusted-returns", "internationalization",
+			"en-US,en;q=0.9", `{"depth":3,"view":"detailed"}`,
 		} {
 			check.Equal(t, name+": "+value, len(inspect.HeaderCredentials(name, value)), 0)
 		}
@@ -114,12 +118,14 @@ func TestTheCredentialWithinAValueIsFound(t *testing.T) {
 		{`Authorization: Token token="sesame", realm="production"`, "sesame", "production"},
 		{"X-Auth: administrator:sesame", "sesame", "administrator"},
 		{"X-Password: correct horse battery", "correct horse battery", "correct|horse|battery"},
-		{"Cookie: theme=midnight; JSESSIONID=sesame; seen=1; org_id=" + sentUUID, "sesame", "midnight|JSESSIONID|1|" + sentUUID},
+		{"Cookie: theme=midnight; JSESSIONID=sesame; seen=1", "sesame", "midnight|JSESSIONID|1"},
+		{"Cookie: org_id=" + sentUUID, "", sentUUID},
 		{"Cookie: user=" + sentKey + "; connect.sid=s%3Asesame", sentKey + "|s:sesame", ""},
 		{`X-Bkapi-Authorization: {"app_code":"helpdesk","app_secret":"sesame"}`, "sesame", "helpdesk|app_secret"},
-		{`X-Config: {"region":"eu-west-1","db":{"password":"sesame"},"more":["` + sentKey + `"]}`, "sesame|" + sentKey, "eu-west-1"},
+		{`X-Config: {"region":"eu-west-1","db":{"password":"sesame"}}`, "sesame", "eu-west-1"},
+		{`X-Config: {"more":["` + sentKey + `"]}`, sentKey, ""},
 		{"X-Config: " + inBase64(`{"apiKey":"sesame","env":"production"}`), "sesame", "production"},
-		{"X-Database-Url: postgres://reporting:s%40same@db.example.com/orders", "s@same|s%40same", "reporting|orders|db.example.com"},
+		{"X-Database-Url: postgres://reporting:s%40same@db.example.com/orders", "s@same|s%40same", "reporting|orders"},
 		{"X-Database-Url: postgres://reporting:p#ss/w0rd@db.example.com/orders", "p#ss/w0rd", "reporting|orders"},
 		{"X-Cache-Url: redis://:sesame@cache.example.com", "sesame", "cache.example.com"},
 		{"X-Database: reporting:sesame@tcp(db.example.com)/orders", "sesame", "reporting|orders"},
@@ -131,7 +137,7 @@ func TestTheCredentialWithinAValueIsFound(t *testing.T) {
 		{"X-Tenant: " + githubToken, githubToken, ""},
 		{"X-User: Bearer sesame", "sesame", ""},
 		{"X-User: Basic " + inBase64("ana:sesame"), "sesame|" + inBase64("ana:sesame"), "ana"},
-		{"X-Workspace-Id: " + sentUUID, "", sentUUID},
+		{"X-Workspace-Id: desk-token-9f3c2b7ae1d8", "desk-token-9f3c2b7ae1d8", ""},
 		{"X-Use-Auth: true", "", "That is true."},
 	} {
 		checkMask(t, c.header, maskOfHeader(c.header), c.hidden, c.kept)

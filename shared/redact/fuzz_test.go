@@ -27,7 +27,7 @@ func FuzzMask(f *testing.F) {
 		if len(secret) < redact.Distinctive || !utf8.ValidString(secret) || strings.ContainsAny(secret, "[]") || strings.Contains(redact.Mark, secret) {
 			return
 		}
-		if redact.Placeholder(secret) {
+		if strings.EqualFold(secret, "undefined") { // It stands for no secret.
 			return
 		}
 		mask := redact.NewMask(redact.NewSecret(secret))
@@ -44,7 +44,8 @@ func FuzzMask(f *testing.F) {
 			name = text
 		}
 		if holdsJSON := json.Valid([]byte(text)) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0; holdsJSON {
-			if inner := string(mask.JSON([]byte(text))); !strings.ContainsAny(secret, `{}",:`) || !strings.Contains(inner, secret) {
+			inner := string(mask.JSON([]byte(text)))
+			if !strings.ContainsAny(secret, `{}",:`) || !strings.Contains(inner, secret) {
 				value = inner
 			}
 		}

@@ -14,8 +14,8 @@ var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.Al
 // JSON masks the names, strings and numbers in data, however they are escaped. All other bytes stay as they are.
 // Whatever follows a syntax error is masked as text.
 //
-// A secret that is a plain word or a few digits is left where it can only be a coincidence, and where the Mark would break
-// the message: in a member's name, a tool's name, a keyword of MCP or JSON Schema, and a small number.
+// A secret that is a plain word or a few digits is left where it can only be a coincidence, and where the Mark would
+// break the message: in a member's name, a tool's name, a keyword of MCP or JSON Schema, and a small number.
 func (m *Mask) JSON(data []byte) []byte {
 	if m == nil {
 		return data

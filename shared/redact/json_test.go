@@ -42,7 +42,8 @@ func TestAWeakSecretIsMaskedWhereItIsEchoed(t *testing.T) {
 func TestAStrongSecretIsMaskedInStructureToo(t *testing.T) {
 	t.Parallel()
 	const secret = "Qm7vXk2pZr9T"
-	got := mask("test", secret).JSON([]byte(`{"tools":[{"name":"as_` + secret + `","` + secret + `":{"enum":["` + secret + `"]}}]}`))
+	const listing = `{"tools":[{"name":"as_` + secret + `","` + secret + `":{"enum":["` + secret + `"]}}]}`
+	got := mask("test", secret).JSON([]byte(listing))
 	if want := `{"tools":[{"name":"as_[redacted]","[redacted]":{"enum":["[redacted]"]}}]}`; string(got) != want {
 		t.Errorf("got %s", got)
 	}
@@ -54,7 +55,10 @@ func TestAStrongSecretIsMaskedInStructureToo(t *testing.T) {
 
 func TestMaskFindsASecretInJSONThatIsQuotedAgainOrInASCII(t *testing.T) {
 	t.Parallel()
-	for secret, echo := range map[string]string{`my"pass\word`: `my\\\"pass\\\\word`, "pässwört🔑": `p\u00e4ssw\u00f6rt\ud83d\udd11`} {
+	for secret, echo := range map[string]string{
+		`my"pass\word`: `my\\\"pass\\\\word`,
+		"pässwört🔑":    `p\u00e4ssw\u00f6rt\ud83d\udd11`,
+	} {
 		if got := mask(secret).Text("got " + echo); got != "got [redacted]" {
 			t.Errorf("%s: %s", secret, got)
 		}

@@ -48,7 +48,7 @@ func maskOf(texts []string) *Mask {
 	m := &Mask{texts: texts}
 	for _, text := range texts {
 		switch {
-		case Placeholder(text):
+		case placeholder(text):
 			m.words = append(m.words, wholeWord(label, text))
 		case len(text) < Distinctive:
 			m.words = append(m.words, wholeWord("", text))
@@ -71,15 +71,15 @@ var (
 	placeholders  = []string{"true", "false", "yes", "off", "none", "null", "undefined", "n/a"}
 )
 
-// Placeholder reports whether text is what people write where a credential is asked for and none is needed.
+// placeholder reports whether text is what people write where a credential is asked for and none is needed.
 // Any text is full of these, so a Mask hides one only where it is announced as a credential.
-func Placeholder(text string) bool {
+func placeholder(text string) bool {
 	const shortestSecret = 3
 	return len(text) < shortestSecret || slices.Contains(placeholders, strings.ToLower(text))
 }
 
 // commonplace reports whether a secret, such as "password" or "1234", could also be a name or a keyword.
-func commonplace(text string) bool { return Placeholder(text) || plainWord.MatchString(text) }
+func commonplace(text string) bool { return placeholder(text) || plainWord.MatchString(text) }
 
 // wholeWord matches text as a word, after something that matches before. That is its first group.
 func wholeWord(before, text string) *regexp.Regexp {

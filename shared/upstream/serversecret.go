@@ -12,21 +12,20 @@ import (
 	"toolgate/shared/egress"
 	"toolgate/shared/gate"
 	"toolgate/shared/inspect"
-	"toolgate/shared/redact"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
 )
 
 // bringsCredential reports whether the request signs in to the server itself.
-// Then the server's vault secret stays out of it, even if the server refuses what the request brought.
+// Then the server's vault secret stays out of it, even if what it brought is "undefined":
+// an app that has lost its user's token must not be given the shared one.
 func (s Spec) bringsCredential() bool {
 	if s.VaultSecret != "" || !s.Token.IsZero() || !s.Headers["authorization"].IsZero() {
 		return true
 	}
-	isReal := func(secret redact.Secret) bool { return !redact.Placeholder(secret.Reveal()) }
 	for name, value := range s.Headers {
-		if slices.ContainsFunc(inspect.HeaderCredentials(name, value.Reveal()), isReal) {
+		if len(inspect.HeaderCredentials(name, value.Reveal())) > 0 {
 			return true
 		}
 	}

@@ -58,12 +58,13 @@ func TestHeadersAndAServersSecret(t *testing.T) {
 		"x-desk: night shift":                                {with, with},
 		"cookie: theme=midnight":                             {with, with},
 		"authorization: ":                                    {with, with},
-		"x-api-key: undefined":                               {with, with},
 
-		"authorization: Basic a":   {without, without},
-		"x-api-key: sesame":        {without, without},
-		"cookie: session=sesame":   {without, without},
-		"x-desk: Qm7vXk2pZr9TfLw4": {without, without},
+		"authorization: Basic a":         {without, without},
+		"x-api-key: undefined":           {without, without},
+		"authorization: Bearer ${TOKEN}": {without, without},
+		"x-api-key: sesame":              {without, without},
+		"cookie: session=sesame":         {without, without},
+		"x-desk: Qm7vXk2pZr9TfLw4":       {without, without},
 
 		"x-tenant-id: south":             {refused, without},
 		"x-desk: https://elsewhere.test": {refused, without},

@@ -79,7 +79,8 @@ func TestASecretThatIsAWordBreaksNoToolAtAnyDoor(t *testing.T) {
 // approveWithSecret does what a new user does: it stores a secret, adds an integration, discovers and approves.
 func approveWithSecret(r *rig.Rig, server *rig.Server, token string) {
 	r.PutSecret(server.Name, token, server.URL)
-	r.Discover(r.Integrate(server, object{"credential_ref": object{"provider": "aws_secrets_manager", "path": server.Name}}))
+	ref := object{"provider": "aws_secrets_manager", "path": server.Name}
+	r.Discover(r.Integrate(server, object{"credential_ref": ref}))
 	r.PatchServer(server.Name, object{"trust_state": "approved"})
 }
 
@@ -105,6 +106,6 @@ func TestARegisteredURLGetsItsServersSecretInEveryDialect(t *testing.T) {
 		r.Chat(rig.Ask("Go.", desk.Entry(other))).Fails(http.StatusFailedDependency, "mcp_server_unauthorized")
 	}
 	for _, request := range desk.Requests()[before:] {
-		rig.Equal(t, "what another tenant's URL, or another credential, was sent with", request.HTTP.Header.Get("Authorization"), "")
+		rig.Equal(t, "the secret that was sent", request.HTTP.Header.Get("Authorization"), "")
 	}
 }

@@ -16,7 +16,8 @@ func discoverWithSecret(r *rig.Rig, name string, principals ...string) (integrat
 	server := r.NewServer(name, rig.ServerOptions{Tokens: []string{offeredToken}}, rig.Helpdesk()...)
 	spec := api.SecretSpec{Value: offeredToken, AllowedURLs: []string{server.URL}, AllowedPrincipals: principals}
 	rig.Must(r.Admin.PutSecret(r.T.Context(), name, spec))(r.T)
-	integration = r.Integrate(server, rig.Object{"credential_ref": rig.Object{"provider": "aws_secrets_manager", "path": name}})
+	ref := rig.Object{"provider": "aws_secrets_manager", "path": name}
+	integration = r.Integrate(server, rig.Object{"credential_ref": ref})
 	r.Discover(integration)
 	return integration
 }
@@ -37,7 +38,8 @@ func TestAFirstApprovalAcceptsTheIntegrationsSecret(t *testing.T) {
 	approval := rig.Object{"trust_state": "approved", "reason": "Read all three."}
 	rig.Equal(t, "after the approval", r.PatchServer("desk", approval).VaultSecret, "desk")
 	rig.Contains(t, "the first call", firstCall(r, "desk"), "Priya owns it")
-	chosen := slices.DeleteFunc(rig.All[api.AuditRecord](r, "/audit", "subject", before.ID), func(record api.AuditRecord) bool {
+	records := rig.All[api.AuditRecord](r, "/audit", "subject", before.ID)
+	chosen := slices.DeleteFunc(records, func(record api.AuditRecord) bool {
 		return record.Reason != "Read all three."
 	})
 	rig.Equal(t, "records of the choice", len(chosen), 1)
@@ -58,7 +60,8 @@ func TestAnApprovalGivesNobodyASecretThatIsNotTheirs(t *testing.T) {
 	discoverWithSecret(r, "declined", "*")
 	rig.Equal(t, "declined", r.PatchServer("declined", approval.With(rig.Object{"vault_secret": ""})).VaultSecret, "")
 
-	rig.Manage[api.Integration](r, http.MethodPost, "/integrations/"+discoverWithSecret(r, "revoked", "*")+"/revoke", rig.Object{})
+	integration := discoverWithSecret(r, "revoked", "*")
+	rig.Manage[api.Integration](r, http.MethodPost, "/integrations/"+integration+"/revoke", rig.Object{})
 	rig.Equal(t, "a revoked reference", r.PatchServer("revoked", approval).VaultSecret, "")
 
 	discoverWithSecret(r, "unshared")

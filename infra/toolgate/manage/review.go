@@ -67,7 +67,8 @@ func secretOf(server api.Server) string {
 	case offer.Problem != "":
 		return "none. " + offer.Problem
 	case offer.Default:
-		return fmt.Sprintf("%s, its integration's, once it is approved. It is sent for %s", offer.VaultSecret, offer.Users())
+		return fmt.Sprintf("%s, its integration's, for %s, unless you approve with --no-secret",
+			offer.VaultSecret, offer.Users())
 	default:
 		return "none. Its integration has " + offer.VaultSecret
 	}
@@ -143,7 +144,7 @@ func (c *approveServer) ask(s *Session) error {
 		r.VaultSecret, r.SecretOffer = *c.Secret, nil
 	case offer != nil && offer.Default:
 		c.Secret = &offer.VaultSecret
-		question = fmt.Sprintf("Approve these definitions, and use the secret %s for calls? (--no-secret leaves it out.)", *c.Secret)
+		question = "Approve these definitions, and use the secret " + offer.VaultSecret + " for calls?"
 	default:
 		c.Secret = r.DeclineOffer()
 	}
