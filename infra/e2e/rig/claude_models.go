@@ -71,9 +71,11 @@ func (m claudeModel) checkThinking(d *dialogue) error {
 	case kind == "adaptive":
 		return errors.New("adaptive thinking is not supported on this model")
 	case kind == "disabled" && among(m.thinking, "between_tools"):
-		return errors.New(`To turn thinking off on this model, send "thinking": {"type": "between_tools"}`) //nolint:staticcheck // Its words.
+		return errors.New(`to turn thinking off on this model, send "thinking": {"type": "between_tools"} ` +
+			`instead of {"type": "disabled"}`)
 	default:
-		return fmt.Errorf(`"thinking.type.%s" is not supported for this model`, kind)
+		return fmt.Errorf(`"thinking.type.%s" is not supported for this model. `+
+			`Use "thinking.type.adaptive" and "output_config.effort" to control thinking`, kind)
 	}
 	off := kind == "disabled" || kind == "between_tools"
 	switch {

@@ -127,7 +127,7 @@ var statuses = map[string]int{
 
 func (c call) readStream(into *collector) error {
 	decoder := eventstream.NewDecoder()
-	for into.usage == nil || into.Reason == "" {
+	for into.usage == nil || !into.stopped {
 		limited := &io.LimitedReader{R: c.Body, N: provider.MaxAnswerBytes}
 		frame, err := decoder.Decode(limited, nil)
 		switch {
@@ -135,7 +135,7 @@ func (c call) readStream(into *collector) error {
 			return provider.TooLarge()
 		case errors.As(err, new(eventstream.ChecksumError)):
 			return provider.Unusable("its stream is corrupt")
-		case err != nil && into.Reason != "": // Only the count of tokens is missing.
+		case err != nil && into.stopped: // Only the count of tokens is missing.
 			return into.end()
 		case err != nil:
 			return provider.Interrupted(err)

@@ -17,6 +17,7 @@ type collector struct {
 	signedBy conv.Native // On thinking that is not Claude's, which only its own model takes back.
 	redacted map[*claude.Part][]byte
 	stop     string
+	stopped  bool // The message has ended, with a reason or without.
 	usage    *conv.Usage
 }
 
@@ -117,6 +118,7 @@ func (c *collector) close(index string) {
 }
 
 func (c *collector) ended(in rawjson.Object) {
+	c.stopped = true
 	c.Reason, c.stop = in.Text("stopReason"), provider.Inner(in, "additionalModelResponseFields").Text("stop_sequence")
 }
 

@@ -1,13 +1,9 @@
 package bedrock
 
 import (
-	"bytes"
 	"io"
 	"net/http"
-	"strings"
 	"testing"
-
-	"github.com/aws/smithy-go/eventstream"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/rawjson"
@@ -27,20 +23,14 @@ messageStop {"stopReason":"tool_use"}
 metadata {"usage":{"inputTokens":1}}`, []byte{})
 	f.Add(`messageStart {}`, []byte{0, 0, 0, 16, 0, 0, 0, 0, 0x05, 0xc2, 0x48, 0xeb, 0x7d, 0x98, 0xc8, 0xff})
 	f.Fuzz(func(t *testing.T, events string, tail []byte) {
-		var stream bytes.Buffer
-		for line := range strings.Lines(events) {
-			kind, payload, _ := strings.Cut(line, " ")
-			frame := eventstream.Message{Payload: []byte(payload)}
-			frame.Headers.Set(":message-type", eventstream.StringValue("event"))
-			frame.Headers.Set(":event-type", eventstream.StringValue(kind))
-			if eventstream.NewEncoder().Encode(&stream, frame) != nil {
-				return
-			}
+		stream, err := frames(events)
+		if err != nil {
+			return
 		}
 		stream.Write(tail)
 		var passed, kept string
 		c := newCollector("anthropic.claude", func(d conv.Delta) { passed += d.Text })
-		err := call{Response: &http.Response{Body: io.NopCloser(&stream)}}.readStream(c)
+		err = call{Response: &http.Response{Body: io.NopCloser(stream)}}.readStream(c)
 		m := c.answer(false).Message
 		if err != nil {
 			return
