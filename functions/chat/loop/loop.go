@@ -238,7 +238,7 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 	needsParagraph := r.spoke
 	answer, err := r.Model.Complete(ctx, prompt, func(delta conv.Delta) {
 		if delta.Text != "" {
-			delta.Paragraph = needsParagraph
+			delta.Paragraph = delta.Paragraph || needsParagraph
 			needsParagraph = false
 			r.spoke = true
 		}

@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
@@ -25,26 +28,11 @@ func ReadEvents(body io.ReadCloser, take func(data string) (last bool, err error
 	lines.Buffer(nil, MaxAnswerBytes)
 	lines.Split(splitLines())
 
-	var pending event
-	for more := true; more; {
-		more = lines.Scan()
-		var complete bool
-		if more {
-			complete = pending.addLine(lines.Bytes())
-		} else {
-			complete = isWholeData(pending.data)
+	for data, err := range events(lines) {
+		if err == nil {
+			ended, err = take(data)
 		}
-		if len(pending.data) > MaxAnswerBytes {
-			return false, TooLarge()
-		}
-		if !complete {
-			continue
-		}
-		data := pending.flush()
-		if data == "" {
-			continue
-		}
-		if ended, err = take(data); err != nil {
+		if err != nil {
 			return false, err
 		}
 		if ended {
@@ -59,6 +47,29 @@ func ReadEvents(body io.ReadCloser, take func(data string) (last bool, err error
 		return false, Interrupted(err)
 	}
 	return false, nil
+}
+
+// events returns the data of each event in a stream's lines.
+func events(lines *bufio.Scanner) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		var pending event
+		for more := true; more; {
+			more = lines.Scan()
+			if more && !pending.addLine(lines.Bytes()) {
+				if len(pending.data) > MaxAnswerBytes {
+					yield("", TooLarge())
+					return
+				}
+				continue
+			}
+			for data := range pending.values(!more) {
+				if data = pending.meaning(data); data != "" && !yield(data, nil) {
+					return
+				}
+			}
+			pending = event{data: pending.data[:0]}
+		}
+	}
 }
 
 // splitLines returns a function that ends a line at LF, CR or CRLF. It does not wait to see whether an LF follows a CR.
@@ -83,9 +94,10 @@ func splitLines() bufio.SplitFunc {
 
 // An event is the lines of one server-sent event so far.
 type event struct {
-	name string
-	data []byte
-	bare bool // Its data began without a field's name, so every further line is data too.
+	name  string
+	data  []byte
+	bare  bool // Its data began without a field's name, so every further line is data too.
+	whole bool // Its data is one JSON object, or Done.
 }
 
 // addLine reports whether the line completes the event.
@@ -115,7 +127,30 @@ func (e *event) addLine(line []byte) (complete bool) {
 		e.data = append(e.data, '\n')
 	}
 	e.data = append(e.data, bytes.TrimSpace(value)...)
-	return isFirst && isWholeData(e.data) // To check after every line would take quadratic time.
+	e.whole = isFirst && isWholeData(e.data) // To check after every line would take quadratic time.
+	return e.whole
+}
+
+// values returns each object in the event's data, which has several if the line breaks between events were lost,
+// and then whatever else is there. At the stream's end that is left out, since it may have been cut short.
+func (e *event) values(atEnd bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		rest := e.data
+		for !e.whole && rawjson.Value(rest).Kind() == '{' {
+			object, err := jsontext.NewDecoder(bytes.NewBuffer(rest), rawjson.Lenient).ReadValue()
+			if err != nil {
+				break
+			}
+			if !yield(string(object)) {
+				return
+			}
+			rest = bytes.TrimSpace(rest)[len(object):]
+			rest = bytes.TrimSpace(bytes.TrimPrefix(bytes.TrimSpace(rest), []byte("data:")))
+		}
+		if !atEnd || string(rest) == Done {
+			yield(string(rest))
+		}
+	}
 }
 
 func isWholeData(data []byte) bool {
@@ -125,14 +160,12 @@ func isWholeData(data []byte) bool {
 // keepAlives are the names, and the data, of events that only keep a connection open.
 var keepAlives = []string{"ping", "keepalive", "keep-alive", "heartbeat", "null"}
 
-// flush returns the event's data, or "" if it says nothing, and makes way for the next event.
-func (e *event) flush() string {
-	name, data := e.name, string(e.data)
-	*e = event{data: e.data[:0]}
+// meaning returns what to pass on for some of the event's data, or "" if that says nothing.
+func (e *event) meaning(data string) string {
 	switch {
-	case data == "" || data[0] == ':' || slices.Contains(keepAlives, name):
+	case data == "" || data[0] == ':' || slices.Contains(keepAlives, e.name):
 		return ""
-	case name == "error":
+	case e.name == "error":
 		return asError(data)
 	case data[0] != '{' && slices.Contains(keepAlives, strings.ToLower(strings.Trim(data, `"[]`))):
 		return ""

@@ -23,7 +23,7 @@ const (
 )
 
 // jsonLines are the media types of a stream that has a JSON object on each line.
-var jsonLines = []string{"application/x-ndjson", "application/ndjson", "application/jsonl"}
+var jsonLines = []string{"application/x-ndjson", "application/ndjson", "application/nd-json", "application/jsonl"}
 
 // Streams reports whether a reply is a success, and a stream of a media type. Servers and proxies
 // mislabel server-sent events, so for those it waits for the body's first bytes, and goes by them.

@@ -18,9 +18,9 @@ const (
 	maxProblems   = 1000
 )
 
-// Reports reports whether a member that is meant for an error holds one. Some providers send it empty with every reply.
-func Reports(failure rawjson.Value) bool {
-	return !rawjson.Absent(failure) && !slices.Contains([]string{`""`, "{}", "[]", "false", "0"}, string(failure))
+// Reports tells whether a member that is meant for an error holds one. Some providers send it empty with every reply.
+func Reports(value rawjson.Value) bool {
+	return !rawjson.Absent(value) && !slices.Contains([]string{`""`, "{}", "[]", "false", "0"}, string(value))
 }
 
 // ReadRefusal returns the error in a reply or an event, wherever its provider has put the words, the code and the

@@ -40,8 +40,7 @@ func (m *Merger) Add(fragment rawjson.Object) {
 			f = new(field)
 			m.order, m.fields[member.Name] = append(m.order, member.Name), f
 		}
-		// These name a thing, and some providers repeat them in every fragment.
-		if label := member.Name == "id" || member.Name == "type"; label || f.kind != member.Value.Kind() {
+		if f.isReplacedBy(member) {
 			*f = field{kind: member.Value.Kind(), object: Merger{depth: m.depth + 1}}
 		}
 		if m.depth == maxDepth && f.kind == '{' {
@@ -50,6 +49,26 @@ func (m *Merger) Add(fragment rawjson.Object) {
 		f.add(member.Value)
 	}
 }
+
+// isReplacedBy reports whether a member takes the place of the field, and is not more of it.
+func (f *field) isReplacedBy(m rawjson.Member) bool {
+	if f.kind != m.Value.Kind() {
+		return true
+	}
+	if f.kind != '"' || string(m.Value) == `""` {
+		return false
+	}
+	switch m.Name {
+	case "id", "type", "format": // These name a thing, and some providers repeat them in every fragment.
+		return true
+	case "thought_signature", "thoughtSignature": // Gemini's. It may be repeated, or come in pieces.
+		return bytes.HasPrefix(m.Value[1:], f.data) || IsPadded(f.data)
+	}
+	return false
+}
+
+// IsPadded reports whether base64 has the padding that can only come at its end.
+func IsPadded(base64 []byte) bool { return bytes.HasSuffix(base64, []byte("=")) }
 
 func (f *field) add(value rawjson.Value) {
 	switch f.kind {
