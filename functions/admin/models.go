@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"strings"
 
 	"toolgate/shared/api"
@@ -12,6 +13,7 @@ import (
 	"toolgate/shared/ids"
 	"toolgate/shared/registry"
 	"toolgate/shared/rest"
+	"toolgate/shared/vault"
 )
 
 func (s *service) modelRoutes() {
@@ -74,6 +76,9 @@ func (s *service) checkRoute(ctx context.Context, org string, spec api.ModelRout
 	if strings.HasSuffix(spec.UpstreamModel, "*") && !strings.HasSuffix(spec.Name, "*") {
 		return spec, api.Invalid("upstream_model", "upstream_model can end in * only if name does.")
 	}
+	if err := checkRouteHeaders(spec.Headers); err != nil {
+		return spec, err
+	}
 	endpoint, err := registry.Endpoint(spec)
 	if err == nil {
 		err = s.Egress.Check(endpoint, egress.Administrator)
@@ -86,10 +91,19 @@ func (s *service) checkRoute(ctx context.Context, org string, spec api.ModelRout
 	}
 	switch {
 	case spec.VaultSecret != "":
-		_, err := s.checkSecret(ctx, org, spec.VaultSecret, endpoint)
-		return spec, err
+		return spec, s.checkRouteSecret(ctx, org, spec.VaultSecret, endpoint)
 	case spec.Provider == api.ProviderBedrock:
 		return spec, registry.CheckRoleHost(s.Egress, endpoint)
 	}
 	return spec, nil
+}
+
+func (s *service) checkRouteSecret(ctx context.Context, org, name string, endpoint *url.URL) error {
+	secret, err := vault.Load(ctx, s.Store, org, name)
+	if err == nil && !registry.KeyMayGo(secret.Value.Covers, endpoint) {
+		refusal := vault.NotAllowed().About("vault_secret")
+		refusal.Message += " This route sends it to " + endpoint.Scheme + "://" + endpoint.Host + endpoint.EscapedPath()
+		return refusal
+	}
+	return err
 }

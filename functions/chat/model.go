@@ -55,6 +55,9 @@ func wantModel(b *table.Batch, org string, choice modelChoice, lessons remedy.Wa
 
 // openChain returns the request's model, followed by its fallbacks. A fallback's key is read only when it is needed.
 func (x *exchange) openChain(ctx context.Context, wanted wantedModel) (conv.Model, error) {
+	if err := wanted.check(x.Prompt); err != nil {
+		return nil, err
+	}
 	first, err := x.openModel(ctx, wanted)
 	// A key that cannot be had is the provider's failure, which the chain meets like any other.
 	failure, worded := errors.AsType[*api.Error](err)
@@ -112,11 +115,11 @@ func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Mode
 			web.Log(ctx).Warn("a route's lessons were not stored, and will be learnt again", "error", err.Error())
 		}
 	}
-	return &remedy.Model{Route: to, Open: wanted.modelAt, OpenResponses: wanted.modelAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
+	return &remedy.Model{Route: to, Open: wanted.modelAt, OpenResponses: wanted.responsesAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
 }
 
 func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {
-	if !binding.Covers(to.Endpoint) {
+	if !registry.KeyMayGo(binding.Covers, to.Endpoint) {
 		refusal := vault.NotAllowed().About("model")
 		refusal.Message = "The vault secret of this model's route is missing or revoked, " +
 			"or its allowed_urls do not cover the route's base_url."

@@ -1,6 +1,10 @@
 package portal
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"toolgate/shared/api"
 	"toolgate/shared/registry"
 )
@@ -36,21 +40,35 @@ func modelRoute(v *visit) (view, error) {
 	}
 	page.Form.Intro, page.Form.Fields = "A route says where requests for a model name go.", []field{
 		{Name: "name", Label: "Model name", Required: true, Value: r.Name, Example: "gpt", Help: "What requests call it. A trailing * matches any rest, and passes it through."},
-		{Name: "provider", Label: "Provider", Kind: "select", Value: r.Provider, Options: options(api.ProviderOpenAI, api.ProviderAnthropic, api.ProviderBedrock), Help: "Choose OpenAI or Anthropic for any server that speaks its format."},
+		{Name: "provider", Label: "Provider", Kind: "select", Value: r.Provider,
+			Options: options(api.ProviderOpenAI, api.ProviderOpenAIResponses, api.ProviderAnthropic, api.ProviderBedrock),
+			Help:    "Choose OpenAI, OpenAI Responses or Anthropic for any server that speaks that format."},
 		{Name: "upstream_model", Label: "The provider's name for it", Value: r.UpstreamModel, Help: "By default the model name."},
 		{Name: "base_url", Label: "Base URL", Value: r.BaseURL, Help: "If empty, the provider's own."},
 		v.secretField("vault_secret", r.VaultSecret, "The secret that holds the provider's key. Without one, Bedrock uses the gateway's role."),
 		{Name: "fallback", Label: "Fallback", Value: r.Fallback, Options: options(each(routes, func(r api.ModelRoute) string { return r.Name })...), Help: "The model to ask when this one fails before it has begun to answer."},
+		{Name: "headers", Label: "Headers", Kind: "lines", Value: headerLines(r.Headers),
+			Example: "OpenAI-Project: proj_123",
+			Help:    "Sent to the provider with each request, one a line. They are not secret."},
 	}
 	return v.formView("routes", title, page), err
 }
 
+func headerLines(headers map[string]string) string {
+	lines := each(slices.Sorted(maps.Keys(headers)), func(name string) string { return name + ": " + headers[name] })
+	return strings.Join(lines, "\n")
+}
+
 func saveModelRoute(v *visit) (outcome, error) {
+	headers, err := api.ParseHeaders(v.lines("headers"))
+	if err != nil {
+		return outcome{}, err
+	}
 	whole := api.ModelRoutePatch{
 		Name: new(v.typed("name")), Provider: new(v.typed("provider")), BaseURL: new(v.typed("base_url")),
 		UpstreamModel: new(v.typed("upstream_model")), VaultSecret: new(v.typed("vault_secret")), Fallback: new(v.typed("fallback")),
+		Headers: &headers,
 	}
-	var err error
 	if v.member() == "" {
 		_, err = v.client.CreateModelRoute(v.ctx, whole.Apply(api.ModelRouteSpec{}))
 	} else {

@@ -45,7 +45,7 @@ var functions = template.FuncMap{
 var labels = map[string]string{
 	"allow": "Allowed", "deny": "Denied", "require_approval": "Needs approval", "ok": "OK", "pass": "Passed",
 	"mcp": "MCP", "mcp_server": "MCP server", "openai": "OpenAI", "entra_id": "Microsoft Entra ID", "github": "GitHub",
-	"bedrock": "Amazon Bedrock", "api": "API",
+	"openai_responses": "OpenAI Responses", "bedrock": "Amazon Bedrock", "api": "API",
 }
 
 // tones gives each state its colour. A badge always has words too.

@@ -25,12 +25,13 @@ type devCommand struct {
 	AllowHost []string `placeholder:"HOST:PORT" help:"Let the gateway reach this private host, also over plain http. HOST may be *.SUFFIX or ADDRESS/BITS. Repeatable."`
 	ModelURL  string   `name:"model-url" placeholder:"URL" help:"Route --model to this OpenAI-compatible server, such as http://127.0.0.1:11434/v1."`
 	Model     string   `placeholder:"NAME" help:"The model to route. With --provider the default is every name."`
-	Provider  string   `enum:",openai,anthropic" default:"" placeholder:"openai|anthropic" help:"Route to this provider, with the key in OPENAI_API_KEY or ANTHROPIC_API_KEY."`
+	Provider  string   `enum:",openai,openai_responses,anthropic" default:"" placeholder:"NAME" help:"Route to openai, openai_responses or anthropic, with the key in OPENAI_API_KEY or ANTHROPIC_API_KEY."`
 }
 
 var providers = map[string]struct{ keyVariable, example string }{
-	api.ProviderOpenAI:    {"OPENAI_API_KEY", "gpt-5-mini"},
-	api.ProviderAnthropic: {"ANTHROPIC_API_KEY", "claude-haiku-4-5"},
+	api.ProviderOpenAI:          {"OPENAI_API_KEY", "gpt-5-mini"},
+	api.ProviderOpenAIResponses: {"OPENAI_API_KEY", "gpt-5-mini"},
+	api.ProviderAnthropic:       {"ANTHROPIC_API_KEY", "claude-haiku-4-5"},
 }
 
 func (c *devCommand) Run(ctx context.Context) error {

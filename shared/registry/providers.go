@@ -42,8 +42,10 @@ func Operation(provider string) string {
 		return "/messages"
 	case api.ProviderBedrock:
 		return "/model"
+	case api.ProviderOpenAIResponses:
+		return responsesPath
 	}
-	return "/chat/completions"
+	return completionsPath
 }
 
 // Endpoint returns the URL that a route's requests go to, or below, in normal form.
@@ -51,6 +53,12 @@ func Endpoint(route api.ModelRouteSpec) (*url.URL, error) {
 	base, err := egress.Parse(route.BaseURL)
 	if err != nil {
 		return nil, err
+	}
+	switch {
+	case SpeaksResponses(route.Provider, base):
+		return ResponsesEndpoint(base), nil
+	case route.Provider == api.ProviderOpenAI:
+		return completionsEndpoint(base), nil
 	}
 	// Anthropic's SDKs take a base URL without the version, and people copy it from there.
 	if path := strings.TrimSuffix(base.Path, "/"); route.Provider == api.ProviderAnthropic && !strings.HasSuffix(path, "/v1") && !strings.HasSuffix(path, "/messages") {

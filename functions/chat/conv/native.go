@@ -12,6 +12,7 @@ const (
 	Completions = "completions"
 	Messages    = "messages"
 	Converse    = "converse"
+	Responses   = "responses"
 )
 
 // Native is data as one format spells it, such as a provider's opaque state or
@@ -23,6 +24,9 @@ type Native struct {
 	// Covered names the members that another format can do without: their
 	// meaning is also in neutral fields, or they ask nothing of the model.
 	Covered []string `json:"covered,omitempty"`
+	// Refusal is set in a prompt, by a dialect that has read something which only its own format can
+	// carry. A provider of another format answers with it, since it names the place in the request.
+	Refusal error `json:"-"`
 }
 
 // NewNative marks members as a dialect's.
@@ -30,7 +34,8 @@ func NewNative(dialect string, members rawjson.Object, covered ...string) Native
 	if len(members) == 0 {
 		return Native{}
 	}
-	return Native{dialect, members, slices.DeleteFunc(slices.Clone(covered), func(name string) bool { return members.Get(name) == nil })}
+	covered = slices.DeleteFunc(slices.Clone(covered), func(name string) bool { return members.Get(name) == nil })
+	return Native{Dialect: dialect, Members: members, Covered: covered}
 }
 
 // IsZero reports whether there is no such data.
@@ -73,6 +78,9 @@ func TooManyTools(detail string) *api.Error {
 // dialect would have to drop. What a model once added to its own messages
 // means nothing to another provider, and is no reason to refuse.
 func (p Prompt) Fits(dialect string) error {
+	if p.Native.Refusal != nil && p.Native.Dialect != dialect {
+		return p.Native.Refusal
+	}
 	if name := p.Native.lost(dialect); name != "" {
 		return Untranslatable(name, name)
 	}

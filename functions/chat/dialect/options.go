@@ -93,7 +93,7 @@ func Effort(o *conv.Options, value rawjson.Value) bool {
 func Thinking(o *conv.Options, value rawjson.Value) bool {
 	in, _ := rawjson.Members(value)
 	switch in.Text("type") {
-	case "disabled":
+	case "disabled", "between_tools":
 		reasoning(o).Effort = "none"
 	case "adaptive":
 		o.Reasoning = cmp.Or(o.Reasoning, new(conv.Reasoning))

@@ -66,7 +66,7 @@ func (got *messagesReply) comparable() object {
 
 func TestStreamedAndCollectedRepliesAgree(t *testing.T) {
 	t.Parallel()
-	rig.EachProvider(t, func(t *testing.T, provider string) {
+	rig.EachProviderAndResponses(t, func(t *testing.T, provider string) {
 		r, desk := helpdeskThatReads(t)
 		r.Behind(provider)
 		request := askMessages(desk.Entry()).With(object{"tools": list{tool("own")}})

@@ -16,7 +16,7 @@ type event struct {
 	Item     json.RawMessage
 	Error    *rig.Error
 
-	Delta, Text, Refusal, Arguments string
+	Delta, Text, Refusal, Arguments, Input string
 }
 
 // follow reads a stream as a strict client would. Events are numbered and named, items come one at
@@ -52,7 +52,7 @@ func (r *responsesReply) follow() {
 			pieces.WriteString(open.Arguments)
 		case name == "response.output_item.done":
 			whole := decode[item](r.t, e.Item)
-			text := whole.Arguments
+			text := whole.Arguments + whole.Input
 			for _, part := range append(whole.Content, whole.Summary...) {
 				text += part.Text + part.Refusal
 			}
@@ -62,7 +62,7 @@ func (r *responsesReply) follow() {
 		case e.ItemID != open.ID:
 			r.t.Fatalf("an event has another item's id: %s", frame)
 		case strings.HasSuffix(name, ".done") && !strings.HasSuffix(name, "part.done"):
-			rig.Equal(r.t, name, e.Text+e.Refusal+e.Arguments, pieces.String())
+			rig.Equal(r.t, name, e.Text+e.Refusal+e.Arguments+e.Input, pieces.String())
 		default:
 			pieces.WriteString(e.Delta)
 		}

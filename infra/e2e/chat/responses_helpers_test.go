@@ -78,7 +78,7 @@ type responsesReply struct {
 }
 
 type item struct {
-	Type, ID, Status, Name, Arguments, Output, Outcome, Approver string
+	Type, ID, Status, Name, Arguments, Input, Output, Outcome, Approver string
 
 	Server      string   `json:"server_label"`
 	CallID      string   `json:"call_id"`

@@ -58,7 +58,7 @@ var minted = regexp.MustCompile(`_[a-z0-9]{26,35}|"(created_at|duration_ms)":\d+
 
 func TestStreamedAndCollectedAgree(t *testing.T) {
 	t.Parallel()
-	rig.EachProvider(t, func(t *testing.T, provider string) {
+	rig.EachProviderAndResponses(t, func(t *testing.T, provider string) {
 		w := newResponsesWorld(t)
 		w.Behind(provider)
 		request := askResponses(mcpTool(w.desk, object{"require_approval": []string{"close_ticket"}}), weather).With(object{"store": false})

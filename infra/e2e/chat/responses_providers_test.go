@@ -14,7 +14,7 @@ const (
 
 func TestSettingsReachEveryProvider(t *testing.T) {
 	t.Parallel()
-	rig.EachProvider(t, func(t *testing.T, provider string) {
+	rig.EachProviderAndResponses(t, func(t *testing.T, provider string) {
 		w := newResponsesWorld(t)
 		w.Behind(provider)
 		schema := object{"type": "object", "properties": object{"assignee": object{"type": "string"}}, "required": []string{"assignee"}, "additionalProperties": false}

@@ -100,7 +100,7 @@ var defaults = object{
 
 func TestDefaultsWorkWithEveryProvider(t *testing.T) {
 	t.Parallel()
-	rig.EachProvider(t, func(t *testing.T, provider string) {
+	rig.EachProviderAndResponses(t, func(t *testing.T, provider string) {
 		w := newResponsesWorld(t)
 		w.Behind(provider)
 

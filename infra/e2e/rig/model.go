@@ -13,7 +13,7 @@ import (
 	"toolgate/shared/api"
 )
 
-// A Model is a scripted provider of Chat Completions, Messages and Converse.
+// A Model is a scripted provider of Chat Completions, Responses, Messages and Converse.
 // Like a real one, it answers 400 to a malformed prompt. Each answer uses 100
 // prompt tokens, 40 of them cached, and 10 completion tokens, 3 of them for
 // reasoning, which Converse does not report. Asked to count, it says CountedTokens.
@@ -111,8 +111,10 @@ type Say struct {
 	Extra    Object // Further members of the message.
 
 	StopSequence string   // For Messages and Converse.
-	Blocks       []Object // For Messages: whole blocks that come before the text.
-	Citations    []Object // For Messages: those of the text.
+	Blocks       []Object // For Messages and Responses: whole blocks or items that come before the text.
+	Citations    []Object // For Messages and Responses: those of the text.
+
+	Phase string // For Responses: that of the text.
 
 	Cut func(text string) []string // Cuts a text into the pieces of a stream, in place of the usual ones.
 }
@@ -226,6 +228,9 @@ func (p *Prompt) read() error {
 	case path == "/v1/messages", path == "/v1/messages/count_tokens":
 		p.Provider, p.Counting = api.ProviderAnthropic, path != "/v1/messages"
 		return p.readMessages()
+	case strings.HasSuffix(path, "/responses"), strings.HasSuffix(path, "/responses/input_tokens"):
+		p.Provider, p.Counting = api.ProviderOpenAIResponses, strings.HasSuffix(path, "/input_tokens")
+		return p.readResponses()
 	}
 	p.Provider = api.ProviderOpenAI
 	if err := json.Unmarshal([]byte(p.Body), p); err != nil {
@@ -241,6 +246,8 @@ func (s Say) Write(w http.ResponseWriter, p Prompt) {
 		s.writeMessages(w, p)
 	case api.ProviderBedrock:
 		s.writeConverse(w, p)
+	case api.ProviderOpenAIResponses:
+		s.writeResponse(w, p)
 	default:
 		s.writeCompletion(w, p)
 	}

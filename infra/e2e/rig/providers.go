@@ -21,7 +21,7 @@ const CountedTokens = 123
 // BedrockModel is the provider's name for a Model behind Bedrock. Elsewhere it is "scripted".
 const BedrockModel = "us.anthropic.claude-scripted-v1:0"
 
-// Providers are those that a Model can be behind.
+// Providers are those that a Model can be behind, but for Responses, which has no stop sequences and no signatures.
 var Providers = []string{api.ProviderOpenAI, api.ProviderAnthropic, api.ProviderBedrock}
 
 // Role stands in for the function's role.
@@ -40,7 +40,18 @@ var assumeRole = sync.OnceFunc(func() {
 // EachProvider runs a test for each provider. Call Behind in it.
 func EachProvider(t *testing.T, test func(t *testing.T, provider string)) {
 	t.Helper()
-	for _, provider := range Providers {
+	eachOf(t, Providers, test)
+}
+
+// EachProviderAndResponses is EachProvider for a test that holds for openai_responses too.
+func EachProviderAndResponses(t *testing.T, test func(t *testing.T, provider string)) {
+	t.Helper()
+	eachOf(t, append(slices.Clip(Providers), api.ProviderOpenAIResponses), test)
+}
+
+func eachOf(t *testing.T, providers []string, test func(t *testing.T, provider string)) {
+	t.Helper()
+	for _, provider := range providers {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			test(t, provider)

@@ -24,9 +24,18 @@ func WithLongerWaits(first time.Duration, attempt func(wait time.Duration) (long
 }
 
 // WritesSlowly has the model take about so long over each answer, in 60 pieces, as a real one does.
+// Offered a tool, it calls that at once, as `toolgate doctor` asks.
 func (m *Model) WritesSlowly(total time.Duration) {
 	const pieces = 60
 	m.Handle(func(w http.ResponseWriter, p Prompt) {
+		if len(p.Tools) > 0 {
+			say := Say{Text: "Done."}
+			if len(p.Results()) == 0 {
+				say = Use(p.ToolNames()[0], `{"city":"Lisbon"}`)
+			}
+			say.Write(w, p)
+			return
+		}
 		for range pieces {
 			WriteDelta(w, Object{"content": "1 "})
 			time.Sleep(total / pieces)

@@ -24,6 +24,9 @@ const pace = 25 * time.Millisecond
 // toolSearch is the gateway's tool that loads deferred ones.
 const toolSearch = "tool_search"
 
+// clock is the tool that `toolgate doctor` asks a model to call.
+const clock = "get_time"
+
 var (
 	ticketID   = regexp.MustCompile(`(?i)\b[a-z]+-[0-9]+\b`)
 	closing    = regexp.MustCompile(`(?i)\bclose\b`)
@@ -107,6 +110,9 @@ func (p prompt) answer() utterance {
 	text := last.text()
 	if last.Role == "tool" {
 		return utterance{Content: label + summarise(text)}
+	}
+	if calls := p.use(clock, "city", "Lisbon"); calls != nil && strings.Contains(text, clock) {
+		return utterance{Calls: calls}
 	}
 	tool, parameter, value := "search_tickets", "query", strings.Join(searchWord.FindAllString(text, -1), " ")
 	if id := ticketID.FindString(text); id != "" {

@@ -45,7 +45,7 @@ var modelRemedies = map[string]string{
 	"internal_error":              "Check that the chat function may read the vault. " + seeLog("chat"),
 }
 
-// route asks a model one question, and notes how the answer arrives.
+// route asks a model one question, notes how the answer arrives, and then has it call a tool.
 func (e *examination) route(ctx context.Context) (string, error) {
 	if e.model == "" {
 		names, err := e.client.Models(ctx)
@@ -62,16 +62,21 @@ func (e *examination) route(ctx context.Context) (string, error) {
 	if err == nil {
 		err = gateway.ReadChunks(body, func(c gateway.Chunk) { warnings = append(warnings, c.Warnings...) })
 	}
-	for _, warning := range warnings {
-		if warning.Code == "model_fallback" {
-			err = errors.New(warning.Message)
-		}
+	if err := cmp.Or(fellBack(warnings), err); err != nil {
+		return "", fault{fmt.Errorf("asking %s: %w", e.model, err), cmp.Or(modelRemedies[codeOf(err)], checkRoute)}
 	}
-	if err != nil {
-		refusal, _ := errors.AsType[*api.Error](err)
-		return "", fault{fmt.Errorf("asking %s: %w", e.model, err), cmp.Or(modelRemedies[cmp.Or(refusal, new(api.Error)).Code], checkRoute)}
+	if err := e.callTool(ctx); err != nil {
+		return "", err
 	}
-	return e.model + " answered.", nil
+	return e.model + " answered, called a tool, and took its result.", nil
+}
+
+// codeOf returns the code of the gateway's refusal, or "" for another error.
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal.Code
+	}
+	return ""
 }
 
 // noModel says why none is listed.

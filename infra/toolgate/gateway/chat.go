@@ -16,12 +16,13 @@ import (
 
 // A ChatRequest is as much of Chat Completions as the command uses.
 type ChatRequest struct {
-	Model          string    `json:"model"`
-	Messages       []Message `json:"messages"`
-	Servers        []Server  `json:"mcp_servers,omitempty"`
-	User           string    `json:"user,omitzero"`
-	IncludeResults bool      `json:"mcp_include_results,omitzero"`
-	Stream         bool      `json:"stream"`
+	Model          string           `json:"model"`
+	Messages       []Message        `json:"messages"`
+	Tools          []jsontext.Value `json:"tools,omitempty"`
+	Servers        []Server         `json:"mcp_servers,omitempty"`
+	User           string           `json:"user,omitzero"`
+	IncludeResults bool             `json:"mcp_include_results,omitzero"`
+	Stream         bool             `json:"stream"`
 	StreamOptions  struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -45,7 +46,7 @@ type Message struct {
 	ServerCalls []ServerCall `json:"server_tool_calls,omitempty"`
 }
 
-// A Pause is a call that needs approval.
+// A Pause is a call that waits for the caller: one that needs approval, or one of its own functions.
 type Pause struct {
 	ID   string `json:"id"`
 	Call struct {
@@ -54,7 +55,7 @@ type Pause struct {
 		Arguments  string `json:"arguments"`
 		Approver   string `json:"approver"`
 		ApprovalID string `json:"approval_id"`
-	} `json:"mcp_approval"`
+	} `json:"mcp_approval,omitzero"`
 	Others jsontext.Value `json:",embed"`
 }
 

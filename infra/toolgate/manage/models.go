@@ -36,32 +36,47 @@ type RouteFlags struct {
 	URL      *string `placeholder:"URL" help:"The provider's address. By default its own."`
 	Secret   *string `placeholder:"NAME" help:"The vault secret with the provider's key. Bedrock needs none."`
 	Fallback *string `placeholder:"MODEL" help:"The model to ask when this one fails."`
+
+	Header []string `sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the provider, not secret. Repeat it for more. They replace the route's."`
 }
 
-func (f RouteFlags) patch() api.ModelRoutePatch {
-	return api.ModelRoutePatch{UpstreamModel: f.Upstream, BaseURL: f.URL, VaultSecret: f.Secret, Fallback: f.Fallback}
+func (f RouteFlags) patch() (api.ModelRoutePatch, error) {
+	change := api.ModelRoutePatch{UpstreamModel: f.Upstream, BaseURL: f.URL, VaultSecret: f.Secret, Fallback: f.Fallback}
+	if f.Header == nil {
+		return change, nil
+	}
+	headers, err := api.ParseHeaders(f.Header)
+	change.Headers = &headers
+	return change, err
 }
 
 type addRoute struct {
 	Name     string `arg:"" help:"The model name that requests give. A trailing * matches any rest."`
-	Provider string `required:"" enum:"openai,anthropic,bedrock" placeholder:"NAME" help:"openai, anthropic or bedrock."`
+	Provider string `required:"" enum:"openai,openai_responses,anthropic,bedrock" placeholder:"NAME" help:"openai, openai_responses, anthropic or bedrock."`
 	RouteFlags
 }
 
 func (c *addRoute) Run(s *Session) error {
-	route, err := s.client.CreateModelRoute(s.ctx, c.patch().Apply(api.ModelRouteSpec{Name: c.Name, Provider: c.Provider}))
+	fields, err := c.patch()
+	if err != nil {
+		return err
+	}
+	route, err := s.client.CreateModelRoute(s.ctx, fields.Apply(api.ModelRouteSpec{Name: c.Name, Provider: c.Provider}))
 	return routed(s, route, err)
 }
 
 type updateRoute struct {
 	Route    string  `arg:"" help:"Its name or id."`
 	Name     *string `placeholder:"NAME" help:"Its new name."`
-	Provider *string `placeholder:"NAME" help:"openai, anthropic or bedrock."`
+	Provider *string `placeholder:"NAME" help:"openai, openai_responses, anthropic or bedrock."`
 	RouteFlags
 }
 
 func (c *updateRoute) Run(s *Session) error {
-	change := c.patch()
+	change, err := c.patch()
+	if err != nil {
+		return err
+	}
 	change.Name, change.Provider = c.Name, c.Provider
 	id, err := routes.id(s, c.Route)
 	if err != nil {

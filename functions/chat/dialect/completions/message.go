@@ -34,8 +34,10 @@ func decodeMessage(in rawjson.Object, path string) (conv.Message, error) {
 		if err != nil {
 			return m, err
 		}
-		m.Blocks = slices.Concat(decodeEchoes(in.Get("server_tool_calls")), content, calls)
-		in = dialect.Present(in.Without("tool_calls", "server_tool_calls", "parsed")) // SDKs add the last.
+		reasoning := decodeEncrypted(in.Get("encrypted_reasoning"))
+		m.Blocks = slices.Concat(decodeEchoes(in.Get("server_tool_calls")), reasoning, content, calls)
+		in = in.Without("tool_calls", "server_tool_calls", "encrypted_reasoning", "parsed") // SDKs add the last.
+		in = dialect.Present(in)
 	default:
 		m.Blocks = content
 	}
@@ -72,6 +74,18 @@ func decodeCalls(raw rawjson.Value, path string) ([]conv.Block, error) {
 		}
 		return conv.Block{Kind: conv.KindCall, Call: call, Cache: cacheMark(in)}, nil
 	})
+}
+
+// decodeEncrypted reads the encrypted reasoning that a reply with calls was given.
+func decodeEncrypted(raw rawjson.Value) []conv.Block {
+	var blocks []conv.Block
+	list, _ := rawjson.Elements(raw)
+	for _, element := range list {
+		if token, _ := rawjson.Text(element); conv.IsEncryptedToken(token) {
+			blocks = append(blocks, conv.Thinking{Signature: token}.Block())
+		}
+	}
+	return blocks
 }
 
 // decodeEchoes reads server_tool_calls. Without mcp_include_results they come back with only their ids and names.

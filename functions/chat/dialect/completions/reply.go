@@ -36,6 +36,7 @@ type message struct {
 	Content     rawjson.Value        `json:"content,omitzero"`
 	ToolCalls   []rawjson.Value      `json:"tool_calls,omitempty"`
 	ServerCalls []dialect.ServerCall `json:"server_tool_calls,omitempty"`
+	Encrypted   []string             `json:"encrypted_reasoning,omitempty"`
 	Others      rawjson.Value        `json:",embed"`
 }
 

@@ -19,6 +19,8 @@ type Writer struct {
 	start conv.Start
 	calls []dialect.ServerCall
 
+	encrypted []string // The reasoning of the latest round.
+
 	spoke bool // The chunk with the role has been sent.
 
 	text             strings.Builder
@@ -40,10 +42,14 @@ func (w *Writer) Emit(e conv.Event) {
 		delta := *e.Delta
 		delta.Text, e.Delta = "\n\n"+delta.Text, &delta
 	}
+	if e.Delta != nil && e.Delta.Thinking != nil && conv.IsEncryptedToken(e.Delta.Thinking.Signature) {
+		w.encrypted = append(w.encrypted, e.Delta.Thinking.Signature)
+	}
 	switch {
 	case e.Start != nil:
 		w.start = *e.Start
 	case e.ServerCall != nil:
+		w.encrypted = nil
 		w.calls = append(w.calls, dialect.Report(*e.ServerCall, w.style.IncludeResults))
 		if w.Stream != nil {
 			w.speak()
@@ -90,11 +96,20 @@ func (w *Writer) speak() {
 	}
 }
 
+// callsOf returns a message with a reply's calls. Those that the caller answers come with their reasoning.
+func (w *Writer) callsOf(end *conv.End) message {
+	m := message{ToolCalls: w.style.toolCalls(end.Calls), ServerCalls: w.calls}
+	if len(end.Calls) > 0 {
+		m.Encrypted = w.encrypted
+	}
+	return m
+}
+
 func (w *Writer) endStream(end *conv.End) {
 	w.speak()
 	// The list goes once, whole: OpenAI's JS helper keeps only the last, and its Python helper fails on a second.
 	if len(end.Calls)+len(w.calls) > 0 {
-		w.chunk(message{ToolCalls: w.style.toolCalls(end.Calls), ServerCalls: w.calls}, nil)
+		w.chunk(w.callsOf(end), nil)
 	}
 	last := w.completion(choice{Delta: &message{}, Finish: finishReason(end.Finish)})
 	last.Warnings, last.Others = end.Warnings, optional(wire.Members(end.Native))
@@ -112,7 +127,8 @@ func (w *Writer) writeWhole(end *conv.End) {
 	if others.Get("refusal") == nil {
 		others.Set("refusal", rawjson.Value("null"))
 	}
-	m := &message{Role: conv.Assistant, Content: rawjson.String(w.text.String()), ToolCalls: w.style.toolCalls(end.Calls), ServerCalls: w.calls, Others: others.JSON()}
+	m := new(w.callsOf(end))
+	m.Role, m.Content, m.Others = conv.Assistant, rawjson.String(w.text.String()), others.JSON()
 	if w.text.Len() == 0 && end.Finish == conv.Calls {
 		m.Content = rawjson.Value("null")
 	}

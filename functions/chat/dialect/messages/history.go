@@ -99,9 +99,9 @@ func (h *history) block(role conv.Role, in rawjson.Object, path string) (conv.Bl
 	}
 	switch kind {
 	case "thinking":
-		return conv.Block{Kind: conv.KindThinking, Thinking: &conv.Thinking{Text: in.Text("thinking"), Signature: in.Text("signature")}}, nil
+		return conv.Thinking{Text: in.Text("thinking"), Signature: in.Text("signature")}.Block(), nil
 	case "redacted_thinking":
-		return conv.Block{Kind: conv.KindThinking, Thinking: &conv.Thinking{Redacted: in.Text("data")}}, nil
+		return conv.Thinking{Redacted: in.Text("data")}.Block(), nil
 	case "tool_use":
 		return decodeCall(in, path)
 	case "tool_result":

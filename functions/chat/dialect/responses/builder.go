@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"cmp"
+
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
@@ -46,8 +48,9 @@ func (b *builder) begin() {
 	}
 	b.response = &response{
 		ID: idPrefix + b.start.ID, Object: "response", CreatedAt: b.start.Created.Unix(), Model: b.start.Model,
-		Status: inProgress, Store: b.store, Truncation: "disabled", echo: b.echo,
+		Status: inProgress, Store: b.store, echo: b.echo,
 	}
+	b.response.Truncation = cmp.Or(b.echo.Truncation, "disabled")
 	if b.stream != nil {
 		empty := encode(b.response)
 		b.send(event{Type: "response.created", Response: empty})
@@ -61,7 +64,17 @@ func (b *builder) begin() {
 	}
 }
 
-var cutShort = map[conv.Finish]*reason{conv.Length: {"max_output_tokens"}, conv.Filtered: {"content_filter"}}
+// whyIncomplete returns nil for an answer that the model finished. A provider's own reason keeps its name.
+func whyIncomplete(finish conv.Finish) *reason {
+	switch finish {
+	case "", conv.Stop, conv.Calls, conv.Paused:
+		return nil
+	case conv.Length:
+		return &reason{"max_output_tokens"}
+	default:
+		return &reason{string(finish)}
+	}
+}
 
 func (b *builder) end(end *conv.End) {
 	r := b.response
@@ -69,7 +82,10 @@ func (b *builder) end(end *conv.End) {
 	r.Usage = usageOf(end.Usage)
 	r.Warnings = end.Warnings
 	r.Store = r.Store && !end.NotStored
-	r.Incomplete = cutShort[end.Finish]
+	if about := end.Native.In(conv.Responses); about != nil {
+		r.Others = about.JSON()
+	}
+	r.Incomplete = whyIncomplete(end.Finish)
 	if r.Incomplete != nil {
 		r.Status = incomplete
 	}

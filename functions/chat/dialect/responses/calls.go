@@ -1,6 +1,10 @@
 package responses
 
 import (
+	"cmp"
+	"regexp"
+	"slices"
+
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/rawjson"
 )
@@ -51,10 +55,35 @@ func (o *output) question(call conv.Call) {
 		o.done(item)
 		return
 	}
+	if custom := call.Native.In(conv.Responses); call.Name == "" && custom != nil {
+		o.customCall(call.ID, custom)
+		return
+	}
 	item := functionCall{Type: "function_call", ID: o.begin("fc"), Status: inProgress, CallID: call.ID, Name: call.Name}
 	o.added(encode(item))
 	o.step("function_call_arguments.delta", event{Delta: &call.Arguments})
 	o.step("function_call_arguments.done", event{Name: call.Name, Arguments: &call.Arguments})
 	item.Status, item.Arguments = completed, call.Arguments
 	o.done(encode(item))
+}
+
+func (o *output) customCall(callID string, call rawjson.Object) {
+	input := call.Text("input")
+	item := customCall{Type: "custom_tool_call", ID: o.begin("ctc"), CallID: callID, Name: call.Text("name")}
+	o.added(encode(item))
+	o.step("custom_tool_call_input.delta", event{Delta: &input})
+	o.step("custom_tool_call_input.done", event{Input: &input})
+	item.Input = input
+	o.done(encode(item))
+}
+
+var kindOfID = regexp.MustCompile(`^[a-z]{1,8}`)
+
+// providersItem adds a step that the provider took itself, such as a search.
+// Its id becomes one that can be referred to.
+func (o *output) providersItem(item rawjson.Object) {
+	item = slices.Clone(item)
+	item.Set("id", rawjson.String(o.begin(cmp.Or(kindOfID.FindString(item.Text("id")), "item"))))
+	o.added(item.JSON())
+	o.done(item.JSON())
 }

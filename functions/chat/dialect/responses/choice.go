@@ -20,6 +20,8 @@ type toolChoice struct {
 	Tools  []toolChoice `json:"tools,omitzero"`
 }
 
+const chooseOwn = "Choose a function or an MCP tool."
+
 func (r *Request) readChoice(in body) error {
 	word, _ := rawjson.Text(in.ToolChoice)
 	switch mode := conv.ChoiceMode(word); {
@@ -39,6 +41,13 @@ func (r *Request) readChoice(in body) error {
 	r.echo.ToolChoice = encode(choice)
 	if choice.Type == "allowed_tools" {
 		return r.narrow(choice)
+	}
+	if passedTools.MatchString(choice.Type) {
+		members, _ := rawjson.Members(r.echo.ToolChoice)
+		r.Choice.Mode = conv.Required
+		r.passer.note("tool_choice.type", fmt.Sprintf("The tool_choice type %.100q", choice.Type), chooseOwn)
+		r.Choice.Native = native(members)
+		return nil
 	}
 	if err := r.has(choice, "tool_choice"); err != nil {
 		return err
@@ -66,7 +75,7 @@ func (r *Request) has(choice toolChoice, path string) error {
 			return api.Invalid(path+".server_label", "%s.server_label must be that of an MCP server in tools.", path)
 		}
 	default:
-		return unsupported(path+".type", fmt.Sprintf("The tool_choice type %.100q", choice.Type), "Choose a function or an MCP tool.")
+		return unsupported(path+".type", fmt.Sprintf("The tool_choice type %.100q", choice.Type), chooseOwn)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-func readContent(raw rawjson.Value, path string) ([]conv.Block, error) {
+func (p *passer) readContent(raw rawjson.Value, path string) ([]conv.Block, error) {
 	if text, ok := rawjson.Text(raw); ok {
 		return []conv.Block{conv.Text(text)}, nil
 	}
@@ -24,17 +24,21 @@ func readContent(raw rawjson.Value, path string) ([]conv.Block, error) {
 	blocks := make([]conv.Block, len(parts))
 	for i, part := range parts {
 		var err error
-		if blocks[i], err = readPart(part, fmt.Sprintf("%s[%d]", path, i)); err != nil {
+		if blocks[i], err = p.readPart(part, fmt.Sprintf("%s[%d]", path, i)); err != nil {
 			return nil, err
 		}
 	}
 	return blocks, nil
 }
 
-func readPart(raw rawjson.Value, path string) (block conv.Block, err error) {
+func (p *passer) readPart(raw rawjson.Value, path string) (block conv.Block, err error) {
 	part, err := object(raw, path)
 	if err != nil {
 		return block, err
+	}
+	if !rawjson.Absent(part.Get("file_id")) && strings.HasPrefix(part.Text("type"), "input_") {
+		p.note(path+".file_id", path+".file_id", "The gateway keeps no files. Send the data or a URL.")
+		return p.passPart(part, path)
 	}
 	var known []string
 	switch kind := part.Text("type"); kind {
@@ -54,20 +58,27 @@ func readPart(raw rawjson.Value, path string) (block conv.Block, err error) {
 		block.Kind, known = conv.KindMedia, []string{"file_data", "file_url", "filename", "detail"}
 		block.Media, err = readFile(part, path)
 	default:
-		return block, unsupported(path+".type", fmt.Sprintf("The content type %.100q", kind), "Use input_text, input_image or input_file.")
+		return p.passPart(part, path)
 	}
 	if err != nil {
 		return block, err
 	}
 	block.Cache = dialect.Cache(part.Get("prompt_cache_breakpoint"))
-	return block, onlyDefaults(part.Without(append(known, "type", "prompt_cache_breakpoint")...), path, nil)
+	others, err := p.pass(part.Without(append(known, "type", "prompt_cache_breakpoint")...), path, nil)
+	block.Native = native(others)
+	return block, err
+}
+
+func (p *passer) passPart(part rawjson.Object, path string) (conv.Block, error) {
+	if part.Text("type") == "" {
+		return conv.Block{}, api.Invalid(path+".type", "%s.type is required.", path)
+	}
+	whole, err := p.passWhole(part, path, "content", "Use input_text, input_image or input_file.")
+	return conv.Block{Kind: conv.KindNative, Native: whole}, err
 }
 
 // readMedia reads a part whose named member is a web URL, or else data for decode.
 func readMedia(part rawjson.Object, path, member string, decode func(string) *conv.Media) (*conv.Media, error) {
-	if !rawjson.Absent(part.Get("file_id")) {
-		return nil, unsupported(path+".file_id", path+".file_id", "The gateway keeps no files. Send the data or a URL.")
-	}
 	source := part.Text(member)
 	media := &conv.Media{URL: source, Document: member != "image_url", Name: part.Text("filename")}
 	if !strings.HasPrefix(source, "https://") && !strings.HasPrefix(source, "http://") {

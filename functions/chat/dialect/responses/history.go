@@ -64,7 +64,9 @@ func (r *Request) SetHistory(earlier History, outputs map[string][]rawjson.Value
 		return api.Errorf(http.StatusBadRequest, "context_length_exceeded",
 			"The conversation, with its stored part, is past the limit of %d MB. Send a shorter history in input.", maxHistoryBytes>>20).About("input")
 	}
-	t := transcript{calls: map[string]*conv.Call{}, answered: map[string]bool{}, listed: map[string]string{}}
+	t := transcript{
+		passer: r.passer, calls: map[string]*conv.Call{}, answered: map[string]bool{}, listed: map[string]string{},
+	}
 	for _, run := range r.history {
 		t.open = false
 		for i, raw := range run {
@@ -76,7 +78,8 @@ func (r *Request) SetHistory(earlier History, outputs map[string][]rawjson.Value
 	if len(t.messages) == 0 {
 		return api.Invalid("input", "input must hold at least one message.")
 	}
-	if r.Messages, r.listed = t.messages, t.listed; len(r.preamble) > 0 {
+	r.Messages, r.listed, r.Native.Refusal = t.messages, t.listed, t.refusal
+	if len(r.preamble) > 0 {
 		r.Messages = slices.Insert(r.Messages, 0, conv.Message{Role: conv.System, Blocks: []conv.Block{conv.Text(strings.Join(r.preamble, "\n\n"))}})
 	}
 	return nil

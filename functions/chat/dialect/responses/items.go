@@ -55,9 +55,9 @@ type response struct {
 	Warnings    []conv.Warning  `json:"warnings,omitempty"`
 	Store       bool            `json:"store"`
 	Background  bool            `json:"background"`
-	Truncation  string          `json:"truncation"`
 	TopLogprobs int             `json:"top_logprobs"`
 	echo
+	Others rawjson.Value `json:",embed"` // What a provider of this format says of its response.
 }
 
 type reason struct {
@@ -92,6 +92,7 @@ type message struct {
 	ID      string    `json:"id"`
 	Status  string    `json:"status"`
 	Role    conv.Role `json:"role"`
+	Phase   string    `json:"phase,omitzero"`
 	Content []part    `json:"content"`
 }
 
@@ -117,6 +118,14 @@ type functionCall struct {
 	CallID    string `json:"call_id"`
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
+}
+
+type customCall struct {
+	Type   string `json:"type"`
+	ID     string `json:"id"`
+	CallID string `json:"call_id"`
+	Name   string `json:"name"`
+	Input  string `json:"input"`
 }
 
 type listTools struct {

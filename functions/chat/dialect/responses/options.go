@@ -23,14 +23,18 @@ func (r *Request) readOptions(in body) error {
 }
 
 func (r *Request) readText(raw rawjson.Value) error {
-	text, err := read[struct {
+	text, others, err := split[struct {
 		Format    rawjson.Value `json:"format"`
 		Verbosity string        `json:"verbosity"`
 		rest
-	}](raw, "text", nil)
+	}](raw, "text")
 	if err != nil {
 		return err
 	}
+	if others, err = r.passer.pass(others, "text", nil); err != nil {
+		return err
+	}
+	r.passField("text", others.JSON())
 	if words, known := verbosities[text.Verbosity]; !known {
 		return api.Invalid("text.verbosity", `text.verbosity must be "low", "medium" or "high".`)
 	} else if words != "" {
@@ -69,23 +73,34 @@ func (r *Request) readText(raw rawjson.Value) error {
 // readReasoning takes any kind of summary, since a reasoning item always has what the provider shows.
 func (r *Request) readReasoning(raw rawjson.Value) error {
 	summaries := []string{`"auto"`, `"concise"`, `"detailed"`}
-	reasoning, err := read[struct {
+	reasoning, others, err := split[struct {
 		Effort rawjson.Value `json:"effort"`
 		rest
-	}](raw, "reasoning", map[string][]string{"summary": summaries, "generate_summary": summaries, "context": {`"auto"`}, "mode": {`"standard"`}})
-	if err == nil && !rawjson.Absent(reasoning.Effort) && !dialect.Effort(&r.Options, reasoning.Effort) {
+	}](raw, "reasoning")
+	if err != nil {
+		return err
+	}
+	if !rawjson.Absent(reasoning.Effort) && !dialect.Effort(&r.Options, reasoning.Effort) {
 		return api.Invalid("reasoning.effort", `reasoning.effort must be "none", "minimal", "low", "medium", "high", "xhigh" or "max".`)
 	}
+	r.passField("reasoning", dialect.Present(others).JSON())
+	_, err = r.passer.pass(others, "reasoning", map[string][]string{
+		"summary": summaries, "generate_summary": summaries, "context": {`"auto"`}, "mode": {`"standard"`},
+	})
 	return err
 }
 
 // readCache takes any of the hints as a wish for caching, which some providers do only when asked.
 func (r *Request) readCache(in body) error {
-	options, err := read[struct {
+	options, others, err := split[struct {
 		Mode string `json:"mode"`
 		TTL  string `json:"ttl"`
 		rest
-	}](in.CacheOptions, "prompt_cache_options", map[string][]string{"prewarm": {"false"}})
+	}](in.CacheOptions, "prompt_cache_options")
+	if err != nil {
+		return err
+	}
+	_, err = r.passer.pass(others, "prompt_cache_options", map[string][]string{"prewarm": {"false"}})
 	switch {
 	case options.Mode == "explicit": // Only the breakpoints count.
 	case options.TTL != "", in.CacheRetention == "24h":

@@ -29,6 +29,7 @@ type event struct {
 	Refusal   *string         `json:"refusal,omitzero"`
 	Name      string          `json:"name,omitzero"`
 	Arguments *string         `json:"arguments,omitzero"`
+	Input     *string         `json:"input,omitzero"`
 	Logprobs  []rawjson.Value `json:"logprobs,omitzero"`
 }
 
@@ -43,6 +44,7 @@ type output struct {
 
 	id          string // Of the item that is being built.
 	growing     string // The type of its part, while deltas may add to it.
+	phase       string // Of a message.
 	text        strings.Builder
 	annotations []rawjson.Value
 }
@@ -71,29 +73,38 @@ func (o *output) step(name string, e event) {
 }
 
 func (o *output) delta(d *conv.Delta) {
-	if d.Paragraph {
+	own := d.Native.In(conv.Responses)
+	if d.Paragraph || own.Get("phase") != nil {
 		o.end(completed)
+	}
+	if item := d.Block.In(conv.Responses); item != nil {
+		o.providersItem(item)
 	}
 	if d.Thinking != nil {
 		o.think(*d.Thinking)
 	}
 	if d.Text != "" {
-		o.say("output_text", d.Text)
+		o.say("output_text", d.Text, own.Text("phase"))
 	}
 	native := wire.Members(d.Native)
 	if refusal := native.Text("refusal"); refusal != "" {
-		o.say("refusal", refusal)
+		o.say("refusal", refusal, "")
 	}
-	annotations, _ := rawjson.Elements(native.Get("annotations"))
-	for _, raw := range annotations {
+	citations, _ := rawjson.Elements(native.Get("annotations"))
+	for _, raw := range citations {
 		o.cite(raw)
+	}
+	annotations, _ := rawjson.Elements(own.Get("annotations"))
+	for _, raw := range annotations {
+		o.annotate(raw)
 	}
 }
 
-func (o *output) say(kind, text string) {
+func (o *output) say(kind, text, phase string) {
 	if o.growing != kind {
-		o.added(encode(message{Type: "message", ID: o.begin("msg"), Status: inProgress, Role: conv.Assistant}))
-		o.growing = kind
+		id := o.begin("msg")
+		o.added(encode(message{Type: "message", ID: id, Status: inProgress, Role: conv.Assistant, Phase: phase}))
+		o.growing, o.phase = kind, phase
 		o.step("content_part.added", event{ContentIndex: new(0), Part: new(o.part())})
 	}
 	o.text.WriteString(text)
@@ -103,10 +114,17 @@ func (o *output) say(kind, text string) {
 // cite flattens a citation as Chat Completions has it.
 func (o *output) cite(raw rawjson.Value) {
 	annotation, _ := rawjson.Members(raw)
-	if citation, is := rawjson.Members(annotation.Get("url_citation")); is && o.growing == "output_text" {
+	if citation, is := rawjson.Members(annotation.Get("url_citation")); is {
 		citation.Set("type", rawjson.String("url_citation"))
-		o.step("output_text.annotation.added", event{ContentIndex: new(0), AnnotationIndex: new(len(o.annotations)), Annotation: citation.JSON()})
-		o.annotations = append(o.annotations, citation.JSON())
+		o.annotate(citation.JSON())
+	}
+}
+
+func (o *output) annotate(annotation rawjson.Value) {
+	if o.growing == "output_text" {
+		added := event{ContentIndex: new(0), AnnotationIndex: new(len(o.annotations)), Annotation: annotation}
+		o.step("output_text.annotation.added", added)
+		o.annotations = append(o.annotations, annotation)
 	}
 }
 
@@ -161,6 +179,8 @@ func (o *output) end(status string) {
 	default:
 		o.step(o.growing+".done", event{ContentIndex: new(0), Text: whole.Text, Refusal: whole.Refusal, Logprobs: whole.Logprobs})
 		o.step("content_part.done", event{ContentIndex: new(0), Part: &whole})
-		o.done(encode(message{Type: "message", ID: o.id, Status: status, Role: conv.Assistant, Content: []part{whole}}))
+		o.done(encode(message{
+			Type: "message", ID: o.id, Status: status, Role: conv.Assistant, Phase: o.phase, Content: []part{whole},
+		}))
 	}
 }

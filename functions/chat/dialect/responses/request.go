@@ -1,8 +1,7 @@
 // Package responses is the dialect of POST /v1/responses.
 //
-// No provider speaks it, so nothing of a request travels as native data. A field
-// has its meaning in the neutral conversation, or asks nothing of the model, or
-// is refused by name before anything runs.
+// A field has its meaning in the neutral conversation, or asks nothing of the model, or is left to a provider
+// of the same format (passed.go). For any other provider that last kind is refused by name before anything runs.
 package responses
 
 import (
@@ -24,6 +23,7 @@ type Request struct {
 	history  History
 	listed   map[string]string // By server, the digest of the last listing in the history.
 	echo     echo
+	passer   passer
 }
 
 type body struct {
@@ -56,6 +56,7 @@ type echo struct {
 	CacheKey         string            `json:"prompt_cache_key,omitzero"`
 	CacheRetention   string            `json:"prompt_cache_retention,omitzero"`
 	CacheOptions     rawjson.Value     `json:"prompt_cache_options,omitzero"`
+	Truncation       string            `json:"truncation"`
 }
 
 // Decode reads a request's body.
@@ -74,7 +75,9 @@ func Decode(data []byte) (*Request, error) {
 	if text := value(in.Instructions); text != "" {
 		r.preamble = append(r.preamble, text)
 	}
-	for _, step := range []func(body) error{body.check, r.readEndUser, r.readInput, r.readTools, r.readChoice, r.readOptions} {
+	for _, step := range []func(body) error{
+		body.check, r.readOthers, r.readEndUser, r.readInput, r.readTools, r.readChoice, r.readOptions,
+	} {
 		if err := step(in); err != nil {
 			return nil, err
 		}
@@ -93,6 +96,8 @@ func (in body) check() error {
 		return api.Invalid("messages", "On this endpoint, messages go in input.")
 	case !rawjson.Absent(others.Get("conversation")):
 		return unsupported("conversation", "conversation", "Use previous_response_id, or send the history in input.")
+	case !rawjson.Absent(others.Get("prompt")): // It can name a model and MCP servers, where the gate does not see them.
+		return unsupported("prompt", "prompt", "Send its text as instructions.")
 	case string(others.Get("background")) == "true":
 		return unsupported("background", "background", "Stream the response instead.")
 	case len(in.Management) > 0:
@@ -103,9 +108,9 @@ func (in body) check() error {
 			return unsupported("include", name, "Use /v1/chat/completions for log probabilities.")
 		}
 	}
-	return onlyDefaults(others.Without("stream_options", "client_metadata"), "", map[string][]string{
-		"background": {"false"}, "truncation": {`"disabled"`}, "service_tier": {`"auto"`, `"default"`}, "top_logprobs": {"0"},
-	})
+	return onlyDefaults(rawjson.Object{
+		{Name: "background", Value: others.Get("background")}, {Name: "top_logprobs", Value: others.Get("top_logprobs")},
+	}, "", map[string][]string{"background": {"false"}, "top_logprobs": {"0"}})
 }
 
 func (r *Request) readEndUser(in body) (err error) {

@@ -67,7 +67,8 @@ func ownContent(raw rawjson.Value) rawjson.Value {
 	item, _ := rawjson.MembersInPlace(raw)
 	role := item.Text("role")
 	ownMessage := role != "" && role != string(conv.Assistant)
-	if !ownMessage && !slices.Contains([]string{"function_call_output", "mcp_approval_response"}, item.Text("type")) {
+	answers := []string{"function_call_output", "custom_tool_call_output", "mcp_approval_response"}
+	if !ownMessage && !slices.Contains(answers, item.Text("type")) {
 		return nil
 	}
 	return rawjson.Canonical(item.Without("id", "type", "status").JSON())

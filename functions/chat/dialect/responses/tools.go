@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,7 +31,7 @@ func (r *Request) readTools(in body) error {
 		case "":
 			err = api.Invalid(path+".type", "%s.type is required.", path)
 		default:
-			err = unsupported(path+".type", fmt.Sprintf("The tool type %.100q", kind), `Use tools of type "function" and "mcp".`)
+			err = r.passTool(tool, path)
 		}
 		if err != nil {
 			return err
@@ -43,19 +44,40 @@ func (r *Request) readTools(in body) error {
 	return nil
 }
 
+func (r *Request) passTool(tool rawjson.Object, path string) error {
+	const advice = `Use tools of type "function" and "mcp".`
+	if kind := tool.Text("type"); !passedTools.MatchString(kind) {
+		return unsupported(path+".type", fmt.Sprintf("The tool type %.100q", kind), advice)
+	}
+	if err := checkCalling(tool, path); err != nil {
+		return err
+	}
+	whole, err := r.passer.passWhole(tool, path, "tool", advice)
+	r.Tools = append(r.Tools, conv.Tool{Native: whole})
+	return err
+}
+
+// callingDefaults are the members that change how a tool is found or called, which is the loop's business.
+var callingDefaults = map[string][]string{"defer_loading": {"false"}, "async": {"false"}, "allowed_callers": directOnly}
+
+func checkCalling(tool rawjson.Object, path string) error {
+	isOther := func(m rawjson.Member) bool { return callingDefaults[m.Name] == nil }
+	return onlyDefaults(slices.DeleteFunc(slices.Clone(tool), isOther), path, callingDefaults)
+}
+
 func (r *Request) addFunction(raw rawjson.Value, path string) error {
 	if members, _ := rawjson.Members(raw); members.Get("function") != nil {
 		return api.Invalid(path+".function", "On this endpoint, a function's name and parameters are members of %s itself.", path)
 	}
-	in, err := read[struct {
+	in, others, err := split[struct {
 		Type        string        `json:"type"`
 		Name        string        `json:"name"`
 		Description string        `json:"description"`
 		Parameters  rawjson.Value `json:"parameters"`
 		Strict      bool          `json:"strict"`
 		rest
-	}](raw, path, map[string][]string{"defer_loading": {"false"}, "async": {"false"}, "allowed_callers": directOnly})
-	switch {
+	}](raw, path)
+	switch err := cmp.Or(err, checkCalling(others, path)); {
 	case err != nil:
 		return err
 	case in.Name == "":
@@ -65,6 +87,9 @@ func (r *Request) addFunction(raw rawjson.Value, path string) error {
 	case in.Parameters.Kind() != '{':
 		return api.Invalid(path+".parameters", "%s.parameters must be an object.", path)
 	}
-	r.Tools = append(r.Tools, conv.Tool{Name: in.Name, Description: in.Description, Schema: in.Parameters, Strict: in.Strict})
-	return nil
+	others, err = r.passer.pass(others, path, callingDefaults)
+	r.Tools = append(r.Tools, conv.Tool{
+		Name: in.Name, Description: in.Description, Schema: in.Parameters, Strict: in.Strict, Native: native(others),
+	})
+	return err
 }

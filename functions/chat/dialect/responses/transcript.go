@@ -15,6 +15,7 @@ import (
 
 // A transcript turns items into messages. The assistant's items in a row are one message.
 type transcript struct {
+	passer
 	messages []conv.Message
 	open     bool // The last message is the assistant's, and takes further blocks.
 	calls    map[string]*conv.Call
@@ -32,7 +33,7 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 	case "message":
 		return t.message(item, path)
 	case "reasoning":
-		t.assistant(conv.Block{Kind: conv.KindThinking, Thinking: readThinking(item)})
+		t.assistant(readThinking(item).Block())
 	case "function_call":
 		if isMCPItemID(item.Text("call_id")) {
 			// LangChain can send an MCP item back as a function's call, with nothing left of it but its id.
@@ -44,7 +45,9 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 			return api.Invalid(path, "%s needs a call_id, a name, and its arguments as a string.", path)
 		}
 		t.call(&conv.Call{ID: item.Text("call_id"), Name: item.Text("name"), Arguments: item.Text("arguments")})
-	case "function_call_output":
+	case "custom_tool_call":
+		return t.customCall(item, path)
+	case "function_call_output", "custom_tool_call_output":
 		return t.output(item, path)
 	case "mcp_list_tools": // The gateway lists each server itself.
 		t.listed[item.Text("server_label")] = listingDigest(item.Get("tools"))
@@ -55,9 +58,34 @@ func (t *transcript) add(raw rawjson.Value, path string) error {
 	case "mcp_approval_response":
 		return t.verdict(raw, path)
 	default:
-		return unsupported(path+".type", fmt.Sprintf("The item type %.100q", kind), removeIt)
+		return t.passItem(item, path)
 	}
 	return nil
+}
+
+func (t *transcript) customCall(item rawjson.Object, path string) error {
+	if item.Text("call_id") == "" || item.Text("name") == "" || item.Get("input").Kind() != '"' {
+		return api.Invalid(path, "%s needs a call_id, a name, and its input as a string.", path)
+	}
+	call, err := t.passWhole(item.Without("id", "call_id", "status"), path, "item", removeIt)
+	t.call(&conv.Call{ID: item.Text("call_id"), Native: call})
+	return err
+}
+
+// passItem adds an item that only a provider of Responses can read.
+func (t *transcript) passItem(item rawjson.Object, path string) error {
+	kind := item.Text("type")
+	// An item with a call_id belongs to a type of tool that is not passed.
+	if strings.HasPrefix(strings.ToLower(kind), "mcp") || !rawjson.Absent(item.Get("call_id")) {
+		return unsupported(path+".type", fmt.Sprintf("The item type %.100q", kind), removeIt)
+	}
+	whole, err := t.passWhole(item, path, "item", removeIt)
+	if response, _ := parseItemID(item.Text("id")); response != "" || strings.HasSuffix(kind, "_call") {
+		t.assistant(conv.Block{Kind: conv.KindNative, Native: whole})
+	} else {
+		t.other(conv.Message{Role: conv.Developer, Native: whole})
+	}
+	return err
 }
 
 // noteReply marks the assistant's open message as part of the reply that an item's id names, if it names one.
@@ -87,16 +115,31 @@ func (t *transcript) message(item rawjson.Object, path string) error {
 	if !slices.Contains([]conv.Role{conv.User, conv.Assistant, conv.System, conv.Developer}, role) {
 		return api.Invalid(path+".role", `%s.role must be "user", "assistant", "system" or "developer".`, path)
 	}
-	blocks, err := readContent(item.Get("content"), path+".content")
+	blocks, err := t.readContent(item.Get("content"), path+".content")
 	if err != nil {
 		return err
 	}
 	if role == conv.Assistant { // Its other members are a model's or an SDK's, and ask nothing.
-		t.assistant(blocks...)
-		return nil
+		return t.said(blocks, item.Text("phase"), path)
 	}
-	t.other(conv.Message{Role: role, Blocks: blocks})
-	return onlyDefaults(item.Without("type", "role", "content", "id", "status", "phase"), path, nil)
+	others, err := t.pass(item.Without("type", "role", "content", "id", "status", "phase"), path, nil)
+	t.other(conv.Message{Role: role, Blocks: blocks, Native: native(others)})
+	return err
+}
+
+// said adds the content of the assistant's message. Its phase tells commentary from the answer.
+func (t *transcript) said(blocks []conv.Block, phase, path string) error {
+	for i, block := range blocks {
+		if block.Kind == conv.KindNative { // It would be taken for an item.
+			param := fmt.Sprintf("%s.content[%d].type", path, i)
+			return unsupported(param, "This type of content in the assistant's message", "Use output_text.")
+		}
+		if phase != "" && block.Kind == conv.KindText {
+			blocks[i].Native = native(rawjson.Object{{Name: "phase", Value: rawjson.String(phase)}})
+		}
+	}
+	t.assistant(blocks...)
+	return nil
 }
 
 func (t *transcript) output(item rawjson.Object, path string) error {
@@ -104,7 +147,7 @@ func (t *transcript) output(item rawjson.Object, path string) error {
 	if call := t.calls[id]; call == nil || call.Approval != nil {
 		return api.Invalid(path+".call_id", "%s.call_id is not that of a function_call, in input or in the previous response.", path)
 	}
-	blocks, err := readContent(item.Get("output"), path+".output")
+	blocks, err := t.readContent(item.Get("output"), path+".output")
 	if err != nil {
 		return err
 	}

@@ -21,9 +21,7 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	if err != nil {
 		return conv.Answer{}, err
 	}
-	if !m.Key.IsZero() {
-		req.Header.Set("Authorization", "Bearer "+m.Key.Reveal())
-	}
+	provider.Route(m).Authorize(req)
 	resp, err := provider.Route(m).Send(req)
 	if err != nil {
 		return conv.Answer{}, err
