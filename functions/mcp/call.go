@@ -14,6 +14,7 @@ import (
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/schema"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
 	"toolgate/shared/web"
@@ -23,20 +24,37 @@ import (
 // takes two round trips to the tables and the vault, unless something holds them up.
 const maxFactsAge = 100 * time.Millisecond
 
-// call answers tools/call. It decides by the registry first, so that a call which is denied anyway
+var errUnknownTool error = &jsonrpc.Error{
+	Code:    jsonrpc.CodeInvalidParams,
+	Message: "No registered tool has this name (UNKNOWN_TOOL). tools/list gives the names.",
+}
+
+// answerCall answers tools/call.
+func (v *visit) answerCall(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
+	name, arguments := request.Params.Name, rawjson.Value(request.Params.Arguments)
+	switch {
+	case v.searches && name == searchTool:
+		return v.search(arguments)
+	case v.searches && name == callTool:
+		return v.callFound(arguments, v.progressRelay(ctx, request))
+	}
+	return v.call(name, arguments, v.progressRelay(ctx, request))
+}
+
+// call calls a registered tool. It decides by the registry first, so that a call which is denied anyway
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
-func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
-	key, err := v.keyOf(request.Params.Name)
+func (v *visit) call(name string, arguments rawjson.Value, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
+	key, err := v.keyOf(name)
 	if err != nil {
 		return nil, err
 	}
 	call := gate.Call{
 		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
-		Key: key, Arguments: request.Params.Arguments,
+		Key: key, Arguments: arguments,
 		Operation: gate.Invoke, Ask: gate.AskNever,
 	}
-	if len(call.Key) > api.MaxToolKeyBytes || request.Params.Name == "" {
-		return nil, unknownTool()
+	if len(call.Key) > api.MaxToolKeyBytes || name == "" {
+		return nil, errUnknownTool
 	}
 	if rawjson.Absent(call.Arguments) {
 		call.Arguments = []byte("{}")
@@ -45,21 +63,19 @@ func (v *visit) call(ctx context.Context, request *sdk.CallToolRequest) (sdk.Res
 	if err != nil {
 		return nil, err
 	}
+	var listed *definition // The registry's, which is the one that the client was shown.
+	if tool := facts.Definition(); tool != nil {
+		listed = v.definitionOf(tool)
+		facts = facts.WithArguments(listed.forServer(call.Arguments))
+	}
 	if decision := gate.Decide(facts); decision.Verdict == api.Deny {
 		return v.deny(decision)
 	}
-	result, err := v.openAndRun(facts, progressRelay(ctx, request))
+	result, err := v.openAndRun(facts, delivery{onProgress, v.outputSchema(listed)})
 	if refusal, worded := errors.AsType[*api.Error](err); worded { // It becomes a result, so that the model reads it.
 		return failed(web.Explain(v.ctx, refusal).Message + " The call was not made."), nil
 	}
 	return result, err
-}
-
-func unknownTool() error {
-	return &jsonrpc.Error{
-		Code:    jsonrpc.CodeInvalidParams,
-		Message: "No registered tool has this name (UNKNOWN_TOOL). tools/list gives the names.",
-	}
 }
 
 func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
@@ -68,15 +84,15 @@ func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
 		return nil, err
 	}
 	if recorded.Has(gate.CodeUnknownTool) {
-		return nil, unknownTool()
+		return nil, errUnknownTool
 	}
 	return v.notMade(recorded), nil
 }
 
-// progressRelay returns what passes a server's progress on to the client, or nil if it has asked for none.
-func progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpclient.Progress) {
+// progressRelay returns what passes a server's progress on to the client, or nil if it takes none.
+func (v *visit) progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpclient.Progress) {
 	token := request.Params.GetProgressToken()
-	if token == nil {
+	if token == nil || !v.streams {
 		return nil
 	}
 	return func(p mcpclient.Progress) {
@@ -85,8 +101,14 @@ func progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpcl
 	}
 }
 
+// A delivery is what the client expects of a call's answer.
+type delivery struct {
+	onProgress func(mcpclient.Progress) // Nil if it takes no reports.
+	output     *schema.Schema           // What it holds the result to, if anything.
+}
+
 // openAndRun opens the server of a call that the registry does not rule out, and takes the call on from there.
-func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
+func (v *visit) openAndRun(facts *gate.Facts, to delivery) (sdk.Result, error) {
 	server, _ := facts.Registered()
 	if server.Mock {
 		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
@@ -97,7 +119,7 @@ func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress
 	}
 	open.ReportSightings(v.ctx)
 	connection := open.Each[0]
-	result, err := v.runListed(facts, connection, onProgress)
+	result, err := v.runListed(facts, connection, to)
 
 	connection.Session.LiftLoss() // The client reads this result before it chooses its next call.
 	unkept := table.Together(
@@ -112,9 +134,7 @@ func (v *visit) openAndRun(facts *gate.Facts, onProgress func(mcpclient.Progress
 }
 
 // runListed takes a call on with the tool as its open server lists it.
-func (v *visit) runListed(
-	facts *gate.Facts, connection *upstream.Connection, onProgress func(mcpclient.Progress),
-) (sdk.Result, error) {
+func (v *visit) runListed(facts *gate.Facts, connection *upstream.Connection, to delivery) (sdk.Result, error) {
 	_, toolName := facts.Registered()
 	listed := connection.Listing.Tools
 	at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
@@ -130,10 +150,10 @@ func (v *visit) runListed(
 		}
 		facts = fresh
 	}
-	if onProgress != nil {
-		connection.Session.Watch(onProgress)
+	if to.onProgress != nil {
+		connection.Session.Watch(to.onProgress)
 	}
-	return v.run(facts, connection)
+	return v.run(facts, connection, to.output)
 }
 
 func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
@@ -149,7 +169,7 @@ func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
 	return v.opener.Open(v.ctx, upstream.Request{Caller: v.caller, Targets: targets, Conversation: v.conversation})
 }
 
-func (v *visit) run(facts *gate.Facts, connection *upstream.Connection) (sdk.Result, error) {
+func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, output *schema.Schema) (sdk.Result, error) {
 	recorded, err := v.gate.Submit(v.ctx, facts)
 	switch {
 	case errors.Is(err, gate.ErrClaimed):
@@ -171,7 +191,7 @@ func (v *visit) run(facts *gate.Facts, connection *upstream.Connection) (sdk.Res
 	if err := outcome.Write.Wait(); err != nil {
 		web.Log(v.ctx).Error("an outcome was not recorded", "action_id", recorded.ActionID, "error", err.Error())
 	}
-	result := made(recorded, outcome)
+	result := v.made(recorded, outcome, output)
 	if note := outcome.Note(); note != "" {
 		addNote(result, note)
 	}

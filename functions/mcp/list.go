@@ -1,19 +1,18 @@
 package mcp
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
-	"toolgate/shared/classify"
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
-	"toolgate/shared/rawjson"
 	"toolgate/shared/registry"
+	"toolgate/shared/web"
 )
 
 const (
@@ -25,13 +24,15 @@ const (
 // list gives the definitions that the registry holds, which are those that were
 // reviewed, and contacts no server. The cursor is the last key of a page.
 func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
-	catalogue, err := v.gate.LoadCatalogue(v.ctx, v.caller)
+	catalogue, tools, err := v.visible()
 	if err != nil {
 		return nil, err
 	}
-	tools, err := v.visible(catalogue)
-	if err != nil {
-		return nil, err
+	page := &sdk.ListToolsResult{Tools: []*sdk.Tool{}}
+	page.Cacheable = sdk.Cacheable{TTLMs: listTTLMillis, CacheScope: "private"}
+	if v.searches {
+		page.Tools = searchTools(tools)
+		return page, nil
 	}
 	if params != nil && params.Cursor != "" {
 		after, ours := strings.CutPrefix(params.Cursor, "after:")
@@ -40,73 +41,93 @@ func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 		}
 		tools = slices.DeleteFunc(tools, func(t *api.Tool) bool { return t.Key <= after })
 	}
-	page := &sdk.ListToolsResult{Cacheable: sdk.Cacheable{TTLMs: listTTLMillis, CacheScope: "private"}, Tools: []*sdk.Tool{}}
 	size := 0
-	for some := range slices.Chunk(tools, definitionsRead) {
-		definitions, err := registry.Definitions(v.ctx, v.Store, v.caller.Org.ID, some...)
+	for tool, err := range v.shown(catalogue, tools) {
 		if err != nil {
 			return nil, err
 		}
-		for i, tool := range some {
-			parsed, err := mcpclient.ParseTool(definitions[i].JSON())
-			if err != nil {
-				return nil, err
-			}
-			if !catalogue.Shows(tool, parsed) {
-				continue
-			}
-			page.Tools = append(page.Tools, v.describe(tool, parsed, definitions[i]))
-			size += len(parsed.Definition)
-			if size > pageBytes {
-				page.NextCursor = "after:" + tool.Key
-				return page, nil
-			}
+		page.Tools = append(page.Tools, v.describe(tool))
+		size += len(tool.definition.Definition)
+		if size > pageBytes {
+			page.NextCursor = "after:" + tool.row.Key
+			break
 		}
 	}
 	return page, nil
 }
 
-// visible returns the tools that the caller is shown, of all servers or of the one in ?server=.
-func (v *visit) visible(catalogue *gate.Catalogue) ([]*api.Tool, error) {
+// visible returns the tools that the caller is shown as far as their rows
+// can tell, of all servers or of the one in ?server=, in order of key.
+func (v *visit) visible() (*gate.Catalogue, []*api.Tool, error) {
+	catalogue, err := v.gate.LoadCatalogue(v.ctx, v.caller)
+	if err != nil {
+		return nil, nil, err
+	}
 	servers := catalogue.Servers()
 	if v.server == "" {
-		return catalogue.Tools(servers), nil
+		return catalogue, catalogue.Tools(servers), nil
 	}
 	servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix != v.server })
 	if len(servers) == 0 { // An empty list would hide a slip in the client's settings.
-		return nil, &jsonrpc.Error{
+		return nil, nil, &jsonrpc.Error{
 			Code:    jsonrpc.CodeInvalidParams,
 			Message: "?server= is not the tool prefix of a registered server that this key may use.",
 		}
 	}
-	return catalogue.Tools(servers), nil
+	return catalogue, catalogue.Tools(servers), nil
 }
 
-// describe gives a tool hints from its class, in place of its server's, since
-// clients skip their own confirmation for a tool that claims only to read.
-func (v *visit) describe(tool *api.Tool, parsed *mcpclient.Tool, definition rawjson.Object) *sdk.Tool {
-	class := classify.Class(tool.Class)
-	out := &sdk.Tool{
-		Name: v.nameOf(tool), Title: parsed.Title, Description: parsed.Description, InputSchema: parsed.InputSchema,
-		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: !class.Privileged(), DestructiveHint: new(class.Privileged() && class != classify.Write)},
+// shown yields those of the tools that the gate still shows once it has their definitions.
+func (v *visit) shown(catalogue *gate.Catalogue, tools []*api.Tool) iter.Seq2[shownTool, error] {
+	return func(yield func(shownTool, error) bool) {
+		for some := range slices.Chunk(tools, definitionsRead) {
+			definitions, err := v.loadDefinitions(some)
+			if err != nil {
+				yield(shownTool{}, err)
+				return
+			}
+			for _, tool := range some {
+				d := definitions[tool.ID]
+				if d == nil || !catalogue.Shows(tool, d.Tool) {
+					continue
+				}
+				if _, err := d.renamed(); err != nil {
+					v.warnLeftOut(tool, err)
+				} else if !yield(shownTool{tool, d}, nil) {
+					return
+				}
+			}
+		}
 	}
-	if !listable(parsed.InputSchema) {
-		out.InputSchema = parsed.Offered()
-	}
-	if schema := definition.Get("outputSchema"); listable(schema) {
-		out.OutputSchema = schema
-	}
-	return out
 }
 
-// listable reports whether a schema has the outline that MCP demands. A client drops the whole list for one that has not.
-func listable(schema rawjson.Value) bool {
-	var outline struct {
-		Type       string              `json:"type"`
-		Properties map[string]struct{} `json:"properties"`
-		Required   []string            `json:"required"`
+func (v *visit) warnLeftOut(tool *api.Tool, reason error) {
+	web.Log(v.ctx).Warn("a tool was left out of the list", "tool_id", tool.ID, "error", reason.Error())
+}
+
+// loadDefinitions returns tools' definitions by id, and reads those that are not in memory.
+// It leaves out one that cannot be parsed.
+func (v *visit) loadDefinitions(tools []*api.Tool) (map[string]*definition, error) {
+	definitions := map[string]*definition{}
+	var unread []*api.Tool
+	for _, tool := range tools {
+		if d, known := v.definitions.Get(tool.Digest); known {
+			definitions[tool.ID] = d
+		} else {
+			unread = append(unread, tool)
+		}
 	}
-	members, _ := rawjson.Members(schema)
-	null := func(name string) bool { return members.Get(name).Kind() == 'n' }
-	return json.Unmarshal(schema, &outline) == nil && outline.Type == "object" && !null("properties") && !null("required")
+	texts, err := registry.Definitions(v.ctx, v.Store, v.caller.Org.ID, unread...)
+	if err != nil {
+		return nil, err
+	}
+	for i, tool := range unread {
+		parsed, err := mcpclient.ParseTool(texts[i].JSON())
+		if err != nil {
+			v.warnLeftOut(tool, err)
+			continue
+		}
+		definitions[tool.ID] = v.definitionOf(parsed)
+	}
+	return definitions, nil
 }

@@ -9,9 +9,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
+	"net/url"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -36,6 +37,8 @@ type service struct {
 	stack.Stack
 	gate   *gate.Gate
 	opener *upstream.Opener
+
+	definitions *lru.Cache[string, *definition] // By digest.
 }
 
 // A visit is one HTTP request.
@@ -43,18 +46,25 @@ type visit struct {
 	*service
 	ctx    context.Context // It outlasts a client that hangs up, so that a call in flight does not become an unknown one.
 	caller *auth.Caller
-	server string // The tool prefix in ?server=, if any.
 	base   string // The gateway's URL.
+
+	server   string // The tool prefix in ?server=, if any.
+	searches bool   // It has ?search=true.
+	revision revision
+	streams  bool // The reply is an event stream, and not one JSON value.
 
 	conversation conversation.Ref // Zero if the request has none.
 }
 
 // New returns the function's routes.
 func New(s stack.Stack) http.Handler {
-	svc := &service{s, gate.New(s.Store, s.Wake), upstream.NewOpener(s, listingTimeout)}
+	definitions, _ := lru.New[string, *definition](keptDefinitions)
+	svc := &service{s, gate.New(s.Store, s.Wake), upstream.NewOpener(s, listingTimeout), definitions}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /mcp", svc.serve)
-	mux.HandleFunc("DELETE /mcp", svc.serveDelete)
+	for _, path := range []string{"/mcp", "/mcp/{$}"} { // Some clients add a slash.
+		mux.HandleFunc("POST "+path, svc.serve)
+		mux.HandleFunc("DELETE "+path, svc.serveDelete)
+	}
 	return web.Serve(s.Log, mux)
 }
 
@@ -62,62 +72,94 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
 	defer cancel()
 	v := &visit{service: s, ctx: ctx, base: cmp.Or(s.URL, r.Header.Get(api.BaseURLHeader))}
-	if err := v.accept(w, r); err != nil {
+	m, err := v.accept(w, r)
+	if err != nil {
 		web.WriteError(w, r, err)
 		return
 	}
-	// Without listChanged, which a function that ends with its reply could never keep to.
-	options := &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}}
+	if m.isNotification() && v.revision < modern { // Nothing outlives a request, so there is nothing to notify.
+		acknowledge(w, m)
+		return
+	}
+	options := &sdk.ServerOptions{Capabilities: capabilities(v.revision)}
 	server := sdk.NewServer(&sdk.Implementation{Name: "toolgate", Title: "Toolgate", Version: "1"}, options)
 	server.AddReceivingMiddleware(v.route)
-	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server },
-		&sdk.StreamableHTTPOptions{Stateless: true, StreamKeepAlive: keepAlive, MaxRequestBodyBytes: 2 * web.MaxBodyBytes},
-	).ServeHTTP(w, r)
+	if v.revision < modern {
+		answerUnknown(server, m.method())
+	}
+	transport := &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: !v.streams, StreamKeepAlive: keepAlive, MaxRequestBodyBytes: 2 * web.MaxBodyBytes,
+	}
+	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, transport).ServeHTTP(w, r)
+}
+
+// capabilities lack listChanged, which a function that ends with its reply could never keep to.
+func capabilities(client revision) *sdk.ServerCapabilities {
+	declared := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
+	if client >= modern { // It lets a server answer only what it declares, even with an empty list.
+		declared.Prompts, declared.Resources = &sdk.PromptCapabilities{}, &sdk.ResourceCapabilities{}
+	}
+	return declared
 }
 
 // accept authenticates a request and checks its outline, before the SDK sees it.
 // The SDK keeps no session, since the next request may go to another instance. So accept sees to that too.
-func (v *visit) accept(w http.ResponseWriter, r *http.Request) error {
+func (v *visit) accept(w http.ResponseWriter, r *http.Request) (message, error) {
 	client, err := v.identify(v.ctx, r)
 	if err != nil {
-		return err
+		return message{}, err
 	}
 	v.caller = client.caller
-	for name, values := range r.URL.Query() {
-		if name != "server" || len(values) > 1 || values[0] == "" {
-			return api.Invalid("server", "The one query parameter of /mcp is server, a server's tool prefix.")
-		}
-		v.server = values[0]
+	if err := v.readQuery(r.URL.Query()); err != nil {
+		return message{}, err
 	}
 	body, err := web.ReadJSON(w, r)
 	if err != nil {
-		return err
+		return message{}, err
 	}
-	if batch, _ := rawjson.Elements(body); len(batch) > maxBatch {
-		return api.Invalid("", "The batch is past the limit of %d messages.", maxBatch)
+	if n, _ := rawjson.Len(body); n > maxBatch {
+		return message{}, api.Invalid("", "The batch is past the limit of %d messages.", maxBatch)
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	members, _ := rawjson.MembersInPlace(body)
+	m := message{members}
+	v.streams = wantsStream(r.Header)
+	r.Body = io.NopCloser(bytes.NewReader(normalise(r.Header, m, body)))
+	v.revision = revisionOf(r.Header)
 
-	if isHandshake(body) {
+	if m.isHandshake() {
 		w.Header().Set(sessionHeader, string(conversation.NewClientID(v.caller, v.Store.Now())))
-		return nil
+		return m, nil
 	}
 	v.conversation, err = client.conversation(r.Header)
-	return err
+	return m, err
 }
 
-// route answers the methods of tools. The SDK has the life cycle.
+func (v *visit) readQuery(query url.Values) error {
+	for name, values := range query {
+		switch value := values[0]; {
+		case len(values) > 1:
+			return api.Invalid("", "A query parameter of /mcp is given twice.")
+		case name == "server" && value != "":
+			v.server = value
+		case name == "search" && (value == "true" || value == "false"):
+			v.searches = value == "true"
+		default:
+			return api.Invalid("", "The query parameters of /mcp are server, a server's tool prefix, and search, true or false.")
+		}
+	}
+	return nil
+}
+
+// route answers the methods of tools. The SDK has the life cycle, and gives
+// empty lists of prompts and resources, which some clients ask for whatever is declared.
 func (v *visit) route(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
 		switch request := request.(type) {
 		case *sdk.ListToolsRequest:
 			result, err = v.list(request.Params)
 		case *sdk.CallToolRequest:
-			result, err = v.call(ctx, request)
+			result, err = v.answerCall(ctx, request)
 		default:
-			if family, _, _ := strings.Cut(method, "/"); family == "prompts" || family == "resources" { // The SDK would answer with empty lists.
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "This server has only tools."}
-			}
 			return next(ctx, method, request)
 		}
 		if _, worded := errors.AsType[*jsonrpc.Error](err); err != nil && !worded {

@@ -2,13 +2,16 @@ package mcp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/schema"
 )
 
 // metaKey is where a result's _meta has the gate's account of it.
@@ -42,14 +45,20 @@ func (v *visit) notMade(recorded *gate.Recorded) sdk.Result {
 	return result
 }
 
-// made is the result of a call that was sent.
-func made(recorded *gate.Recorded, outcome *gate.Outcome) sdk.Result {
+// made is the result of a call that was sent. The client holds it to the output schema, if there is one.
+func (v *visit) made(recorded *gate.Recorded, outcome *gate.Outcome, output *schema.Schema) sdk.Result {
 	if outcome.Failure != nil {
 		result := failed(outcome.Text())
 		result.Meta = about(recorded, outcome.Status)
 		return result
 	}
-	return &relayed{&sdk.CallToolResult{Meta: about(recorded, outcome.Status), IsError: outcome.Result.IsError, Content: []sdk.Content{}}, outcome.Result.Raw}
+	return relay(fitResult(outcome.Result, v.revision, output), about(recorded, outcome.Status))
+}
+
+// jsonResult is a result of the gateway's own, both as text and structured.
+func jsonResult(value any) (sdk.Result, error) {
+	text, err := json.Marshal(value)
+	return relay(payload{content: []rawjson.Value{textBlock(string(text)).JSON()}, structured: text}, nil), err
 }
 
 const sessionNotKept = "[The gateway could not store this server's session. " +
@@ -68,24 +77,21 @@ func addNote(result sdk.Result, note string) {
 // relayed is a server's result. The SDK's own type would round large numbers, and refuse content that it does not know.
 type relayed struct {
 	*sdk.CallToolResult
-	raw rawjson.Value
+	payload payload
+}
+
+func relay(p payload, meta sdk.Meta) *relayed {
+	return &relayed{&sdk.CallToolResult{Meta: meta, IsError: p.isError, Content: []sdk.Content{}}, p}
 }
 
 // MarshalJSON puts the server's content into the SDK's envelope, before any notes.
 func (r *relayed) MarshalJSON() ([]byte, error) {
 	envelope, err := r.CallToolResult.MarshalJSON()
 	out, _ := rawjson.Members(envelope)
-	theirs, _ := rawjson.Members(r.raw)
-	if content := theirs.Get("content"); content.Kind() == '[' {
-		if len(r.Content) > 0 {
-			blocks, _ := rawjson.Elements(content)
-			notes, _ := rawjson.Elements(out.Get("content"))
-			content = rawjson.Array(append(blocks, notes...))
-		}
-		out.Set("content", content)
-	}
-	if structured := theirs.Get("structuredContent"); !rawjson.Absent(structured) {
-		out.Set("structuredContent", structured)
+	notes, _ := rawjson.Elements(out.Get("content"))
+	out.Set("content", rawjson.Array(slices.Concat(r.payload.content, notes)))
+	if r.payload.structured != nil {
+		out.Set("structuredContent", r.payload.structured)
 	}
 	return out.JSON(), err
 }

@@ -8,7 +8,6 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
 	"toolgate/shared/principal"
-	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
 	"toolgate/shared/web"
 )
@@ -77,12 +76,6 @@ func (c client) conversation(h http.Header) (conversation.Ref, error) {
 	case principal.Key, principal.Agent: // Several clients may share one, and must not share a session.
 	}
 	return conversation.Ref{}, nil
-}
-
-// isHandshake reports whether a request's body is an initialize, which is never part of a batch.
-func isHandshake(body rawjson.Value) bool {
-	message, _ := rawjson.MembersInPlace(body)
-	return message.Text("method") == "initialize"
 }
 
 // serveDelete ends a client's session, and its sessions at servers.

@@ -21,7 +21,9 @@ import (
 func Handler(s stack.Stack, timing chat.Timing) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle(api.ChatPrefix+"/", chat.New(s, timing))
-	mux.Handle(api.MCPPath, mcp.New(s))
+	door := mcp.New(s)
+	mux.Handle(api.MCPPath, door)
+	mux.Handle(api.MCPPath+"/{$}", door)
 	mux.Handle(api.Prefix+"/", admin.New(s))
 	others := map[api.Function]http.Handler{
 		api.ActionsFunction:   actions.New(s),

@@ -98,5 +98,15 @@ func (f *Facts) WithListing(server *Server, tool *mcpclient.Tool) *Facts {
 	return &listed
 }
 
+// WithArguments returns the facts of the same call with other arguments. Nothing is read again.
+func (f *Facts) WithArguments(arguments []byte) *Facts {
+	changed := *f
+	changed.call.Arguments = arguments
+	return &changed
+}
+
 // Call returns the call that the facts are about.
 func (f *Facts) Call() Call { return f.call }
+
+// Definition returns the definition of the call's tool, or nil if the registry has no such tool.
+func (f *Facts) Definition() *mcpclient.Tool { return f.tool.definition }

@@ -29,7 +29,7 @@ func TestClientsOfEveryRevision(t *testing.T) {
 		session := rig.Must(client.Connect(t.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: revision}))(t)
 
 		tools := rig.Must(session.ListTools(t.Context(), nil))(t)
-		result := rig.Must(session.CallTool(t.Context(), &sdk.CallToolParams{Name: "desk.get_ticket", Arguments: rig.Object{"id": "1"}}))(t)
+		result := rig.Must(session.CallTool(t.Context(), &sdk.CallToolParams{Name: "desk__get_ticket", Arguments: rig.Object{"id": "1"}}))(t)
 
 		rig.Equal(t, "revision, tools and result", fmt.Sprintln(session.InitializeResult().ProtocolVersion, len(tools.Tools), result.Content[0].(*sdk.TextContent).Text),
 			revision+" 3 Priya owns it, and it is due on Friday.\n")

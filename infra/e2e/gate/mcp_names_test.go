@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -82,4 +83,23 @@ func TestAnOrdinaryNameCostsWhatItsKeyDoesAndIsRecordedAsTheKey(t *testing.T) {
 
 	rig.Equal(t, "round trips", trips("desk__get_ticket"), trips("desk.get_ticket"))
 	rig.Lacks(t, "the tables", w.Storage.Written(), "desk__get_ticket")
+}
+
+func TestAPropertyThatModelsRefuseIsRenamedAndMappedBack(t *testing.T) {
+	const odata = `{"type":"object","properties":{"$top":{"type":"integer"}},"required":["$top"]}`
+	w := newMCPWorld(t, rig.ServerOptions{}, rig.Tool{Name: "a_list_rows", Description: "List rows.", Schema: odata})
+	var shown struct{ Required []string }
+	rig.Equal(t, "reading the schema", json.Unmarshal(w.list(w.key.Secret, "/mcp")[0].InputSchema, &shown), nil)
+	alias := shown.Required[0]
+	rig.Equal(t, alias+" is valid", validName.MatchString(alias), true)
+
+	w.call("desk__a_list_rows", `{"`+alias+`": 9007199254740993}`)
+	w.callFound(`{"name":"desk__a_list_rows","arguments":{"` + alias + `": 2}}`)
+	w.call("desk.a_list_rows", `{"$top": 3}`)
+	twice := w.call("desk__a_list_rows", `{"$top":1,"`+alias+`":2}`)
+
+	rig.Equal(t, "calls", w.desk.Calls(),
+		[]string{`a_list_rows {"$top": 9007199254740993}`, `a_list_rows {"$top": 2}`, `a_list_rows {"$top": 3}`})
+	rig.Equal(t, "both names at once", twice.Verdict(), "deny INVALID_ARGUMENTS")
+	rig.Lacks(t, "the tables", w.Storage.Written(), alias)
 }

@@ -1,0 +1,21 @@
+package mcp
+
+import (
+	"cmp"
+	"net/http"
+)
+
+const revisionHeader = "Mcp-Protocol-Version"
+
+// A revision of MCP is a date, so a later one is greater.
+type revision string
+
+// The revisions in which something that this door sends first appeared.
+const (
+	withAudio     revision = "2025-03-26"
+	withStructure revision = "2025-06-18" // outputSchema, structuredContent and links to resources.
+	modern        revision = "2026-07-28" // No handshake, any JSON as structuredContent, and any keyword in a schema.
+)
+
+// revisionOf returns a request's revision. The header came after 2025-03-26, so that is what its absence means.
+func revisionOf(h http.Header) revision { return cmp.Or(revision(h.Get(revisionHeader)), withAudio) }

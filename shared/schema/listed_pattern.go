@@ -1,0 +1,29 @@
+package schema
+
+import (
+	"regexp"
+	"regexp/syntax"
+)
+
+// The syntax that regular expressions share in Go, in Python, and in JavaScript with the flag u, which is the strictest.
+const (
+	escapedCharacter = `\\[nrtf^$\\.*+?()\[\]{}|/]`
+	escapedClass     = `\\[dDwWsS]`
+	classCharacter   = `(?:[^\\\[\]-]|\\-|` + escapedCharacter + `)`
+	classMember      = `(?:` + classCharacter + `(?:-` + classCharacter + `)?|` + escapedClass + `)`
+	characterClass   = `\[\^?-?` + classMember + `+-?\]`
+	repeatable       = `(?:[^\\\[\]{}(*+?|^$]|` + escapedCharacter + `|` + escapedClass + `|` + characterClass + `)`
+	repetition       = `(?:[*+?]|\{\d+(?:,\d*)?\})\??`
+	unrepeatable     = `[|^$]|\\[bB]|\((?:\?:)?`
+)
+
+var sharedSyntax = regexp.MustCompile(`^(?:` + repeatable + `(?:` + repetition + `)?|` + unrepeatable + `)*$`)
+
+// clientsCompile reports whether every client can compile a pattern.
+func clientsCompile(pattern string) bool {
+	if pattern == "" {
+		return true
+	}
+	_, err := syntax.Parse(pattern, syntax.Perl) // It also finds unpaired brackets, and ranges that run backwards.
+	return err == nil && sharedSyntax.MatchString(pattern)
+}
