@@ -87,6 +87,7 @@ func New(config Config) (*Run, error) {
 	history := r.Turn.Before(config.Prompt.Messages)
 	prompt, supplied, restored := assemble(history, config.Replacements)
 	r.Prompt.Messages = prompt
+	r.aliasEchoedArguments()
 	r.exposeToSupplied(supplied)
 	r.loadToolsUsedIn(history)
 	r.loadTools(r.Tools.ByAlias(choice.Name))
@@ -155,7 +156,7 @@ func (r *Run) runRounds(ctx context.Context) error {
 			r.Warn(limit)
 		}
 		answer, err := r.askModel(ctx, atLimit)
-		if err == nil && r.cameToNothing(answer) { // Such as a call that the provider could not parse. It is often chance.
+		if err == nil && r.cameToNothing(answer) { // As when its provider could not parse a call, often by chance.
 			answer, err = r.askModel(ctx, atLimit)
 		}
 		if err != nil {
