@@ -27,7 +27,8 @@ type passing struct {
 func (p passing) Unwrap() error { return p.error }
 
 func unreachable(cause error) error {
-	err := api.Errorf(http.StatusBadGateway, "model_provider_unreachable", "The model's provider cannot be reached: %s.", egress.Describe(cause))
+	err := api.Errorf(http.StatusBadGateway, "model_provider_unreachable",
+		"The model's provider cannot be reached: %s.", egress.Describe(cause))
 	if _, refused := errors.AsType[*egress.Refusal](cause); refused {
 		return err
 	}
@@ -56,7 +57,8 @@ func TooLarge() error {
 	return Unusable(fmt.Sprintf("it is past the limit of %d MB or %d tool calls", MaxAnswerBytes>>20, MaxCalls))
 }
 
-// Unauthorised is the error of a credential that the provider does not take. A 401 would make a caller doubt its own key.
+// Unauthorised is the error of a credential that the provider does not take.
+// A 401 would make a caller doubt its own key.
 func Unauthorised(format string, args ...any) *api.Error {
 	return api.Errorf(http.StatusBadGateway, "model_provider_unauthorized", format, args...)
 }
@@ -74,9 +76,11 @@ type Refusal struct {
 
 // Few providers have a code for these, so their words must do.
 var (
-	tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(prompt|input) is too long|too many (input|total text) (tokens|bytes)|maximum context length|` +
+	tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(prompt|input) is too long|` +
+		`too many (input|total text) (tokens|bytes)|maximum context length|` +
 		`exceeds? (the )?(model's |available )?(maximum )?context|input token count.* exceeds|` +
-		`context (size|length|window) (has been |is )?exceeded|exceeded model token limit|longer than the maximum model length`)
+		`context (size|length|window) (has been |is )?exceeded|exceeded model token limit|` +
+		`longer than the maximum model length`)
 	tooManyTools = regexp.MustCompile(`(?i)'tools'.*(too long|maximum number of items)|too many (tools|functions)|` +
 		`(at most|maximum of|more than) \d+ (tools|function)|'toolConfig\.tools'.*less than or equal`)
 )
@@ -91,13 +95,15 @@ func (r Refusal) Err(secrets ...redact.Secret) error {
 	err, wait := r.meaning(), r.wait()
 	err.RetryAfter = int(wait.Round(time.Second) / time.Second)
 	switch r.Status {
-	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooManyRequests:
+	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency,
+		http.StatusTooManyRequests:
 	default:
 		if r.Status < http.StatusInternalServerError {
 			return err
 		}
 	}
-	if err.Status == http.StatusBadRequest || r.Code == "insufficient_quota" || r.Header.Get("X-Should-Retry") == "false" {
+	if err.Status == http.StatusBadRequest || r.Code == "insufficient_quota" ||
+		r.Header.Get("X-Should-Retry") == "false" {
 		return err
 	}
 	return passing{err, wait}
@@ -105,23 +111,31 @@ func (r Refusal) Err(secrets ...redact.Secret) error {
 
 func (r Refusal) meaning() *api.Error {
 	const rejected = "The model's provider rejected the request: %s"
-	invalid := r.Status == http.StatusBadRequest || r.Status == http.StatusRequestEntityTooLarge || r.Status == http.StatusUnprocessableEntity
+	invalid := r.Status == http.StatusBadRequest || r.Status == http.StatusRequestEntityTooLarge ||
+		r.Status == http.StatusUnprocessableEntity
 	unsorted := r.Status == http.StatusOK || r.Status == http.StatusInternalServerError // As llama.cpp gives any error.
 	switch {
 	case invalid && tooManyTools.MatchString(r.Message):
 		return conv.TooManyTools("The provider said: " + r.Message)
 	case (invalid || unsorted) && tooLong.MatchString(r.Code+" "+r.Message):
-		return api.Errorf(http.StatusBadRequest, conv.CodeTooLong, rejected, r.Message).About(cmp.Or(r.Param, "messages"))
+		return api.Errorf(http.StatusBadRequest, conv.CodeTooLong, rejected, r.Message).
+			About(cmp.Or(r.Param, "messages"))
 	case invalid:
-		return api.Errorf(http.StatusBadRequest, cmp.Or(r.Code, "model_rejected_request"), rejected, r.Message).About(r.Param)
+		return api.Errorf(http.StatusBadRequest, cmp.Or(r.Code, "model_rejected_request"), rejected, r.Message).
+			About(r.Param)
 	case r.Status == http.StatusTooManyRequests:
-		return api.Errorf(r.Status, cmp.Or(r.Code, "rate_limit_exceeded"), "The model's provider is limiting requests: %s", r.Message)
+		return api.Errorf(r.Status, cmp.Or(r.Code, "rate_limit_exceeded"),
+			"The model's provider is limiting requests: %s", r.Message)
 	case r.overloaded:
-		return api.Errorf(http.StatusServiceUnavailable, "model_overloaded", "The model's provider is overloaded (HTTP %d): %s", r.Status, r.Message)
-	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden: // Its message may quote part of the key, or name the operator's account.
-		return Unauthorised("The model's provider answered HTTP %d. %s", r.Status, cmp.Or(r.Remedy, "Check the route's vault_secret."))
+		return api.Errorf(http.StatusServiceUnavailable, "model_overloaded",
+			"The model's provider is overloaded (HTTP %d): %s", r.Status, r.Message)
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+		// Its message may quote part of the key, or name the operator's account.
+		return Unauthorised("The model's provider answered HTTP %d. %s", r.Status,
+			cmp.Or(r.Remedy, "Check the route's vault_secret."))
 	}
-	return api.Errorf(http.StatusBadGateway, "model_provider_error", "The model's provider failed (HTTP %d): %s", r.Status, r.Message)
+	return api.Errorf(http.StatusBadGateway, "model_provider_error", "The model's provider failed (HTTP %d): %s",
+		r.Status, r.Message)
 }
 
 // wait returns how long the provider asks to be left alone, up to a day, or 0.

@@ -170,7 +170,8 @@ func (a *assembler) blocks() []conv.Block {
 	var blocks []conv.Block
 	taken := map[string]bool{"": true}
 	for _, c := range a.distinct() {
-		call := &conv.Call{ID: c.id, Name: c.name, Arguments: c.arguments.Text(), Native: wire.Native(c.native.Object())}
+		call := &conv.Call{ID: c.id, Name: c.name, Arguments: c.arguments.Text()}
+		call.Native = wire.Native(c.native.Object())
 		if taken[call.ID] {
 			call.ID = ids.New("call")
 		}

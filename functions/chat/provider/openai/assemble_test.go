@@ -19,40 +19,61 @@ func TestStreamedCallsAreAssembled(t *testing.T) {
 	getOne, getBoth := []string{"get " + one}, []string{"get " + one, "get " + two}
 	doubt := []string{"model_interrupted"}
 	for name, c := range map[string]struct{ chunks, want []string }{
-		"a new id for each fragment": {[]string{f("0", "a", "get", ""), f("0", "b", "", `{"n"`), f("0", "c", "", ":1}")}, getOne},
+		"a new id for each fragment": {
+			[]string{f("0", "a", "get", ""), f("0", "b", "", `{"n"`), f("0", "c", "", ":1}")}, getOne,
+		},
 		"new ids, and the name again": {
-			[]string{f("0", "a", "get", ""), f("0", "b", "get", `{"o"`), f("0", "c", "get", ":"), f("0", "d", "get", one), f("0", "e", "get", "}")},
+			[]string{f("0", "a", "get", ""), f("0", "b", "get", `{"o"`), f("0", "c", "get", ":"),
+				f("0", "d", "get", one), f("0", "e", "get", "}")},
 			[]string{`get {"o":{"n":1}}`},
 		},
-		"a placeholder":              {[]string{f("0", "a", "get", "{}"), f("0", "", "", `{"n"`), f("0", "", "", ":1}")}, getOne},
+		"a placeholder": {
+			[]string{f("0", "a", "get", "{}"), f("0", "", "", `{"n"`), f("0", "", "", ":1}")}, getOne,
+		},
 		"a placeholder, named again": {[]string{f("0", "a", "get", "{}"), f("0", "a", "get", one)}, getOne},
 		"a placeholder, no labels":   {[]string{f("", "", "get", "{}"), f("", "", "get", one)}, getOne},
 		"a placeholder of null":      {[]string{f("0", "a", "get", "null"), f("0", "", "", one)}, getOne},
 		"a placeholder last":         {[]string{f("0", "a", "get", one), f("0", "", "", "{}")}, getOne},
-		"all so far each time":       {[]string{f("0", "a", "get", `{"`), f("0", "", "", `{"n":`), f("0", "", "", one)}, getOne},
-		"all again, respaced":        {[]string{f("0", "a", "get", one), f("0", "", "", `{"n": 1}`)}, getOne},
-		"all again, after a part":    {[]string{f("0", "a", "get", `{"`), f("0", "", "", `n":`), f("0", "", "", one)}, getOne},
-		"all again, at a new index":  {[]string{f("0", "a", "get", one), f("1", "a", "get", one)}, getOne},
-		"a nested object like its start": {
-			[]string{f("0", "a", "get", `{"n":`), f("0", "", "", one), f("0", "", "", "}")}, []string{`get {"n":{"n":1}}`},
+		"all so far each time": {
+			[]string{f("0", "a", "get", `{"`), f("0", "", "", `{"n":`), f("0", "", "", one)}, getOne,
 		},
-		"a shifting index":        {[]string{f("0", "a", "get", ""), f("1", "", "", `{"n"`), f("2", "", "", ":1}")}, getOne},
-		"a wrong index, right id": {[]string{f("0", "a", "get", one), f("1", "b", "get", ""), f("0", "b", "", two)}, getBoth},
-		"an index as text":        {[]string{f(`"0"`, "a", "get", ""), f("0", "", "", one)}, getOne},
-		"the name last":           {[]string{f("0", "a", "", one), f("0", "", "get", "")}, getOne},
-		"the name in pieces":      {[]string{f("0", "a", "g", ""), f("0", "", "et", one)}, getOne},
+		"all again, respaced": {[]string{f("0", "a", "get", one), f("0", "", "", `{"n": 1}`)}, getOne},
+		"all again, after a part": {
+			[]string{f("0", "a", "get", `{"`), f("0", "", "", `n":`), f("0", "", "", one)}, getOne,
+		},
+		"all again, at a new index": {[]string{f("0", "a", "get", one), f("1", "a", "get", one)}, getOne},
+		"a nested object like its start": {
+			[]string{f("0", "a", "get", `{"n":`), f("0", "", "", one), f("0", "", "", "}")},
+			[]string{`get {"n":{"n":1}}`},
+		},
+		"a shifting index": {[]string{f("0", "a", "get", ""), f("1", "", "", `{"n"`), f("2", "", "", ":1}")}, getOne},
+		"a wrong index, right id": {
+			[]string{f("0", "a", "get", one), f("1", "b", "get", ""), f("0", "b", "", two)}, getBoth,
+		},
+		"an index as text":   {[]string{f(`"0"`, "a", "get", ""), f("0", "", "", one)}, getOne},
+		"the name last":      {[]string{f("0", "a", "", one), f("0", "", "get", "")}, getOne},
+		"the name in pieces": {[]string{f("0", "a", "g", ""), f("0", "", "et", one)}, getOne},
 		"empty labels": {
-			[]string{f("0", "a", "get", ""), deltaOf(`"tool_calls":[{"index":0,"id":"","type":"","function":{"name":"","arguments":"{\"n\":1}"}}]`)},
+			[]string{f("0", "a", "get", ""), deltaOf(`"tool_calls":[{"index":0,"id":"","type":"",` +
+				`"function":{"name":"","arguments":"{\"n\":1}"}}]`)},
 			getOne,
 		},
-		"an empty call last":      {[]string{f("0", "a", "get", one), f("1", "b", "", "")}, getOne},
-		"all index 0":             {[]string{f("0", "a", "get", one), f("0", "b", "get", two)}, getBoth},
-		"no index":                {[]string{f("", "a", "get", one), f("", "b", "get", two)}, getBoth},
-		"the id null":             {[]string{f("0", "null", "get", one), f("0", "null", "get", two)}, getBoth},
-		"one id for all":          {[]string{f("0", "a", "get", one), f("1", "a", "get", two)}, getBoth},
-		"twins with ids":          {[]string{f("0", "a", "get", one), f("0", "b", "get", one)}, []string{"get " + one, "get " + one}},
-		"one without arguments":   {[]string{f("0", "a", "list", ""), f("1", "b", "get", ""), f("1", "", "", one)}, []string{"list", "get " + one}},
-		"the older member":        {[]string{deltaOf(`"function_call":{"name":"get"}`), deltaOf(`"function_call":{"arguments":"{\"n\":1}"}`)}, getOne},
+		"an empty call last": {[]string{f("0", "a", "get", one), f("1", "b", "", "")}, getOne},
+		"all index 0":        {[]string{f("0", "a", "get", one), f("0", "b", "get", two)}, getBoth},
+		"no index":           {[]string{f("", "a", "get", one), f("", "b", "get", two)}, getBoth},
+		"the id null":        {[]string{f("0", "null", "get", one), f("0", "null", "get", two)}, getBoth},
+		"one id for all":     {[]string{f("0", "a", "get", one), f("1", "a", "get", two)}, getBoth},
+		"twins with ids": {
+			[]string{f("0", "a", "get", one), f("0", "b", "get", one)}, []string{"get " + one, "get " + one},
+		},
+		"one without arguments": {
+			[]string{f("0", "a", "list", ""), f("1", "b", "get", ""), f("1", "", "", one)},
+			[]string{"list", "get " + one},
+		},
+		"the older member": {
+			[]string{deltaOf(`"function_call":{"name":"get"}`), deltaOf(`"function_call":{"arguments":"{\"n\":1}"}`)},
+			getOne,
+		},
 		"no list, and no nesting": {[]string{deltaOf(`"tool_calls":{"name":"get","arguments":{"n":1}}`)}, getOne},
 		"a character cut in two": {
 			[]string{
@@ -62,24 +83,37 @@ func TestStreamedCallsAreAssembled(t *testing.T) {
 			[]string{`get {"q":"😀"}`},
 		},
 		"the whole message last": {
-			[]string{f("0", "a", "get", one), `{"choices":[{"message":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"n":1}}}]}}]}`},
+			[]string{f("0", "a", "get", one),
+				`{"choices":[{"message":{"tool_calls":[{"id":"a","function":{"name":"get","arguments":{"n":1}}}]}}]}`},
 			getOne,
 		},
 
 		// These are no JSON object, so the gate refuses them.
-		"two versions":        {[]string{f("0", "a", "get", one), f("0", "a", "get", two)}, []string{"get " + one + two}},
-		"a placeholder, cut":  {[]string{f("0", "a", "get", "{}"), f("0", "", "", `{"n":`)}, []string{`get {}{"n":`}},
-		"only the nested end": {[]string{f("0", "a", "get", `{"o":`), f("0", "", "", one)}, []string{`get {"o":` + one}},
+		"two versions": {
+			[]string{f("0", "a", "get", one), f("0", "a", "get", two)}, []string{"get " + one + two},
+		},
+		"a placeholder, cut": {[]string{f("0", "a", "get", "{}"), f("0", "", "", `{"n":`)}, []string{`get {}{"n":`}},
+		"only the nested end": {
+			[]string{f("0", "a", "get", `{"o":`), f("0", "", "", one)}, []string{`get {"o":` + one},
+		},
 
-		"no name at all":            {[]string{f("0", "a", "", one)}, doubt},
-		"no label in common":        {[]string{f("0", "a", "get", ""), f("1", "b", "", one)}, doubt},
-		"another's index":           {[]string{f("0", "a", "get", one), f("1", "b", "put", ""), f("0", "", "", two)}, doubt},
-		"another's index, after {}": {[]string{f("0", "a", "list", "{}"), f("1", "b", "put", ""), f("0", "", "", two)}, doubt},
-		"either call's":             {[]string{f("0", "a", "get", ""), f("1", "b", "put", ""), f("", "", "", one)}, doubt},
-		"either call's end":         {[]string{f("", "a", "get", `{"n":`), f("", "b", "put", `{"n":`), f("", "", "", "1}")}, doubt},
-		"a later call's, unnamed":   {[]string{f("0", "a", "list", ""), f("1", "", "", one), f("1", "", "put", "")}, doubt},
-		"a nested object or a call": {[]string{f("0", "a", "get", `{"l":[`), f("0", "b", "get", one), f("0", "c", "get", "]}")}, doubt},
-		"no call after all":         {nil, doubt},
+		"no name at all":     {[]string{f("0", "a", "", one)}, doubt},
+		"no label in common": {[]string{f("0", "a", "get", ""), f("1", "b", "", one)}, doubt},
+		"another's index":    {[]string{f("0", "a", "get", one), f("1", "b", "put", ""), f("0", "", "", two)}, doubt},
+		"another's index, after {}": {
+			[]string{f("0", "a", "list", "{}"), f("1", "b", "put", ""), f("0", "", "", two)}, doubt,
+		},
+		"either call's": {[]string{f("0", "a", "get", ""), f("1", "b", "put", ""), f("", "", "", one)}, doubt},
+		"either call's end": {
+			[]string{f("", "a", "get", `{"n":`), f("", "b", "put", `{"n":`), f("", "", "", "1}")}, doubt,
+		},
+		"a later call's, unnamed": {
+			[]string{f("0", "a", "list", ""), f("1", "", "", one), f("1", "", "put", "")}, doubt,
+		},
+		"a nested object or a call": {
+			[]string{f("0", "a", "get", `{"l":[`), f("0", "b", "get", one), f("0", "c", "get", "]}")}, doubt,
+		},
+		"no call after all": {nil, doubt},
 	} {
 		check.Equal(t, name, callingWith(c.chunks...).hear().calls(), c.want)
 	}
@@ -87,7 +121,8 @@ func TestStreamedCallsAreAssembled(t *testing.T) {
 
 func TestArgumentsThatAWholeReplyRepeatsAreTakenOnce(t *testing.T) {
 	t.Parallel()
-	reply := served{body: `{"choices":[{"message":{"tool_calls":[{"function":{"name":"get","arguments":"{\"n\":1}{\"n\":1}"}},
+	reply := served{body: `{"choices":[{"message":{"tool_calls":[
+		{"function":{"name":"get","arguments":"{\"n\":1}{\"n\":1}"}},
 		{"function":{"name":"roll","arguments":"{}"}},{"function":{"name":"roll","arguments":"{}"}}]}}]}`}
 	check.Equal(t, "calls", reply.hear().calls(), []string{`get {"n":1}`, "roll {}", "roll {}"})
 }

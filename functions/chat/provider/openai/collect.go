@@ -97,9 +97,8 @@ func (c *collector) addMessage(message, logprobs rawjson.Object, isDelta bool) {
 	c.addCalls(message, isDelta)
 	c.addNative(native, isDelta)
 
-	out := conv.Delta{
-		Text: text, Native: wire.Native(slices.DeleteFunc(slices.Clone(native), isOpaque)), Logprobs: wire.Native(logprobs),
-	}
+	shown := slices.DeleteFunc(slices.Clone(native), isOpaque)
+	out := conv.Delta{Text: text, Native: wire.Native(shown), Logprobs: wire.Native(logprobs)}
 	if thought := cmp.Or(thinkingBeside(native), thinking); thought != "" {
 		c.emit(conv.Delta{Thinking: &conv.Thinking{Text: thought}, Native: out.Native})
 		out.Native = conv.Native{}

@@ -34,7 +34,8 @@ func (s served) hear() (h heard) {
 		body = io.MultiReader(body, iotest.ErrReader(io.ErrUnexpectedEOF))
 	}
 	resp := &http.Response{
-		StatusCode: max(s.status, http.StatusOK), Header: http.Header{"Content-Type": {s.contentType}}, Body: io.NopCloser(body),
+		StatusCode: max(s.status, http.StatusOK), Header: http.Header{"Content-Type": {s.contentType}},
+		Body: io.NopCloser(body),
 	}
 	answer, err := Model{}.read(resp, func(d conv.Delta) {
 		h.text += d.Text

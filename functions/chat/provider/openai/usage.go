@@ -43,7 +43,8 @@ func (m *meter) read(usage rawjson.Object) {
 	u.OutputDetails = details(usage, u.OutputDetails, "completion_tokens_details", "output_tokens_details")
 
 	// These are DeepSeek's, Moonshot's and Mistral's names, and that of proxies for Claude.
-	cached := cmp.Or(n["prompt_cache_hit_tokens"], n["cached_tokens"], n["num_cached_tokens"], n["cache_read_input_tokens"])
+	cached := cmp.Or(n["prompt_cache_hit_tokens"], n["cached_tokens"], n["num_cached_tokens"],
+		n["cache_read_input_tokens"])
 	u.InputDetails = withDetail(u.InputDetails, conv.CachedTokens, cached)
 	u.InputDetails = withDetail(u.InputDetails, conv.CacheWriteTokens, n["cache_creation_input_tokens"])
 	u.OutputDetails = withDetail(u.OutputDetails, conv.ReasoningTokens, n["reasoning_tokens"])
