@@ -26,13 +26,14 @@ var (
 	sessionWord = regexp.MustCompile(`sess(ion)?(id)?$|^sid$`)
 
 	// These say where a request goes, or as whom it acts.
-	steeringWords = strings.Fields(`
+	steeringWords = append(strings.Fields(`
 		url uri host hostname domain subdomain endpoint address addr origin port server instance site cluster cloud
-		tenant account org organization organisation customer company workspace team project subscription
-		database db namespace user username email login role group scope as of`)
+		tenant account org organisation customer company workspace team project subscription
+		database db namespace user username email login role group scope as of`),
+		"organization") //nolint:misspell // As headers spell it.
 
 	settingWords = strings.Fields(`
-		id uuid guid ref name slug number label tag title type kind mode method scheme provider format version
+		id identifier uuid guid ref name slug number label tag title type kind mode method scheme provider format version
 		env environment stage region zone location country language locale lang timezone tz currency theme
 		toolset tool feature flag readonly only enabled required debug level limit budget size timeout ttl expiry
 		agent client app application source platform model branch repo repository owner schema catalog warehouse
@@ -114,7 +115,7 @@ func kindWithin(outer nameKind, name string) nameKind {
 
 var (
 	// A name that ends in one of these is about whatever comes before it, as X-Tenant-Id is about a tenant.
-	identifierWords = strings.Fields(`id uuid guid ref name slug key number`)
+	identifierWords = strings.Fields(`id identifier uuid guid ref name slug key number`)
 	overrideWords   = strings.Fields(`impersonate impersonation sudo override original rewrite target upstream`)
 )
 

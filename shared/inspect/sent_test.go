@@ -50,9 +50,9 @@ func TestAHeaderThatIsNamedLikeACredentialIsOne(t *testing.T) {
 func TestAnOrdinaryHeaderHoldsNoCredential(t *testing.T) {
 	t.Parallel()
 	for name := range strings.FieldsSeq(`X-Environment X-Account-Id X-MCP-Toolsets X-MCP-Tools X-MCP-Readonly X-Tenant
-		X-Tenant-ID X-Atlassian-Cloud-Id X-Grafana-Org-Id X-Grafana-URL X-DB-Namespace X-DB-Username OpenAI-Organization
+		X-Tenant-ID X-Atlassian-Cloud-Id X-Grafana-Org-Id X-Grafana-URL X-DB-Namespace X-DB-Username X-Organisation
 		OpenAI-Project X-Goog-User-Project Notion-Version User-Agent Accept-Language X-Request-Id traceparent tenantId
-		X-Region CF-Access-Client-Id X-Workspace-Slug X-User-Email x-accountid`) {
+		X-Region CF-Access-Client-Id X-Workspace-Slug X-User-Email x-accountid X-Guardrail-Identifier`) {
 		for _, value := range []string{
 			"production", "12345678", "pull_requests,secret_protection", sentUUID, "org-" + sentKey,
 		} {
