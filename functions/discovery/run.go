@@ -14,6 +14,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/inspect"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
@@ -149,6 +150,7 @@ func (f *Function) source(ctx context.Context, org auth.Organisation, integratio
 		return source, unusable
 	}
 	source.Covers = binding.Value.Covers
+	source.Renew = mcpclient.MintedBy(f.Vault, org.ID, &binding.Value)
 	if source.Secret, err = f.Vault.Value(ctx, org.ID, binding.Value); errors.Is(err, vault.ErrNoValue) {
 		err = unusable
 	} else if unminted, ok := errors.AsType[*vault.MintError](err); ok {

@@ -69,7 +69,7 @@ func (c *Cache) Want(b *table.Batch, org, fingerprint string) Entry {
 // It tells the session which revision the server speaks, so that the session need not find out.
 func (e Entry) Cached(ctx context.Context, s *Session) (*Listing, error) {
 	row := e.wanted.Row()
-	if !row.Found() {
+	if !row.Found() || s.hasOwnTools() {
 		return nil, nil
 	}
 	listing, err := e.parse(row.Value, func() ([]byte, error) {
@@ -85,7 +85,7 @@ func (e Entry) Cached(ctx context.Context, s *Session) (*Listing, error) {
 	return listing, nil
 }
 
-// Fetch asks the session's server for its tools, and stores them in the entry.
+// Fetch asks the session's server for its tools, and stores them in the entry unless they are the session's own.
 // The server has timeout to list them. Its failures are of type *Failure.
 func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration) (*Listing, error) {
 	listCtx, cancel := context.WithTimeout(ctx, timeout)
@@ -98,6 +98,10 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration) (*L
 	server := State{Revision: state.Revision, Stateful: state.Stateful} // Others read the entry, so it has no more.
 	sum := sha256.Sum256(data)
 	entry := cached{Server: server, Hash: hex.EncodeToString(sum[:])}
+	load := func() ([]byte, error) { return data, nil }
+	if state.OwnTools {
+		return e.parse(entry, load)
+	}
 	store, until := e.cache.store, e.cache.store.Now().Add(ttl)
 	var err error
 	if entry.Definitions, err = store.PutChunks(ctx, table.ToolCache, e.org, data, until); err != nil {
@@ -106,7 +110,7 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration) (*L
 	if err := store.Write(ctx, table.Put(e.wanted.Row().Key, entry).Until(until)); err != nil {
 		return nil, err
 	}
-	return e.parse(entry, func() ([]byte, error) { return data, nil })
+	return e.parse(entry, load)
 }
 
 // parse returns an entry's listing, and loads its text only if this instance has not parsed it yet.

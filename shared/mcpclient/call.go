@@ -35,7 +35,10 @@ func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Va
 	if s.watch != nil {
 		params.Set("_meta", rawjson.Value(`{"progressToken":"call"}`))
 	}
-	raw, state, failure := s.request(ctx, outgoing{"tools/call", params, tool.callHeader(arguments), privileged})
+	raw, state, failure := s.request(ctx, outgoing{
+		method: "tools/call", params: params, tool: tool.Name,
+		modernHeader: tool.callHeader(arguments), privileged: privileged,
+	})
 	answer := Answer{Failure: failure}
 	if failure == nil {
 		answer.Result, answer.Failure = parseResult(raw)
@@ -44,6 +47,9 @@ func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Va
 	affected := failure == nil || failure.Delivered() || failure.Fault == SessionLost
 	answer.SessionLost = affected && state.Loss != NoLoss
 	s.noteAnswer(state, answer)
+	if answer.impliesChange(tool) {
+		s.noteToolsChanged(state)
+	}
 	return answer
 }
 

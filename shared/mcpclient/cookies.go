@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"toolgate/shared/redact"
 )
 
 // maxCookieBytes bounds a session's cookies. Common servers refuse a longer header.
@@ -70,7 +68,7 @@ func (j *jar) addTo(h http.Header) {
 }
 
 // storable returns the cookies as a Cookie header, without any that repeats a credential.
-func (j *jar) storable(mask *redact.Mask) string {
+func (j *jar) storable(mask masks) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return joinPairs(slices.DeleteFunc(j.sorted(), func(pair string) bool { return mask.Text(pair) != pair }))

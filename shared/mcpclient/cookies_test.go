@@ -33,7 +33,7 @@ func TestJar(t *testing.T) {
 		j := newJar("a=1")
 		j.take(&http.Response{Header: http.Header{"Set-Cookie": c.set}}, h)
 		j.addTo(h)
-		stored := j.storable(redact.NewMask(redact.NewSecret(token)))
+		stored := j.storable(masks{redact.NewMask(redact.NewSecret(token))})
 		if sent := h.Get("Cookie"); sent != c.sent || stored != c.stored {
 			t.Errorf("%s: it sends %.100q and stores %.100q, want %q and %q", name, sent, stored, c.sent, c.stored)
 		}

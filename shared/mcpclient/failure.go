@@ -4,6 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
@@ -29,8 +33,12 @@ type Failure struct {
 	Fault Fault
 	text  string
 
-	status int       // The HTTP status, if there was one.
-	rpc    *rpcError // The server's own error, if it sent one.
+	status    int       // The HTTP status, if there was one.
+	rpc       *rpcError // The server's own error, if it sent one.
+	challenge challenge // What it said of the credential that it wants.
+	revisions []string  // Those that it named when it refused ours.
+	foreign   bool      // Its reply does not look like MCP.
+	unminted  bool      // A token endpoint gave no token.
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -41,10 +49,11 @@ func fail(fault Fault, format string, args ...any) *Failure {
 
 // NoToken is the failure of a request that was not sent, for want of a credential.
 func NoToken(why error, refused bool) *Failure {
+	failure := &Failure{Fault: Unreachable, text: why.Error(), unminted: true}
 	if refused {
-		return fail(Unauthorized, "%v", why)
+		failure.Fault = Unauthorized
 	}
-	return fail(Unreachable, "%v", why)
+	return failure
 }
 
 func networkFailure(err error, connected bool) *Failure {
@@ -59,6 +68,37 @@ func networkFailure(err error, connected bool) *Failure {
 
 // Delivered reports whether the server may have taken the request up.
 func (f *Failure) Delivered() bool { return f.Fault == Rejected || f.Fault == Lost }
+
+// reachedServer reports whether the request got as far as the server, or something in front of it.
+func (f *Failure) reachedServer() bool { return f.Delivered() || f.status != 0 }
+
+var aboutMethod = regexp.MustCompile(`(?i)(unknown|unsupported) method|method not (found|supported|implemented)`)
+
+// lacksMethod reports whether the server has plainly said that it does not have the request's method.
+func (f *Failure) lacksMethod() bool {
+	if f.rpc != nil {
+		return f.rpc.Code == codeMethodNotFound || aboutMethod.MatchString(f.rpc.Message)
+	}
+	statuses := []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+	return slices.Contains(statuses, f.status) || aboutMethod.MatchString(f.text)
+}
+
+// refusesMessage reports whether the server objects to the message itself, and not to its sender or the moment.
+func (f *Failure) refusesMessage() bool {
+	return f.lacksMethod() || f.Fault == Rejected && f.status != http.StatusTooManyRequests
+}
+
+var aboutSession = regexp.MustCompile(`(?i)\bsession|not initiali[sz]ed`)
+
+// blamesSession reports whether the server's error may mean that it has forgotten the session, whatever its status.
+func (f *Failure) blamesSession() bool {
+	return f.rpc != nil && aboutSession.MatchString(f.rpc.Message)
+}
+
+// refusesOnlyPing reports whether a failed ping has shown that its session is there.
+func (f *Failure) refusesOnlyPing() bool {
+	return f.Fault == Rejected && f.status == http.StatusOK && !f.blamesSession()
+}
 
 // reachedTool reports whether the server may have handed the call to its tool, or the tool itself failed.
 func (f *Failure) reachedTool() bool {
@@ -77,6 +117,17 @@ type rpcError struct {
 	Code    int64         `json:"code"`
 	Message string        `json:"message"`
 	Data    rawjson.Value `json:"data,omitzero"`
+
+	informal bool // It does not have JSON-RPC's form, and Data holds all of it.
+}
+
+// UnmarshalJSON takes any value, so that a server's answer is not lost for the form of its error.
+func (e *rpcError) UnmarshalJSON(data []byte) error {
+	type formal rpcError
+	if json.Unmarshal(data, (*formal)(e), rawjson.Lenient) != nil || e.Code == 0 && e.Message == "" {
+		*e = rpcError{Data: slices.Clone(data), informal: true}
+	}
+	return nil
 }
 
 const (

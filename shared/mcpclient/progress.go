@@ -21,7 +21,7 @@ func (s *Session) Watch(f func(Progress)) { s.watch = f }
 func (s *Session) report(params rawjson.Value) {
 	var p Progress
 	if s.watch != nil && json.Unmarshal(params, &p, rawjson.Lenient) == nil {
-		p.Message = fmt.Sprintf("%.1000s", s.mask.Text(p.Message))
+		p.Message = fmt.Sprintf("%.1000s", s.mask().Text(p.Message))
 		s.watch(p)
 	}
 }

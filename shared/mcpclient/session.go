@@ -5,33 +5,22 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
-	"toolgate/shared/redact"
 )
 
 const (
 	clientName = "toolgate"
 
-	// modernRevision has no handshake and no sessions.
-	modernRevision = "2026-07-28"
-
 	courtesyTimeout = 2 * time.Second // For messages that nothing depends on.
 	maxAnswers      = 100             // To a server's own requests, in one session.
 )
 
-var (
-	gatewayClient = client{clientName, handshakeRevisions[0]}
-
-	// The revisions that shake hands, newest first. Some servers on this
-	// transport still name the revision before it.
-	handshakeRevisions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
-)
+var gatewayClient = client{clientName, handshakeRevisions[0]}
 
 // A client is how the gateway introduces itself, and the revision that it proposes in a handshake.
 type client struct{ name, revision string }
@@ -43,13 +32,16 @@ func (c client) info() rawjson.Value {
 // A Session is one run's line to one server, and is never shared between runs.
 // It connects when first used. It is safe for concurrent use.
 type Session struct {
-	guard    *egress.Guard
-	endpoint Endpoint
-	client   client
-	mask     *redact.Mask
-	watch    func(Progress)
-	lastID   atomic.Int64
-	answered atomic.Int64
+	guard        *egress.Guard
+	credentials  credentials
+	client       client
+	probeTimeout time.Duration
+	watch        func(Progress)
+	lastID       atomic.Int64
+	answered     atomic.Int64
+
+	declaresNoTools atomic.Bool // The server has given its capabilities, and tools are not among them.
+	toolsChanged    atomic.Bool // See TakeToolsChanged.
 
 	mu     sync.Mutex
 	state  liveState
@@ -60,7 +52,8 @@ type Session struct {
 
 // NewSession returns a session, which goes on from the State of an earlier one if it is given.
 func NewSession(guard *egress.Guard, endpoint Endpoint, earlier State) *Session {
-	s := &Session{guard: guard, endpoint: endpoint, client: gatewayClient, mask: endpoint.mask()}
+	s := &Session{guard: guard, client: gatewayClient, probeTimeout: defaultProbeTimeout}
+	s.credentials.current.Store(&presented{endpoint, masks{endpoint.mask()}})
 	s.state = liveState{earlier, newJar(earlier.Cookies)}
 	s.lastID.Store(rand.Int64N(1 << 30)) // Ids must not repeat when a session is resumed.
 	return s
@@ -121,16 +114,15 @@ func (s *Session) connect(ctx context.Context) *Failure {
 // One that fails the test is given up only once there is another, so that it survives a server's brief outage.
 func (s *Session) resume(ctx context.Context) *Failure {
 	_, _, pingFailure := s.post(ctx, s.newRequest(s.state, "ping", nil))
-	if pingFailure == nil || pingFailure.Fault == Rejected && pingFailure.status == http.StatusOK {
+	if pingFailure == nil || pingFailure.refusesOnlyPing() {
 		return nil
 	}
 	old := s.state
 	s.forget()
 	failure := s.initialize(ctx)
-	if failure != nil && failure.Fault == Rejected { // The server may have moved to the modern revision.
-		if modern, _ := s.tryModern(ctx); modern {
-			return nil
-		}
+	// The server may have moved to the modern revision.
+	if failure != nil && failure.Fault == Rejected && s.tryModern(ctx, s.sendRenewing) == nil {
+		return nil
 	}
 	if failure != nil {
 		s.state = old
@@ -142,97 +134,68 @@ func (s *Session) resume(ctx context.Context) *Failure {
 	return nil
 }
 
-// negotiate tries the modern revision, and falls back to the handshake.
-func (s *Session) negotiate(ctx context.Context) *Failure {
-	modern, failure := s.tryModern(ctx)
-	if !modern && (failure == nil || failure.Delivered() && ctx.Err() == nil) {
-		return s.initialize(ctx)
-	}
-	return failure
-}
-
-// tryModern adopts the modern revision if the server speaks it.
-func (s *Session) tryModern(ctx context.Context) (bool, *Failure) {
-	modern := liveState{State{Revision: modernRevision, Loss: s.state.Loss}, s.state.jar}
-	result, _, failure := s.post(ctx, s.newRequest(modern, "server/discover", nil))
-	if failure != nil && failure.rpc != nil && failure.rpc.Code == codeUnsupportedVersion && listsModern(failure.rpc.Data, "supported") {
-		result, _, failure = s.post(ctx, s.newRequest(modern, "server/discover", nil))
-	}
-	if failure != nil || !listsModern(result, "supportedVersions") {
-		return false, failure
-	}
-	s.state = modern
-	return true, nil
-}
-
-func listsModern(object rawjson.Value, member string) bool {
-	members, _ := rawjson.Members(object)
-	versions, _ := rawjson.Elements(members.Get(member))
-	return slices.ContainsFunc(versions, func(v rawjson.Value) bool {
-		version, _ := rawjson.Text(v)
-		return version == modernRevision
-	})
-}
-
-// initialize shakes hands. It ends a session that the server opened if the handshake then fails.
-func (s *Session) initialize(ctx context.Context) *Failure {
-	result, sessionID, failure := s.post(ctx, s.newRequest(liveState{jar: s.state.jar}, "initialize", rawjson.Object{
-		{Name: "protocolVersion", Value: rawjson.String(s.client.revision)},
-		{Name: "capabilities", Value: rawjson.Value("{}")},
-		{Name: "clientInfo", Value: s.client.info()},
-	}))
-	members, _ := rawjson.Members(result)
-	state := liveState{State{Stateful: sessionID != "", SessionID: sessionID, Loss: s.state.Loss}, s.state.jar}
-	switch revision := members.Text("protocolVersion"); {
-	case failure != nil:
-	case !slices.Contains(handshakeRevisions, revision):
-		failure = fail(Unreachable, "it speaks the MCP revision %.40q, which the gateway does not", revision)
-	default:
-		state.Revision = revision
-		_, _, failure = s.post(ctx, s.newRequest(state, "notifications/initialized", nil))
-	}
-	if failure != nil {
-		s.end(ctx, state)
-		return failure
-	}
-	s.state = state
-	return nil
-}
-
 // outgoing is a request that is yet to be given a session.
 type outgoing struct {
 	method       string
 	params       rawjson.Object
+	tool         string      // The one that it calls, if any.
 	modernHeader http.Header // Sent only in the modern revision.
 	privileged   bool        // It must not be sent while a Loss is in force.
 }
 
 // request sends a request, and also returns the State of the session that it was last tried in.
-// It is sent again only after a 404 for the session, which means that the server did not act on it.
+// It is sent again only if the server has refused its session or its token, and so has not acted on it.
 func (s *Session) request(ctx context.Context, m outgoing) (rawjson.Value, State, *Failure) {
-	for expired := ""; ; {
-		state, failure := s.open(ctx, m, expired)
-		if failure != nil {
-			return nil, state.State, failure
-		}
-		r := s.newRequest(state, m.method, m.params)
-		if state.modern() {
-			maps.Copy(r.header, m.modernHeader)
-		}
-		result, _, failure := s.post(ctx, r)
-		switch {
-		case failure == nil:
-			return result, state.State, nil
-		case failure.status == http.StatusNotFound && state.SessionID != "" && expired == "":
-			expired = state.SessionID
-			continue
-		case failure.status == http.StatusBadRequest && state.SessionID != "":
-			s.doubt()
-		case ctx.Err() != nil && state.SessionID != "":
-			s.cancel(ctx, r)
-		}
+	s.credentials.keepFresh(ctx)
+	state, failure := s.open(ctx, m, "")
+	if failure != nil {
 		return nil, state.State, failure
 	}
+	result, refusal := s.attempt(ctx, m, state)
+	if refusal == nil || state.SessionID == "" {
+		return result, state.State, refusal
+	}
+
+	expired := ""
+	switch {
+	case refusal.status == http.StatusNotFound:
+		expired = state.SessionID
+	case refusal.Fault == Unauthorized && s.credentials.replaced():
+		s.doubt() // Some servers tie a session to the token that opened it.
+	default:
+		return nil, state.State, refusal
+	}
+	next, failure := s.open(ctx, m, expired)
+	switch {
+	case failure != nil:
+		return nil, next.State, failure
+	case expired == "" && next.SessionID == state.SessionID: // The session is good, so the refusal was of the request.
+		return nil, state.State, refusal
+	}
+	result, failure = s.attempt(ctx, m, next)
+	return result, next.State, failure
+}
+
+// attempt sends a request in one session.
+func (s *Session) attempt(ctx context.Context, m outgoing, state liveState) (rawjson.Value, *Failure) {
+	r := s.newRequest(state, m.method, m.params)
+	if state.modern() {
+		maps.Copy(r.header, m.modernHeader)
+	}
+	result, _, failure := s.post(ctx, r)
+	switch {
+	case failure == nil:
+	case m.tool != "" && failure.lacksScope():
+		failure = failure.forTool(m.tool, s.credentials.source != nil)
+	case state.SessionID == "" && !state.modern() && failure.blamesSession():
+		s.shakeHandsAgain()
+	case state.SessionID == "":
+	case failure.status == http.StatusBadRequest, failure.blamesSession():
+		s.doubt()
+	case ctx.Err() != nil:
+		s.cancel(ctx, r)
+	}
+	return result, failure
 }
 
 // doubt has the session tested before its next request. Some servers answer 400
@@ -244,12 +207,21 @@ func (s *Session) doubt() {
 	s.ready = false
 }
 
+// shakeHandsAgain has the next request begin with a handshake, although the server gave no session id.
+// Some remember the handshake all the same, and forget it when they restart.
+func (s *Session) shakeHandsAgain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Stateful, s.ready = true, false
+}
+
 // cancel asks the server to stop working on a request. Without a session,
 // closing the connection has said so.
 func (s *Session) cancel(ctx context.Context, r request) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), courtesyTimeout)
 	defer stop()
-	_, _, _ = s.post(ctx, s.newRequest(r.state, "notifications/cancelled", rawjson.Object{{Name: "requestId", Value: rawjson.Value(r.id)}}))
+	params := rawjson.Object{{Name: "requestId", Value: rawjson.Value(r.id)}}
+	_, _, _ = s.postWith(ctx, s.send, s.newRequest(r.state, "notifications/cancelled", params))
 }
 
 // Close ends the session at the server, if it has one.
@@ -266,7 +238,7 @@ func (s *Session) end(ctx context.Context, state liveState) {
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), courtesyTimeout)
 	defer stop()
-	if resp, failure := s.send(ctx, http.MethodDelete, state, nil, nil); failure == nil {
+	if resp, failure := s.send(ctx, httpMessage{method: http.MethodDelete, state: state}); failure == nil {
 		_ = resp.Body.Close()
 	}
 }

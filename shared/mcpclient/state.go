@@ -10,6 +10,10 @@ type State struct {
 	// Called says that a tool was called in the session, so the server may remember something in it.
 	Called bool `json:"called,omitzero"`
 	Loss   Loss `json:"loss,omitzero"`
+
+	// OwnTools says that the tools have changed during a call in the session. The change may be for
+	// this session alone, as when a call turns on a set of tools, so it shares no cached list with others.
+	OwnTools bool `json:"own_tools,omitzero"`
 }
 
 func (s State) modern() bool { return s.Revision == modernRevision }
@@ -37,8 +41,8 @@ func (s *Session) State() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.state.State
-	state.Cookies = s.state.jar.storable(s.mask)
-	if s.mask.Text(state.SessionID) != state.SessionID { // The id repeats a credential, so it cannot be kept.
+	state.Cookies = s.state.jar.storable(s.mask())
+	if s.mask().Text(state.SessionID) != state.SessionID { // The id repeats a credential, so it cannot be kept.
 		return state.Gone()
 	}
 	return state

@@ -20,6 +20,7 @@ const (
 	maxResumes       = 2 // In a row without a new event.
 	defaultRetry     = time.Second
 	minRetry         = 100 * time.Millisecond
+	lingerTimeout    = 20 * time.Millisecond // For a stream to end once it has brought the response.
 	retryFieldLength = len("\nretry: 999999999\r")
 )
 
@@ -49,6 +50,9 @@ func (s *Session) readStream(ctx context.Context, r request, body io.ReadCloser)
 			idle = -1
 		}
 	}
+	if errors.Is(err, errOldTransport) {
+		return nil, oldTransport()
+	}
 	if reply == nil {
 		return nil, networkFailure(err, true)
 	}
@@ -62,7 +66,7 @@ func (f *follower) resumable(err error) bool {
 
 func (f *follower) resume(ctx context.Context) (*message, error) {
 	header := http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {f.lastID}}
-	resp, failure := f.session.send(ctx, http.MethodGet, f.request.state, header, nil)
+	resp, failure := f.session.sendRenewing(ctx, httpMessage{http.MethodGet, f.request.state, header, nil})
 	if failure != nil {
 		return nil, io.ErrUnexpectedEOF
 	}
@@ -73,23 +77,35 @@ func (f *follower) resume(ctx context.Context) (*message, error) {
 	return f.read(ctx, resp.Body)
 }
 
+var errOldTransport = errors.New("the stream is of the HTTP+SSE transport")
+
+// read returns the response, if the stream has it. It then reads on for a moment,
+// for news that follows the response, and so that the connection can be used again.
 func (f *follower) read(ctx context.Context, body io.ReadCloser) (*message, error) {
-	defer f.request.turn.yield()
-	lines := f.request.turn.reader(ctx, egress.ByLine(io.TeeReader(body, f)))
+	var reply *message
+	r := f.request
+	defer r.turn.yield()
+	lines := r.turn.reader(ctx, egress.ByLine(endEvents(io.TeeReader(body, f))))
 	for event, err := range sse.Read(lines, &sse.ReadConfig{MaxEventSize: 2 * MaxResponseBytes}) {
-		if err != nil {
+		switch {
+		case err != nil && r.answered:
+			return reply, nil
+		case err != nil:
 			return nil, err
-		}
-		if event.LastEventID != "" {
+		case event.Type == endpointEvent && r.method != "tools/call" && !r.answered:
+			return nil, errOldTransport
+		case event.LastEventID != "":
 			f.lastID = event.LastEventID
 		}
-		if reply := f.session.receive(ctx, f.request, rawjson.Value(event.Data)); reply != nil {
-			f.request.turn.yield()
-			egress.Drain(body)
-			return reply, nil
+		if response := f.session.receive(ctx, r, rawjson.Value(event.Data)); response != nil {
+			reply, r.answered = response, true
+			defer time.AfterFunc(lingerTimeout, func() { _ = body.Close() }).Stop()
 		}
 	}
-	return nil, io.ErrUnexpectedEOF
+	if reply == nil {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return reply, nil
 }
 
 var retryField = regexp.MustCompile(`[\r\n]retry: ?([0-9]{1,9})[\r\n]`)

@@ -33,14 +33,17 @@ type message struct {
 // A request is one POST. Without an id it is a notification or a response.
 type request struct {
 	state  liveState
+	method string
 	id     string
 	body   rawjson.Object
 	header http.Header
 	turn   *turnTaker // Set while its reply is read.
+
+	answered bool // Its response has come, so that only news still counts.
 }
 
 func (s *Session) newRequest(state liveState, method string, params rawjson.Object) request {
-	r := request{state: state, header: http.Header{}}
+	r := request{state: state, method: method, header: http.Header{}}
 	r.body = rawjson.Object{{Name: "method", Value: rawjson.String(method)}}
 	if !strings.HasPrefix(method, "notifications/") {
 		r.id = strconv.FormatInt(s.lastID.Add(1), 10)
@@ -60,19 +63,22 @@ func (s *Session) newRequest(state liveState, method string, params rawjson.Obje
 	return r
 }
 
-// post sends a request once, and returns its result and any session id that came with it.
+// post sends a request, and returns its result and any session id that came with it.
 func (s *Session) post(ctx context.Context, r request) (result rawjson.Value, sessionID string, failure *Failure) {
+	return s.postWith(ctx, s.sendRenewing, r)
+}
+
+func (s *Session) postWith(
+	ctx context.Context, send sender, r request,
+) (result rawjson.Value, sessionID string, failure *Failure) {
 	body := append(rawjson.Object{{Name: "jsonrpc", Value: rawjson.String("2.0")}}, r.body...).JSON()
 	r.header.Set("Content-Type", "application/json")
-	resp, failure := s.send(ctx, http.MethodPost, r.state, r.header, body)
+	resp, failure := send(ctx, httpMessage{http.MethodPost, r.state, r.header, body})
 	if failure != nil {
 		return nil, "", failure
 	}
 	defer resp.Body.Close()
-	switch {
-	case resp.StatusCode/100 != 2:
-		return nil, "", s.statusFailure(resp)
-	case r.id == "":
+	if r.id == "" {
 		return nil, "", nil
 	}
 	if sessionID = resp.Header.Get("Mcp-Session-Id"); r.state.SessionID == "" && !r.state.modern() {
@@ -95,29 +101,48 @@ func (s *Session) post(ctx context.Context, r request) (result rawjson.Value, se
 	return reply.Result, sessionID, nil
 }
 
-func (s *Session) send(
-	ctx context.Context, method string, state liveState, header http.Header, body []byte,
-) (*http.Response, *Failure) {
+// An httpMessage is one HTTP request, without the credentials.
+type httpMessage struct {
+	method string
+	state  liveState
+	header http.Header
+	body   []byte
+}
+
+// A sender sends a message, and returns the response if its status is a success.
+type sender func(context.Context, httpMessage) (*http.Response, *Failure)
+
+// send is the sender that sends once, with the token in hand.
+func (s *Session) send(ctx context.Context, m httpMessage) (*http.Response, *Failure) {
+	return s.sendAs(ctx, s.credentials.current.Load().Endpoint, m)
+}
+
+func (s *Session) sendAs(ctx context.Context, endpoint Endpoint, m httpMessage) (*http.Response, *Failure) {
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	req, err := http.NewRequestWithContext(ctx, method, s.endpoint.URL.String(), bytes.NewReader(body))
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	ctx = httptrace.WithClientTrace(ctx, trace)
+	req, err := http.NewRequestWithContext(ctx, m.method, endpoint.URL.String(), bytes.NewReader(m.body))
 	if err != nil {
 		return nil, fail(Refused, "it is not a valid URL")
 	}
-	req.Header = s.endpoint.header()
-	maps.Copy(req.Header, header)
-	if state.Revision != "" {
-		req.Header.Set("Mcp-Protocol-Version", state.Revision)
+	req.Header = endpoint.header()
+	maps.Copy(req.Header, m.header)
+	if m.state.Revision != "" {
+		req.Header.Set("Mcp-Protocol-Version", m.state.Revision)
 	}
-	if state.SessionID != "" {
-		req.Header.Set("Mcp-Session-Id", state.SessionID)
+	if m.state.SessionID != "" {
+		req.Header.Set("Mcp-Session-Id", m.state.SessionID)
 	}
-	state.jar.addTo(req.Header)
-	resp, err := s.guard.Do(req, s.endpoint.Source, MaxResponseBytes)
+	m.state.jar.addTo(req.Header)
+	resp, err := s.guard.Do(req, endpoint.Source, MaxResponseBytes)
 	if err != nil {
 		return nil, networkFailure(err, connected.Load())
 	}
-	state.jar.take(resp, s.endpoint.header())
+	m.state.jar.take(resp, endpoint.header())
+	if resp.StatusCode/100 != 2 {
+		defer resp.Body.Close()
+		return nil, s.statusFailure(resp)
+	}
 	return resp, nil
 }
 
@@ -126,37 +151,11 @@ func isEventStream(resp *http.Response) bool {
 	return mediaType == "text/event-stream"
 }
 
-func (s *Session) statusFailure(resp *http.Response) *Failure {
-	status := resp.StatusCode
-	var failure *Failure
-	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		failure = fail(Unauthorized, "it answered HTTP %d", status)
-	case status/100 == 3:
-		// After 302 and 303 the server may have acted, and be pointing at the result.
-		if failure = fail(Unreachable, "it answered with a redirect (HTTP %d), which is never followed; use the final URL", status); status == 302 || status == 303 {
-			failure.Fault = Lost
-		}
-	default:
-		body, err := io.ReadAll(resp.Body)
-		if err != nil {
-			body = nil // Half of a credential would escape the mask.
-		}
-		var reply message
-		body = s.mask.JSON(body)
-		if json.Unmarshal(body, &reply, rawjson.Lenient) == nil && reply.Error != nil && status < 500 {
-			return rejection(status, reply.Error)
-		}
-		if failure = fail(Rejected, "it answered HTTP %d %.300q", status, bytes.TrimSpace(body)); status >= 500 {
-			failure.Fault = Lost
-		}
-	}
-	failure.status = status
-	return failure
-}
-
 func rejection(status int, err *rpcError) *Failure {
 	failure := fail(Rejected, "it answered with error %d: %.2000s", err.Code, err.Message)
+	if err.informal {
+		failure.text = "it answered with the error"
+	}
 	if !rawjson.Absent(err.Data) {
 		failure.text += fmt.Sprintf(" %.2000s", string(err.Data))
 	}
@@ -172,11 +171,11 @@ func (s *Session) readBody(ctx context.Context, r request, body io.Reader) (*mes
 	if reply := s.receive(ctx, r, data); reply != nil {
 		return reply, nil
 	}
-	return nil, fail(Lost, "its reply is not an MCP response to the request")
+	return nil, notAResponse(data)
 }
 
 // receive handles a message, or a batch of them, and returns the response to r if it is there.
-func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) *message {
+func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) (response *message) {
 	batch, isBatch := rawjson.Elements(data)
 	if !isBatch {
 		batch = []rawjson.Value{data}
@@ -186,21 +185,40 @@ func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) *m
 		if json.Unmarshal(raw, &m, rawjson.Lenient) != nil {
 			continue
 		}
-		ours := strings.Trim(string(m.ID), `"`) == r.id
 		switch {
+		case m.Method == "notifications/tools/list_changed":
+			if r.method == "tools/call" { // Before a call, the list is yet to be read or is being read.
+				r.turn.yield()
+				s.noteToolsChanged(r.state.State)
+			}
+		case r.answered:
 		case m.Method == "notifications/progress":
 			r.turn.yield()
 			s.report(m.Params)
 		case m.Method != "":
 			r.turn.yield()
 			s.answer(ctx, r.state, m)
-		case m.Error != nil && (ours || rawjson.Absent(m.ID)):
-			m.Error.Message, m.Error.Data = s.mask.Text(m.Error.Message), s.mask.JSON(m.Error.Data)
-			return &m
-		case ours && m.Result != nil:
-			m.Result = s.mask.JSON(m.Result)
-			return &m
+		default:
+			response = s.asResponse(r, m)
+			r.answered = response != nil
 		}
+	}
+	return response
+}
+
+// asResponse returns a message, masked, if it is the response to r.
+func (s *Session) asResponse(r request, m message) *message {
+	ours := strings.Trim(string(m.ID), `"`) == r.id
+	if m.Error != nil && m.Error.informal && (!ours || !rawjson.Absent(m.Result)) {
+		m.Error = nil // It is a proxy's, or a placeholder such as "" beside a result.
+	}
+	switch {
+	case m.Error != nil && (ours || rawjson.Absent(m.ID)):
+		m.Error.Message, m.Error.Data = s.mask().Text(m.Error.Message), s.mask().JSON(m.Error.Data)
+		return &m
+	case ours && m.Result != nil:
+		m.Result = s.mask().JSON(m.Result)
+		return &m
 	}
 	return nil
 }

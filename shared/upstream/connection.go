@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type Connection struct {
 	Skipped   error // Why the server cannot be used.
 	Contacted bool  // The server had to be asked for its tools.
 
+	among     *Connections
 	cached    mcpclient.Entry
 	noToken   *mcpclient.Failure
 	endpoint  mcpclient.Endpoint
@@ -39,12 +41,33 @@ func (c *Connection) NoteFailure(ctx context.Context, failure *mcpclient.Failure
 	if failure.Fault == mcpclient.Unauthorized {
 		c.credential.Forget()
 	}
-	if !failure.Stale() {
-		return
+	if failure.Stale() {
+		c.forgetListing(ctx)
 	}
+}
+
+// forgetListing drops the cached list. That is a row, so every instance's next request asks the server.
+func (c *Connection) forgetListing(ctx context.Context) {
 	if err := c.cached.Forget(ctx); err != nil {
 		web.Log(ctx).Warn("a stale listing stays cached", "error", err.Error())
 	}
+}
+
+// Relist asks the server for its tools again if a call has brought news that they have changed, and reports
+// whether it has. If the server then fails, the connection is Skipped: its old Listing is known to be wrong.
+// No call may be in flight.
+func (c *Connection) Relist(ctx context.Context) (changed bool, err error) {
+	if !c.Session.TakeToolsChanged() {
+		return false, nil
+	}
+	c.forgetListing(ctx)
+	err = c.among.opener.fetchTools(ctx, c)
+	if failure, serversFault := errors.AsType[*mcpclient.Failure](err); serversFault {
+		c.Skipped = c.Refusal(failure)
+		return true, nil
+	}
+	c.among.reportSightings(ctx, c)
+	return true, err
 }
 
 // Connections are the open servers of one request, and its slot under the organisation's cap.
@@ -68,7 +91,8 @@ func (open *Connections) Close(ctx context.Context) {
 	)
 }
 
-// Release frees the slot, and waits for ReportSightings to finish.
+// Release frees the slot, drops the cached lists that servers have
+// said are out of date and Relist has not replaced, and waits for ReportSightings to finish.
 func (open *Connections) Release(ctx context.Context) {
 	defer open.reporting.Wait()
 	if open.slot == nil {
@@ -78,5 +102,10 @@ func (open *Connections) Release(ctx context.Context) {
 	defer cancel()
 	if err := open.slot.Release(ctx); err != nil {
 		web.Log(ctx).Error("a lease stays held until it expires", "error", err.Error())
+	}
+	for _, c := range open.Each {
+		if c.Session != nil && c.Session.TakeToolsChanged() {
+			c.forgetListing(ctx)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"toolgate/shared/approval"
 	"toolgate/shared/auth"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/redact"
 	"toolgate/shared/vault"
 )
@@ -18,6 +19,9 @@ type Credential interface {
 	// Token returns what to send, which is zero if there is nothing. It may wait on the network.
 	// The token must stay in memory, and must not outlive the request.
 	Token(ctx context.Context) (redact.Secret, error)
+
+	// Source returns where a session gets a new token, or nil if there is only the one.
+	Source() mcpclient.TokenSource
 
 	// Forget drops whatever is kept of a token that the server has refused.
 	Forget()
@@ -38,6 +42,8 @@ func (r requestToken) ID() (name, version string) {
 
 func (r requestToken) Token(context.Context) (redact.Secret, error) { return r.token, nil }
 
+func (requestToken) Source() mcpclient.TokenSource { return nil }
+
 func (requestToken) Forget() {}
 
 // vaultSecret is a secret whose binding has been checked for this caller and URL.
@@ -53,6 +59,10 @@ func (s vaultSecret) ID() (name, version string) {
 
 func (s vaultSecret) Token(ctx context.Context) (redact.Secret, error) {
 	return s.vault.Value(ctx, s.org, *s.binding)
+}
+
+func (s vaultSecret) Source() mcpclient.TokenSource {
+	return mcpclient.MintedBy(s.vault, s.org, s.binding)
 }
 
 func (s vaultSecret) Forget() { s.vault.Forget(s.org, *s.binding) }

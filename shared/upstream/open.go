@@ -66,7 +66,7 @@ func (o *Opener) connect(ctx context.Context, request Request, open *Connections
 		})
 	}
 	for _, target := range request.Targets {
-		c := &Connection{Target: target, cached: o.listings.Want(batch, org.ID, target.listingKey(org))}
+		c := &Connection{Target: target, among: open, cached: o.listings.Want(batch, org.ID, target.listingKey(org))}
 		c.stored = request.wantSession(batch, target)
 		open.Each = append(open.Each, c)
 		parts = append(parts, func() error { return c.getToken(ctx) })
@@ -155,6 +155,11 @@ func (o *Opener) listTools(ctx context.Context, c *Connection) (err error) {
 	if c.Listing != nil || err != nil {
 		return err
 	}
+	return o.fetchTools(ctx, c)
+}
+
+// fetchTools is listTools past the cache.
+func (o *Opener) fetchTools(ctx context.Context, c *Connection) (err error) {
 	c.Contacted = true
 	c.Listing, err = c.cached.Fetch(ctx, c.Session, o.listingTimeout)
 	if failure, ok := errors.AsType[*mcpclient.Failure](err); ok && failure.Fault == mcpclient.Unauthorized {

@@ -61,13 +61,13 @@ func TestWhatAFailureCastsDoubtOnIsForgotten(t *testing.T) {
 	check.Equal(t, "outcome", check.Outcome(err), "mcp_server_unauthorized desk")
 	desk.answer("tools/list", 0)
 	connection := f.visit(spec)
-	check.Equal(t, "after a refused listing", desk.traffic().header.Get("Authorization"), "Bearer minted-2")
+	check.Equal(t, "after two refused listings", desk.traffic().header.Get("Authorization"), "Bearer minted-3")
 
 	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Rejected})
 	check.Equal(t, "contacted after a tool's own error", f.visit(spec).Contacted, false)
 	connection.NoteFailure(t.Context(), &mcpclient.Failure{Fault: mcpclient.Unauthorized})
 	f.visit(spec)
-	check.Equal(t, "after a refused call", desk.traffic().header.Get("Authorization"), "Bearer minted-3")
+	check.Equal(t, "after a refused call", desk.traffic().header.Get("Authorization"), "Bearer minted-4")
 }
 
 func TestAServerThatFailsIsSkippedOnlyIfItIsOptional(t *testing.T) {

@@ -17,19 +17,29 @@ func (t *Target) Refusal(failure *mcpclient.Failure) error {
 			return why
 		}
 		return api.Errorf(http.StatusFailedDependency, "mcp_server_unauthorized",
-			"The MCP server %q refused the credential: %v. %s", t.Name, failure, t.credentialAdvice()).About(t.param())
+			"The MCP server %q %s", t.Name, t.explainRefusedCredential(failure)).About(t.param())
 	default:
 		return api.Errorf(http.StatusFailedDependency, "mcp_server_unreachable",
 			"The MCP server %q cannot be used: %v.", t.Name, failure).About(t.param())
 	}
 }
 
-func (t *Target) credentialAdvice() string {
-	switch {
-	case t.Secret != nil:
-		return "Rotate the vault secret."
-	case t.param() == "": // The caller has no way to send one.
-		return "An administrator must set the server's vault_secret."
+func (t *Target) explainRefusedCredential(failure *mcpclient.Failure) string {
+	fields := mcpclient.CredentialFields{Secret: "vault_secret", Token: "authorization_token", Headers: "headers"}
+	if t.param() == "" { // The caller has no way to send one.
+		fields = mcpclient.CredentialFields{Secret: "the server's vault_secret"}
 	}
-	return "Send a valid authorization_token, or a vault_secret."
+	switch {
+	case t.credential.Source() != nil:
+		fields.Sent = mcpclient.SentMintedToken
+	case t.Secret != nil:
+		fields.Sent = mcpclient.SentSecret
+	case t.Personal() || t.URL.RawQuery != "":
+		fields.Sent = mcpclient.SentOwn
+	}
+	text := failure.Explain(fields)
+	if fields.Sent == mcpclient.SentNothing && t.Trust.Registered != nil {
+		text += " To give the registered server a secret, run `toolgate servers secret SERVER SECRET`."
+	}
+	return text
 }

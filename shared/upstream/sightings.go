@@ -9,6 +9,7 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/jobs"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/registry"
 	"toolgate/shared/stack"
@@ -23,8 +24,12 @@ const reportAgain = time.Hour
 // lists of tools that are not the reviewed ones. Release waits for it. The gate does not:
 // a tool that is not the reviewed one is unknown whether or not discovery hears of it.
 func (open *Connections) ReportSightings(ctx context.Context) {
+	open.reportSightings(ctx, open.Each...)
+}
+
+func (open *Connections) reportSightings(ctx context.Context, connections ...*Connection) {
 	var news []sighting
-	for _, c := range open.Each {
+	for _, c := range connections {
 		if s, found := sightingOf(open.org, c); found && open.opener.sightings.isNews(s) {
 			news = append(news, s)
 		}
@@ -43,14 +48,14 @@ func (open *Connections) ReportSightings(ctx context.Context) {
 type sighting struct {
 	registry.Sighting
 	fingerprint string
-	connection  *Connection
+	listing     *mcpclient.Listing
 }
 
 func sightingOf(org auth.Organisation, c *Connection) (s sighting, found bool) {
 	if c.Listing == nil {
 		return s, false
 	}
-	s.connection = c
+	s.listing = c.Listing
 	if known := c.Trust.Registered; known != nil {
 		if !known.TrustState.Reviewed() || known.CapabilityHash == c.Listing.Hash {
 			return s, false
@@ -100,7 +105,7 @@ func (r *sightings) report(ctx context.Context, org string, s sighting) {
 func (r *sightings) store(ctx context.Context, org string, s sighting) error {
 	store := r.stack.Store
 	if s.ServerID != "" { // Discovery is shown what changed.
-		tools := s.connection.Listing.Tools
+		tools := s.listing.Tools
 		definitions := make([]rawjson.Value, len(tools))
 		for i, tool := range tools {
 			definitions[i] = tool.Definition

@@ -41,3 +41,10 @@ func (m *memory) get(ctx context.Context, id string, fetch func(context.Context)
 	})
 	return value.(redact.Secret), err
 }
+
+// dropIf forgets a value, unless another has taken its place.
+func (m *memory) dropIf(id string, value redact.Secret) {
+	if kept, ok := m.values.Load(id); ok && kept.(*remembered).value.Reveal() == value.Reveal() {
+		m.values.CompareAndDelete(id, kept)
+	}
+}

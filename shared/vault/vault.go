@@ -63,6 +63,13 @@ func (v *Vault) Value(ctx context.Context, org string, b Binding) (redact.Secret
 	return v.memory.get(ctx, memoryID(org, b), func(ctx context.Context) (redact.Secret, time.Duration, error) { return v.mint(ctx, org, b) })
 }
 
+// Renew is Value for an OAuth secret, but does not return a token from memory that a server has refused.
+// Of many requests that were refused the same token, only the first has another minted.
+func (v *Vault) Renew(ctx context.Context, org string, b Binding, refused redact.Secret) (redact.Secret, error) {
+	v.memory.dropIf(memoryID(org, b), refused)
+	return v.Value(ctx, org, b)
+}
+
 // Forget drops what it keeps of a secret, which a server or a provider has refused.
 func (v *Vault) Forget(org string, b Binding) { v.memory.values.Delete(memoryID(org, b)) }
 

@@ -84,7 +84,10 @@ func (r *Run) runCalls(ctx context.Context) error {
 	if len(open) == 1 || slices.ContainsFunc(open, r.privileged) {
 		return r.inOrder(ctx, open)
 	}
-	return r.sideBySide(ctx, slices.DeleteFunc(open, (*Slot).isFunction))
+	if err := r.sideBySide(ctx, slices.DeleteFunc(open, (*Slot).isFunction)); err != nil {
+		return err
+	}
+	return r.refreshTools(ctx)
 }
 
 func (r *Run) privileged(s *Slot) bool {
@@ -142,6 +145,9 @@ func (r *Run) inOrder(ctx context.Context, slots []*Slot) error {
 		settled, err := r.runCall(ctx, slot, held)
 		r.publish(settled)
 		if err != nil {
+			return err
+		}
+		if err := r.refreshTools(ctx); err != nil {
 			return err
 		}
 		behindWait = behindWait || slot.Result == nil

@@ -36,7 +36,7 @@ func New(
 		s := &server{Connection: c, spec: entries[i]}
 		b.servers = append(b.servers, s)
 		if c.Skipped != nil {
-			warnings = append(warnings, conv.Warning{Code: "mcp_server_skipped", Server: c.Name, Message: c.Skipped.Error()})
+			warnings = append(warnings, s.skipWarning())
 			continue
 		}
 		warnings = append(warnings, b.addTools(s, lister, taken)...)
@@ -46,6 +46,7 @@ func New(
 	if taken[searchName] {
 		b.deferred.alias = toolname.FreeAlias("gateway", searchName, taken)
 	}
+	b.lister, b.taken, b.warned = lister, taken, warnings
 	return b, warnings
 }
 
@@ -68,7 +69,10 @@ func (b *Box) addTools(s *server, lister *gate.Lister, taken map[string]bool) []
 		tool.prefix, tool.class = decision.Tool.Prefix, decision.Tool.Class
 		tool.excluded = wishes.excludes(name, tool.Privileged())
 		tool.ask = wishes.ask(name)
-		tool.Alias = toolname.FreeAlias(s.Name, name, taken)
+		tool.Alias = s.aliases[name]
+		if tool.Alias == "" {
+			tool.Alias = toolname.FreeAlias(s.Name, name, taken)
+		}
 		taken[tool.Alias] = true
 		b.byAlias[tool.Alias] = tool
 

@@ -7,10 +7,11 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
+	"toolgate/shared/gate"
 	"toolgate/shared/upstream"
 )
 
-// A Box holds a request's tools. After New only its search index changes, when Search first needs it.
+// A Box holds a request's tools. Only Refresh changes them.
 type Box struct {
 	servers []*server
 	// byAlias has every listed tool. One that a model calls without having
@@ -18,12 +19,19 @@ type Box struct {
 	byAlias  map[string]*Tool
 	offered  []*Tool // Those that a model is shown, or can find.
 	deferred deferred
+
+	// These are for Refresh.
+	lister *gate.Lister
+	taken  map[string]bool // The names that no new tool may have.
+	warned []conv.Warning
 }
 
 type server struct {
 	*upstream.Connection
 	spec  conv.Server
 	tools map[string]*Tool // By the server's names for them.
+
+	aliases map[string]string // Those that its tools had before its list changed, by name.
 }
 
 // Empty reports whether the request names no server.

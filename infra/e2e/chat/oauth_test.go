@@ -103,9 +103,11 @@ func TestARefusedAccessTokenIsNotUsedAgain(t *testing.T) {
 		return revoked
 	})
 
-	i.ask().Fails(http.StatusFailedDependency, "mcp_server_unauthorized")
-
-	rig.Equal(t, "outcomes", i.ask().Outcomes(), []string{"get_ticket ok"})
+	for range 2 {
+		rig.Equal(t, "outcomes", i.ask().Outcomes(), []string{"get_ticket ok"})
+	}
+	rig.Equal(t, "calls, of which one was refused", len(i.desk.Calls()), 4)
+	rig.Equal(t, "tokens minted", i.minted.Load(), 2)
 }
 
 func TestATokenEndpointThatFails(t *testing.T) {

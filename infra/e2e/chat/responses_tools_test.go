@@ -138,7 +138,7 @@ func TestAServerThatCannotBeListed(t *testing.T) {
 		rig.Equal(t, "status", refused.Status, http.StatusFailedDependency)
 
 		got := w.respond(askResponses(mcpTool(locked, object{"optional": true})).With(mode)).is(listed, done)
-		rig.Contains(t, "the listing's error", string(got.Output[0].Error), "refused the credential")
+		rig.Contains(t, "the listing's error", string(got.Output[0].Error), "had no credential")
 		rig.Equal(t, "a failed listing's event", slices.Contains(got.events, "response.mcp_list_tools.failed"), got.events != nil)
 	})
 }

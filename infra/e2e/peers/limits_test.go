@@ -74,13 +74,16 @@ func TestTenServers(t *testing.T) {
 
 func TestResponseLimit(t *testing.T) {
 	t.Parallel()
-	each(t, map[string][2]string{"JSON": {plainJSON, "%s"}, "one SSE line": {eventStream, "data: %s\n\n"}}, func(t *testing.T, form [2]string) {
+	each(t, map[string][2]string{"JSON": {plainJSON, "%s"}, "one SSE line": {eventStream, "data: %s"}}, func(t *testing.T, form [2]string) {
 		r, desk := setUp(t)
 		for size, want := range map[int]string{2 << 20: "ok", 2<<20 + 1: "unknown"} {
 			desk.On("tools/call", func(w http.ResponseWriter, req rig.Request) {
 				body := fmt.Sprintf(form[1], fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, req.ID, textResult("@")))
 				w.Header().Set("Content-Type", form[0])
 				_, _ = fmt.Fprint(w, strings.Replace(body, "@", strings.Repeat("x", size-len(body)+1), 1))
+				if form[0] == eventStream { // The limit is on what comes up to the end of the response.
+					_, _ = fmt.Fprint(w, "\n\n")
+				}
 			})
 			rig.Equal(t, fmt.Sprint("outcome of ", size, " bytes"), r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket " + want})
 		}

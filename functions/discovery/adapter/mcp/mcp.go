@@ -27,9 +27,10 @@ func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Re
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	listing, revision, failure := mcpclient.Discover(ctx, source.Egress, mcpclient.Endpoint{URL: u, Source: egress.Administrator, Token: source.Secret})
+	endpoint := mcpclient.Endpoint{URL: u, Source: egress.Administrator, Token: source.Secret}
+	listing, revision, failure := mcpclient.Discover(ctx, source.Egress, endpoint, source.Renew)
 	if failure != nil && failure.Fault == mcpclient.Unauthorized {
-		return nil, adapter.Errorf("The MCP server refused the credential: %v. Set credential_ref, or rotate its vault secret.", failure)
+		return nil, adapter.Errorf("The MCP server %s", failure.Explain(credentialFields(source)))
 	}
 	if failure != nil {
 		return nil, adapter.Errorf("The MCP server cannot be listed: %v.", failure)
@@ -41,4 +42,15 @@ func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Re
 		found.Warnf("The tool %q was left out, because %s.", skipped.Name, skipped.Reason)
 	}
 	return found, nil
+}
+
+func credentialFields(source adapter.Source) mcpclient.CredentialFields {
+	fields := mcpclient.CredentialFields{Secret: "the integration's credential_ref"}
+	switch {
+	case source.Renew != nil:
+		fields.Sent = mcpclient.SentMintedToken
+	case !source.Secret.IsZero():
+		fields.Sent = mcpclient.SentSecret
+	}
+	return fields
 }
