@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/provider/adapt"
 	"toolgate/shared/rawjson"
 )
 
@@ -144,10 +145,6 @@ func Effort(r *conv.Reasoning) string {
 		return ""
 	case r.Effort != "" || r.Budget == 0:
 		return r.Effort
-	case r.Budget <= 2048:
-		return "low"
-	case r.Budget <= 8192:
-		return "medium"
 	}
-	return "high"
+	return adapt.EffortFor(r.Budget)
 }

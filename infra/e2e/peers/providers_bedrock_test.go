@@ -58,6 +58,25 @@ func TestAToolConversationFitsLlamaAndMistralOnBedrock(t *testing.T) {
 	}
 }
 
+func TestNovaGetsOnlyTheCachePointsThatItTakes(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).Behind(converse)
+	r.ChangeRoute(rig.ModelName, api.ModelRoutePatch{UpstreamModel: new("us.amazon.nova-2-lite-v1:0")})
+	r.Model.Plays(rig.Use(getTicket, ticket))
+	r.Chat(rig.Ask("Who?", newDesk(r).Entry()).With(rig.Object{"cache_control": rig.Object{"type": "ephemeral", "ttl": "1h"}})).OK()
+	rig.Contains(t, "the first prompt", r.Model.Prompts()[0].Body, `{"cachePoint":{"type":"default"}}`)
+	rig.Lacks(t, "the prompt with a result", r.Model.Last().Body, "cachePoint")
+}
+
+func TestNovaTakesAToolWithMoreAtItsSchemasRoot(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).Behind(converse)
+	r.ChangeRoute(rig.ModelName, api.ModelRoutePatch{UpstreamModel: new("us.amazon.nova-2-lite-v1:0")})
+	postAs(r, "messages", `{"tools":[{"name":"lookup",
+		"input_schema":{"type":"object","title":"Lookup","properties":{"q":{"type":"string"}},"additionalProperties":false}}]}`).OK()
+	rig.Equal(t, "tools", r.Model.Last().ToolNames(), []string{"lookup"})
+}
+
 func TestASchemaThatBedrockCannotEnforceIsToldInWords(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Behind(converse)

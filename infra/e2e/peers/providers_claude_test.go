@@ -38,7 +38,7 @@ func postAs(r *rig.Rig, path, fields string) *rig.Reply {
 	return r.Do(http.MethodPost, "/v1/"+path, r.App.Secret, request.With(rig.Decode[rig.Object](r.T, fields)).JSON())
 }
 
-// demands are requests that some Claude model refuses as they are. Its name is the last member of each.
+// demands are requests that some Claude model refuses as they are. The one that is named must warn.
 var demands = []struct{ path, fields, refusedBy string }{
 	{"chat/completions", `{"reasoning_effort":"none"}`, "claude-opus-5-5"},
 	{"chat/completions", `{"reasoning_effort":"xhigh"}`, "claude-sonnet-4-6"},
@@ -55,6 +55,10 @@ var demands = []struct{ path, fields, refusedBy string }{
 	{"messages", `{"thinking":{"type":"adaptive"},"output_config":{"effort":"xhigh"}}`, "claude-sonnet-4-6"},
 	{"messages", `{"tools":[{"name":"lookup","input_schema":{"type":"object"}}],
 		"tool_choice":{"type":"tool","name":"lookup"}}`, "claude-opus-5-6"},
+	{"messages", `{"tools":[{"name":"lookup","input_schema":{"type":"object"}}],"tool_choice":{"type":"any"},
+		"thinking":{"type":"enabled","budget_tokens":4000},
+		"context_management":{"edits":[{"keep":"all","type":"clear_thinking_20251015"}]}}`, "claude-sonnet-4-6"},
+	{"messages", `{"messages":[{"role":"user","content":"Hi."},{"role":"system","content":"Be brief."}]}`, ""},
 	{"messages", `{"messages":[{"role":"user","content":"A list?"},{"role":"assistant","content":"["}]}`, "claude-opus-5"},
 }
 

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"toolgate/infra/check/strict"
 )
 
 // OrganisationKey is a key of Anthropic's that belongs to no one workspace.
@@ -66,6 +68,8 @@ func (p *Prompt) readMessages() error {
 		return errors.New("anthropic-version: header is required")
 	case p.HTTP.Header.Get("X-Api-Key") == OrganisationKey && p.HTTP.Header.Get("Anthropic-Workspace-Id") == "":
 		return errors.New("this API key is not scoped to a workspace, so this request must include the anthropic-workspace-id header")
+	case strings.Contains(string(in.Context), "clear_thinking_") && in.Thinking.Type == "disabled":
+		return errors.New("`clear_thinking_20251015` strategy requires `thinking` to be enabled or adaptive")
 	case in.Model == "", !p.Counting && in.MaxTokens == nil:
 		return errors.New("model and max_tokens: Field required")
 	case p.Counting && (in.MaxTokens != nil || in.Stream != nil || in.Temperature != nil || in.TopP != nil || in.TopK != nil || in.Stop != nil || in.Metadata != nil):
@@ -119,7 +123,7 @@ func (d *dialogue) mark(cache *cacheControl) error {
 }
 
 func (p *Prompt) readMessagesTools(d *dialogue, in messagesRequest) error {
-	for _, raw := range in.Tools {
+	for i, raw := range in.Tools {
 		var tool struct {
 			Type, Name, Description string
 			Schema                  json.RawMessage `json:"input_schema"`
@@ -130,6 +134,9 @@ func (p *Prompt) readMessagesTools(d *dialogue, in messagesRequest) error {
 			tool.Schema = json.RawMessage(`{"type":"object"}`)
 		} else if cmp.Or(tool.Type, "custom") != "custom" {
 			return fmt.Errorf("a tool cannot be of type %q", tool.Type)
+		}
+		if err := strict.AnthropicTool(tool.Name, tool.Schema); err != nil {
+			return fmt.Errorf("tools.%d.custom.%w", i, err)
 		}
 		if err = cmp.Or(err, d.mark(tool.Cache), p.addTool(tool.Name, tool.Description, tool.Schema)); err != nil {
 			return err

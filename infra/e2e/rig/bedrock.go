@@ -15,6 +15,8 @@ import (
 	"time"
 
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"toolgate/infra/check/strict"
 )
 
 var (
@@ -178,7 +180,8 @@ func (d *converseDialogue) readTools(p *Prompt, in conversePrompt) (err error) {
 		case spec == nil, tool.CachePoint != nil, spec.Description != nil && *spec.Description == "":
 			return errors.New("a tool is malformed, or its description is empty")
 		default:
-			err = cmp.Or(err, p.addTool(spec.Name, *cmp.Or(spec.Description, new(string)), spec.InputSchema.JSON))
+			err = cmp.Or(err, strict.BedrockToolAt(i, p.Model, spec.Name, spec.InputSchema.JSON),
+				p.addTool(spec.Name, *cmp.Or(spec.Description, new(string)), spec.InputSchema.JSON))
 		}
 	}
 	var choice struct{ Auto, Any, Tool *struct{ Name string } }

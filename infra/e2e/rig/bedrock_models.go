@@ -66,7 +66,7 @@ func (d *converseDialogue) checkFamily(p *Prompt, in converseRequest) error {
 	case in.OutputConfig.Effort != "":
 		return unsupportedField("effort")
 	case is("amazon.nova"):
-		return checkNova(in)
+		return checkNova(p, in)
 	case is("meta.llama") && d.forced:
 		return unsupportedField("toolConfig.toolChoice.any")
 	case is("meta.llama3") && p.Stream && len(p.Tools) > 0:
@@ -91,10 +91,12 @@ func checkClaudeOnBedrock(p *Prompt, in converseRequest) error {
 	return nil
 }
 
-func checkNova(in converseRequest) error {
+func checkNova(p *Prompt, in converseRequest) error {
 	config, inference := in.AdditionalModelRequestFields.Nova, in.InferenceConfig
 	isBounded := inference.MaxTokens != 0 || inference.Temperature != nil || inference.TopP != nil
 	switch {
+	case strings.Contains(p.Body, `"ttl":`):
+		return errors.New("extended TTL prompt caching is only supported for Anthropic models")
 	case config == nil:
 	case config.Type != "enabled" || !among("low medium high", config.MaxReasoningEffort):
 		return errors.New("malformed input request: the provided reasoning config value is invalid")

@@ -62,10 +62,6 @@ func (p *Prompt) addTool(name, description string, schema json.RawMessage) error
 	tool := PromptTool{Type: "function"}
 	tool.Function.Name, tool.Function.Description, tool.Function.Parameters = name, description, schema
 	p.Tools = append(p.Tools, tool)
-	var root map[string]json.RawMessage
-	if json.Unmarshal(schema, &root) != nil || string(root["type"]) != `"object"` || root["oneOf"] != nil || root["anyOf"] != nil || root["allOf"] != nil {
-		return fmt.Errorf("the schema of %s must be of type object, with no oneOf, anyOf or allOf at its root", name)
-	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package anthropic
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
@@ -17,7 +18,10 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 		return nil, err
 	}
 	asSent := own(p.Native)
-	history, err := claude.Arrange(p.Messages, claude.Rules{LaterSystem: asSent != nil, Replays: claude.MayBeClaudes})
+	history, err := claude.Arrange(p.Messages, claude.Rules{
+		LaterSystem: asSent != nil,
+		Replays:     func(b conv.Block) bool { return claude.IsUnmarked(b) && (claude.IsSigned(b) || wantsUnsigned(model)) },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +47,34 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 		options, err := encodeOptions(model, p.Options, history)
 		return rawjson.Object(body.And(options)), err
 	}
-	if provider.Inner(asSent, "thinking").Text("type") == "enabled" && history.Unthought() {
-		asSent = asSent.Without("thinking")
+	switch kind := provider.Inner(asSent, "thinking").Text("type"); {
+	case kind == "enabled" && history.Unthought():
+		asSent = withoutThinkingEdits(asSent.Without("thinking"))
+	case kind == "disabled" || kind == "between_tools":
+		asSent = withoutThinkingEdits(asSent)
 	}
 	return rawjson.Object(body.And(asSent.Without(betaMember))), nil
+}
+
+// wantsUnsigned reports whether a model is another maker's, which refuses a call that comes back without its thinking.
+func wantsUnsigned(model string) bool {
+	model = strings.ToLower(model)
+	return strings.Contains(model, "deepseek") || strings.Contains(model, "kimi")
+}
+
+// withoutThinkingEdits removes the edits of context that clear thinking, which are refused once thinking is off.
+func withoutThinkingEdits(fields rawjson.Object) rawjson.Object {
+	management := provider.Inner(fields, "context_management")
+	edits, _ := rawjson.Elements(management.Get("edits"))
+	kept := slices.DeleteFunc(slices.Clone(edits), func(edit rawjson.Value) bool {
+		members, _ := rawjson.Members(edit)
+		return strings.HasPrefix(members.Text("type"), "clear_thinking_")
+	})
+	if len(kept) == len(edits) {
+		return fields
+	}
+	management.Set("edits", rawjson.Array(kept))
+	return rawjson.Object(provider.Fields(fields).With("context_management", management.JSON()))
 }
 
 func encodeOptions(model string, o conv.Options, history *claude.History) (rawjson.Object, error) {

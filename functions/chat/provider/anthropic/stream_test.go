@@ -108,3 +108,14 @@ func TestAMessageCanChangeTheEffortWithoutContent(t *testing.T) {
 		t.Errorf("the messages are %s: %v", got, err)
 	}
 }
+
+func TestUnsignedThinkingGoesBackOnlyToModelsThatNeedIt(t *testing.T) {
+	thought := conv.Block{Kind: conv.KindThinking, Thinking: &conv.Thinking{Text: "Unsigned."}}
+	prompt := conv.Prompt{Messages: []conv.Message{{Role: conv.Assistant, Blocks: []conv.Block{thought, conv.Text("Hi.")}}}}
+	for model, want := range map[string]bool{"deepseek-v4-pro": true, "kimi-for-coding": true, "claude-opus-5": false} {
+		body, err := encodePrompt(model, prompt)
+		if got := strings.Contains(string(body.JSON()), "Unsigned."); err != nil || got != want {
+			t.Errorf("%s gets it back: %t, %v", model, got, err)
+		}
+	}
+}

@@ -25,6 +25,7 @@ var (
 // An encoder writes the content of one request.
 type encoder struct {
 	caches    bool            // The model takes cache points. Others cache by themselves, or not at all.
+	nova      bool            // Its cache points have no lifetime, and cannot be in a message with calls or results.
 	documents map[string]bool // The names so far.
 }
 
@@ -33,7 +34,7 @@ func (e *encoder) marked(list []provider.Fields, cache *conv.Cache) []provider.F
 		return list
 	}
 	point := provider.Typed("default")
-	if cache.TTL != "5m" { // That is the default, and not every model takes the field.
+	if cache.TTL != "5m" && !e.nova { // That is the default, and not every model takes the field.
 		point = point.With("ttl", provider.Text(cache.TTL))
 	}
 	return append(list, wrap("cachePoint", point))
@@ -41,12 +42,14 @@ func (e *encoder) marked(list []provider.Fields, cache *conv.Cache) []provider.F
 
 func (e *encoder) blocks(blocks []conv.Block) ([]provider.Fields, error) {
 	var out []provider.Fields
+	unmarkable := e.nova && slices.ContainsFunc(blocks, func(b conv.Block) bool { return b.Call != nil || b.Result != nil })
 	for _, block := range blocks {
 		encoded, err := e.block(block)
 		if err != nil {
 			return nil, err
 		}
-		if out = append(out, encoded); block.Thinking == nil { // Thinking cannot be marked.
+		out = append(out, encoded)
+		if block.Thinking == nil && !unmarkable { // Thinking cannot be marked.
 			out = e.marked(out, block.Cache)
 		}
 	}

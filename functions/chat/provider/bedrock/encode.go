@@ -56,7 +56,7 @@ func (m Model) encodePrompt(p conv.Prompt) (out request, err error) {
 	if isClaude(model) { // Converse takes no such header.
 		extra = extra.With("anthropic_beta", provider.Texts(claude.Betas(m.Headers)))
 	}
-	e := encoder{caches: isClaude(model) || isNova(model), documents: map[string]bool{}}
+	e := encoder{caches: isClaude(model) || isNova(model), nova: isNova(model), documents: map[string]bool{}}
 	input, err := e.history(history, p.Options.Cache)
 	if err == nil && !toolless {
 		e.caches = isClaude(model) // Nova cannot cache tools.

@@ -37,12 +37,15 @@ func seesResults(model string) bool {
 	return (isClaude(model) || isNova(model)) && !named(model, "nova-micro", "claude-3-5-haiku")
 }
 
-// takesBack reports whether signed thinking is a model's own. Claude's has no mark, since it is good at Anthropic too.
+// takesBack reports whether thinking is signed by this model. Claude's has no mark, since it is good at Anthropic too.
 func takesBack(model string, thinking conv.Block) bool {
+	if !claude.IsSigned(thinking) {
+		return false
+	}
 	if by := thinking.Native.In(conv.Converse).Text("model"); by != "" {
 		return by == model
 	}
-	return isClaude(model) && claude.MayBeClaudes(thinking)
+	return isClaude(model) && claude.IsUnmarked(thinking)
 }
 
 // adaptPrompt changes a prompt to what a model takes, as far as its id says.

@@ -75,7 +75,7 @@ func TestOnlyAModelsOwnThinkingGoesBackToIt(t *testing.T) {
 	}
 	for _, model := range []string{sonnet, grok} {
 		for author, mark := range marks {
-			if got := takesBack(model, conv.Block{Native: mark}); got != (author == model) {
+			if got := takesBack(model, conv.Block{Thinking: &conv.Thinking{Signature: "s"}, Native: mark}); got != (author == model) {
 				t.Errorf("%s gets the thinking of %s: %t", model, author, got)
 			}
 		}

@@ -35,12 +35,15 @@ type History struct {
 // Rules are where providers differ about a History.
 type Rules struct {
 	LaterSystem bool                  // A system message can stay where it is, after the conversation has begun.
-	Replays     func(conv.Block) bool // The provider takes this signed thinking back.
+	Replays     func(conv.Block) bool // The provider takes this thinking back.
 	ShortIDs    bool                  // A call's id must be nine letters and digits, as Mistral's are.
 }
 
-// MayBeClaudes is false for thinking that is marked as another provider's. What a caller sends back has no mark.
-func MayBeClaudes(thinking conv.Block) bool {
+// IsSigned reports whether thinking has what lets its model verify it.
+func IsSigned(b conv.Block) bool { return b.Thinking.Signature != "" || b.Thinking.Redacted != "" }
+
+// IsUnmarked is false for thinking that is marked as another format's. What a caller sends back has no mark.
+func IsUnmarked(thinking conv.Block) bool {
 	return thinking.Native.IsZero() || thinking.Native.Dialect == conv.Messages
 }
 
@@ -92,7 +95,7 @@ func (h *History) clean(blocks []conv.Block, rules Rules) (out []conv.Block) {
 				out[last].Cache = cmp.Or(out[last].Cache, b.Cache)
 			}
 			continue
-		case b.Thinking != nil && (b.Thinking.Signature == "" && b.Thinking.Redacted == "" || !rules.Replays(b)):
+		case b.Thinking != nil && !rules.Replays(b):
 			continue
 		case b.Call != nil:
 			b.Call = h.call(*b.Call, rules)

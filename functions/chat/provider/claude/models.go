@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/provider"
 	"toolgate/functions/chat/provider/adapt"
+	"toolgate/shared/rawjson"
 )
 
 var (
@@ -55,8 +57,9 @@ func Adapt(model string, p *conv.Prompt) []conv.Warning {
 	}
 	// Think and Arrange already write what came in another format as each model takes it.
 	asSent := p.Native.In(conv.Messages)
-	hasThinking := asSent.Get("thinking") != nil
-	resumes := asSent.Get("resumption") != nil // The provider takes back the turn that it broke off.
+	hasThinking := !rawjson.Absent(asSent.Get("thinking"))
+	// With a token, the provider takes back the turn that it broke off.
+	resumes := provider.Inner(asSent, "resumption").Text("token") != ""
 
 	var warnings []conv.Warning
 	for _, rule := range []struct {
