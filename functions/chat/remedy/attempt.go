@@ -15,7 +15,7 @@ import (
 // An attempt is a prompt with lessons applied to it, to be sent once.
 type attempt struct {
 	model   conv.Model
-	all     []Lesson
+	all     []Lesson // Those to keep if it is answered.
 	lessons []Lesson // Those that hold for the prompt, in the table's order.
 	effort  string   // Of the prompt as the caller sent it. See Lesson.
 
@@ -24,13 +24,16 @@ type attempt struct {
 	mended   bool           // A lesson changed one of those.
 	warnings []conv.Warning
 
-	answer conv.Answer
-	err    error
-	begun  bool // Some of the answer has come.
+	discarded conv.Usage // Of earlier attempts' answers, which are paid for too.
+
+	answer  conv.Answer
+	err     error
+	begun   bool   // Some of the answer has come.
+	release func() // Passes on what was held back of it. See mayIgnoreName.
 }
 
 func (m *Model) attempt(prompt conv.Prompt, lessons []Lesson) *attempt {
-	a := &attempt{all: lessons, prompt: prompt, effort: effortOf(prompt)}
+	a := &attempt{prompt: prompt, effort: effortOf(prompt)}
 	for _, lesson := range lessons {
 		if lesson.holdsAt(a.effort) {
 			a.lessons = append(a.lessons, lesson)
@@ -75,15 +78,31 @@ func (a *attempt) noteMend(lesson Lesson) {
 }
 
 func (a *attempt) send(ctx context.Context, emit func(conv.Delta)) {
+	var held []conv.Delta
 	a.answer, a.err = a.model.Complete(ctx, a.prompt, func(delta conv.Delta) {
 		a.begun = true
+		if a.mayIgnoreName() {
+			held = append(held, delta)
+			return
+		}
 		emit(delta)
 	})
 	a.begun = a.begun || len(a.answer.Message.Blocks) > 0
+	a.release = func() {
+		for _, delta := range held {
+			emit(delta)
+		}
+	}
 }
+
+// isCompletion reports whether the attempt was sent as Chat Completions.
+func (a *attempt) isCompletion() bool { return a.body.Get("messages") != nil }
 
 // objection returns the words of the attempt's error, if a change to the request might mend that.
 func (a *attempt) objection() (words string, mendable bool) {
+	if a.ignoresName() {
+		return choiceIgnored, true
+	}
 	refusal, worded := errors.AsType[*api.Error](a.err)
 	if !worded || a.begun {
 		return "", false

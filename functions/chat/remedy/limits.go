@@ -58,10 +58,14 @@ func numberIn(words string, pattern *regexp.Regexp) int {
 	return n
 }
 
+func ignored(message string) conv.Warning {
+	return conv.Warning{Code: "option_ignored", Message: message}
+}
+
 // holdToLimits deals with a provider that took a limit without a word, and then ignored it.
 func holdToLimits(p conv.Prompt, answer conv.Answer) conv.Answer {
 	warn := func(message string) {
-		answer.Warnings = append(answer.Warnings, conv.Warning{Code: "option_ignored", Message: message})
+		answer.Warnings = append(answer.Warnings, ignored(message))
 	}
 	// Some providers do not count thinking against the limit.
 	written := answer.Usage.Output - answer.Usage.OutputDetails[conv.ReasoningTokens]

@@ -42,6 +42,7 @@ func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv
 		}
 	}
 
+	last.release()
 	answer := last.answer
 	answer.Message.Origin = m.Origin
 	if last.err != nil {
@@ -49,30 +50,37 @@ func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv
 	}
 	m.keep(ctx, last.all)
 	answer.Warnings = append(last.warnings, answer.Warnings...)
-	return holdToLimits(prompt, answer), nil
+	answer = noteTruncation(last.prompt, last.holdToChoice(prompt, answer))
+	answer = holdToLimits(prompt, answer)
+	answer.Usage.Add(last.discarded)
+	return answer, nil
 }
 
 // askUntilMended sends a prompt until it is answered, or no remedy is left. It returns the last attempt.
 func (m *Model) askUntilMended(ctx context.Context, prompt conv.Prompt, lessons []Lesson, emit func(conv.Delta)) *attempt {
-	var latest []Lesson  // Those that the previous refusal called for. They are the last of the lessons.
-	var previous string  // Its words.
-	var useless []Lesson // Those that brought the same refusal again.
+	var latest []Lesson   // Those that the previous refusal called for. They are the last of the lessons.
+	var previous string   // Its words.
+	var doubtful []Lesson // Those that brought the same refusal again. They are not kept.
+	var discarded conv.Usage
 	for mends := 0; ; mends++ {
-		a := m.attempt(prompt, lessons)
+		// One refusal can have two causes, so a doubtful mend stays for this round, unless it loses something.
+		a := m.attempt(prompt, slices.Concat(lessons, slices.DeleteFunc(slices.Clone(doubtful), Lesson.loses)))
+		a.all, a.discarded = lessons, discarded
 		a.send(ctx, emit)
 		words, mendable := a.objection()
 		if !mendable || mends == maxMends {
 			return a
 		}
-		if words == previous { // The words were misread, and other requests must not pay for that.
+		if words == previous { // The words may have been misread, and other requests must not pay for that.
 			lessons = lessons[:len(lessons)-len(latest)]
-			useless = append(useless, latest...)
+			doubtful = append(doubtful, latest...)
 		}
-		latest, previous = a.diagnose(words, slices.Concat(lessons, useless)), words
+		latest, previous = a.diagnose(words, slices.Concat(lessons, doubtful)), words
 		if len(latest) == 0 {
 			return a
 		}
 		lessons = slices.Concat(lessons, latest)
+		discarded.Add(a.answer.Usage)
 	}
 }
 

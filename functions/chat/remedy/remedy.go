@@ -96,8 +96,7 @@ func (r *remedy) mendBody(body rawjson.Object, subject string) (_ rawjson.Object
 func (r *remedy) changes(a *attempt, subject string) bool {
 	_, inPrompt := r.mendPrompt(a.prompt, subject)
 	_, inBody := r.mendBody(a.body, subject)
-	isCompletion := a.body.Get("messages") != nil
-	return inPrompt || inBody || r.inResponses && isCompletion
+	return inPrompt || inBody || r.inResponses && a.isCompletion()
 }
 
 // maxSubject bounds what a provider's words can add to a lesson. Names of tools and fields are shorter.
@@ -133,6 +132,9 @@ func (l Lesson) row() int {
 }
 
 func (l Lesson) remedy() *remedy { return &remedies[l.row()] }
+
+// loses reports whether the lesson's mend may take something from what the caller asked for, or from the history.
+func (l Lesson) loses() bool { return l.remedy().warning != nil || l.remedy().prompt != nil }
 
 func (l Lesson) holdsAt(effort string) bool {
 	return l.row() >= 0 && (l.remedy().warning == nil || l.Effort == effort)

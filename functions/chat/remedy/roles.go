@@ -64,6 +64,18 @@ func withoutSystemMessage(messages []message) []message {
 	return messages
 }
 
+// withUserMessage has the user speak after the instructions, if the user never does.
+func withUserMessage(messages []message) []message {
+	if slices.ContainsFunc(messages, func(m message) bool { return roleOf(m) == conv.User }) {
+		return messages
+	}
+	at := 0
+	for at < len(messages) && roleOf(messages[at]) == conv.System {
+		at++
+	}
+	return slices.Insert(messages, at, says(conv.User, nothing))
+}
+
 // alternating has the user speak first, and then the two take turns. Calls and their results belong to the
 // assistant's turn, which ends only with a message that has no calls.
 func alternating(messages []message) []message {

@@ -15,12 +15,13 @@ var unknownField = saying(
 // narrowSchemas is how providers say that they take only a part of JSON Schema.
 var narrowSchemas = []string{
 	`function_?declaration`, `flavored json schema`, `tools\.function\.parameters`, `extraneous key.*inputschema|inputschema.*extraneous key`,
+	`schema conversion failed`, `failed to parse grammar`,
 }
 
 // badSchema is how providers refuse a tool's schema, for that reason or any other.
 var badSchema = saying(append([]string{
 	`invalid (json |tool )?schema`, `input_?schema`, `function\.parameters`,
-	`not supported by xgrammar`, `grammar error`, `schema conversion failed`, `failed to parse grammar`,
+	`not supported by xgrammar`, `grammar error`,
 }, narrowSchemas...)...)
 
 // remedies are all the ways in which providers are known to differ. A refusal gets the first
@@ -45,7 +46,7 @@ var remedies = []remedy{
 		subjects:  toMakePlain, prompt: withPlainSchemas,
 	},
 	{
-		name:      "plain_functions", // Gemini, Moonshot, Ollama, Nova.
+		name:      "plain_functions", // Gemini, Moonshot, Ollama, llama.cpp, Nova.
 		objection: saying(narrowSchemas...),
 		subjects:  refusedFunctions, prompt: withPlainFunctions,
 		warning: adapted("The model's provider takes only plain schemas, so your functions' other constraints " +
@@ -110,6 +111,16 @@ var remedies = []remedy{
 		body: allMessages(withPlainIDs),
 	},
 	{
+		name:      "object_arguments", // llama.cpp, Ollama.
+		objection: saying(`parse tool call arguments as JSON`, `invalid tool call arguments`),
+		body:      eachMessage(withObjectArguments),
+	},
+	{
+		name:      "single_calls", // Llama 3's chat templates.
+		objection: saying(`only supports single tool.calls`),
+		body:      allMessages(withSingleCalls),
+	},
+	{
 		name:      "result_names", // Gemini.
 		objection: saying(`function_response\.name`),
 		body:      allMessages(withResultNames),
@@ -133,6 +144,12 @@ var remedies = []remedy{
 	adapting("temperature_up_to_one", adapt.TemperatureUpToOne, `temperature: range`, `inferenceConfig\.temperature' failed`),
 	adapting("no_stop", adapt.WithoutStop, `support the stopSequences field`),
 
+	{
+		name:      "only_named_tool", // llama.cpp, Ollama.
+		objection: saying(choiceIgnored),
+		prompt:    withOnlyNamedTool,
+	},
+
 	// What a model cannot be held to, it is told in words.
 	adapting("ask_for_tool", adapt.AskForTool, `tool_choice.{0,60}(not supported|unsupported|incompatible)`,
 		`(not support|n't support|unsupported).{0,40}tool_?choice`, `invalid tool_choice`),
@@ -155,15 +172,21 @@ var remedies = []remedy{
 		body: allMessages(withOneSystemMessage),
 	},
 	{
-		name:      "alternate_roles", // Mistral, and many chat templates.
-		objection: saying(`roles must alternate`, `unexpected role .\w+. after role`, `successive user or assistant`),
-		body:      allMessages(alternating),
+		name: "alternate_roles", // Mistral, and many chat templates.
+		objection: saying(`roles must alternate`, `unexpected role .\w+. after role`, `successive user or assistant`,
+			`2 or more assistant messages`),
+		body: allMessages(alternating),
 	},
 	{
 		name: "no_system_message", // Gemma, and early Mistral templates.
 		objection: saying(`system (role|messages?|prompts?) (is |are )?not supported`, `developer instruction is not enabled`,
 			`does not support .system.`, `only user and assistant roles`, `roles must alternate`),
 		body: allMessages(withoutSystemMessage),
+	},
+	{
+		name:      "user_message", // Qwen's chat templates.
+		objection: saying(`no user query found`),
+		body:      allMessages(withUserMessage),
 	},
 
 	// Content.
