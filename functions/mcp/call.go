@@ -96,7 +96,9 @@ func (v *visit) progressRelay(ctx context.Context, request *sdk.CallToolRequest)
 		return nil
 	}
 	return func(p mcpclient.Progress) {
-		progress := &sdk.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message}
+		progress := &sdk.ProgressNotificationParams{
+			ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message,
+		}
 		_ = request.Session.NotifyProgress(ctx, progress) // A client that has gone needs no report.
 	}
 }

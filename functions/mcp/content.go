@@ -124,19 +124,23 @@ func fitBlock(raw rawjson.Value, client revision) rawjson.Value {
 	if text, isText := rawjson.Text(raw); isText {
 		return textBlock(text).JSON()
 	}
-	var standIn rawjson.Object
-	if kind := block.Text("type"); isBinary(block) { // As text it would only fill the model's context.
-		standIn = textBlock(fmt.Sprintf("[The tool returned %.100s content that this client cannot read.]", kind))
-	} else {
-		standIn = textBlock(string(raw))
-	}
+	standIn := textBlock(blockAsText(raw, block))
 	standIn.Set("_meta", rawjson.Object{{Name: originalKey, Value: raw}}.JSON())
 	return standIn.JSON()
 }
 
-func isBinary(block rawjson.Object) bool {
-	isMedia := slices.Contains([]string{"image", "audio", "video"}, block.Text("type"))
-	return isMedia && block.Get("data") != nil || rawjson.Has(block.Get("resource"), "blob")
+// blockAsText leaves binary data out, which would only fill a model's context. It gives no
+// more of a block than mcpclient.Result.Text does, since that is what the gate has inspected.
+func blockAsText(raw rawjson.Value, block rawjson.Object) string {
+	kind := block.Text("type")
+	if !slices.Contains([]string{"image", "audio", "video", "resource"}, kind) {
+		return string(raw)
+	}
+	resource, _ := rawjson.MembersInPlace(block.Get("resource"))
+	if text := resource.Text("text"); kind == "resource" && text != "" {
+		return text
+	}
+	return fmt.Sprintf("[The tool returned %s content that this client cannot read.]", kind)
 }
 
 func textBlock(text string) rawjson.Object {

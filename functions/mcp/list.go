@@ -37,7 +37,9 @@ func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 	if params != nil && params.Cursor != "" {
 		after, ours := strings.CutPrefix(params.Cursor, "after:")
 		if !ours {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "The cursor is not one that tools/list gave."}
+			return nil, &jsonrpc.Error{
+				Code: jsonrpc.CodeInvalidParams, Message: "The cursor is not one that tools/list gave.",
+			}
 		}
 		tools = slices.DeleteFunc(tools, func(t *api.Tool) bool { return t.Key <= after })
 	}

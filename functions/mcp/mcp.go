@@ -44,7 +44,7 @@ type service struct {
 // A visit is one HTTP request.
 type visit struct {
 	*service
-	ctx    context.Context // It outlasts a client that hangs up, so that a call in flight does not become an unknown one.
+	ctx    context.Context // It outlasts a client that hangs up, so that a call in flight has an outcome.
 	caller *auth.Caller
 	base   string // The gateway's URL.
 
@@ -88,7 +88,8 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 		answerUnknown(server, m.method())
 	}
 	transport := &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: !v.streams, StreamKeepAlive: keepAlive, MaxRequestBodyBytes: 2 * web.MaxBodyBytes,
+		Stateless: true, JSONResponse: !v.streams, StreamKeepAlive: keepAlive,
+		MaxRequestBodyBytes: 2 * web.MaxBodyBytes,
 	}
 	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, transport).ServeHTTP(w, r)
 }
@@ -144,7 +145,7 @@ func (v *visit) readQuery(query url.Values) error {
 		case name == "search" && (value == "true" || value == "false"):
 			v.searches = value == "true"
 		default:
-			return api.Invalid("", "The query parameters of /mcp are server, a server's tool prefix, and search, true or false.")
+			return api.Invalid("", "The query parameters of /mcp are server, a tool prefix, and search, true or false.")
 		}
 	}
 	return nil

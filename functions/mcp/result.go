@@ -26,7 +26,9 @@ type account struct {
 }
 
 func about(recorded *gate.Recorded, status api.CallStatus) sdk.Meta {
-	return sdk.Meta{metaKey: account{recorded.ActionID, string(recorded.Verdict), recorded.ReasonCodes(), recorded.ApprovalID, string(status)}}
+	return sdk.Meta{metaKey: account{
+		recorded.ActionID, string(recorded.Verdict), recorded.ReasonCodes(), recorded.ApprovalID, string(status),
+	}}
 }
 
 func failed(text string) *sdk.CallToolResult {
@@ -37,8 +39,10 @@ func failed(text string) *sdk.CallToolResult {
 func (v *visit) notMade(recorded *gate.Recorded) sdk.Result {
 	text := recorded.Denial()
 	if recorded.Verdict == api.RequireApproval {
-		text = fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s A reviewer decides at %s/approvals/%s. "+
-			"Once it is approved, repeat the call with the same arguments, and it will run once.", strings.Join(recorded.Messages(), " "), v.base, recorded.ApprovalID)
+		text = fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s "+
+			"A reviewer decides at %s/approvals/%s. "+
+			"Once it is approved, repeat the call with the same arguments, and it will run once.",
+			strings.Join(recorded.Messages(), " "), v.base, recorded.ApprovalID)
 	}
 	result := failed(text)
 	result.Meta = about(recorded, "")

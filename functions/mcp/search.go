@@ -106,7 +106,9 @@ func (v *visit) find(tools []shownTool, query string, limit int) (found []shownT
 			return []shownTool{tool}
 		}
 		d := tool.definition
-		texts[i] = search.Tool{Server: prefixOf(tool.row), Name: d.Name, Description: d.Description, Schema: d.Offered()}
+		texts[i] = search.Tool{
+			Server: prefixOf(tool.row), Name: d.Name, Description: d.Description, Schema: d.Offered(),
+		}
 	}
 	for _, i := range search.New(texts).Find(query, limit) {
 		found = append(found, tools[i])

@@ -5,7 +5,7 @@ import (
 	"regexp/syntax"
 )
 
-// The syntax that regular expressions share in Go, in Python, and in JavaScript with the flag u, which is the strictest.
+// The syntax that regular expressions share in Go, Python, and JavaScript with its strict flag u.
 const (
 	escapedCharacter = `\\[nrtf^$\\.*+?()\[\]{}|/]`
 	escapedClass     = `\\[dDwWsS]`

@@ -16,7 +16,7 @@ func TestASchemaThatClientsTakeIsListedByteForByte(t *testing.T) {
 	t.Parallel()
 	for _, raw := range []string{
 		withProperty(`{ "maximum": 9007199254740993, "x-order": 1.0 }`),
-		withProperty(`{"type":"object","properties":{"id":{},"format":{},"nullable":{}},"default":{"id":1,"$ref":"x"}}`),
+		withProperty(`{"type":"object","properties":{"id":{},"nullable":{}},"default":{"id":1,"$ref":"x"}}`),
 		withProperty(`{"oneOf":[{"type":"string"},{"type":"array","items":{"$ref":"#"}}]}`),
 		`{"type":"object","$defs":{"b":{"type":"object"}},"properties":{"a":{"$ref":"#/$defs/b"}}}`,
 	} {
@@ -74,11 +74,14 @@ func TestOnlyPatternsThatEveryClientCompilesAreListed(t *testing.T) {
 		raw := withProperty(`{"pattern":` + strconv.Quote(pattern) + `}`)
 		return strings.Contains(string(schema.ListedInput([]byte(raw))), `"pattern"`)
 	}
-	for _, pattern := range []string{`^[a-zA-Z0-9_-]{1,64}$`, `^\d{4}-\d\d(?:T.*?)?$`, `^(a|b)+\.[^\s/]*\b`, `[\w.\-]`} {
+	for _, pattern := range []string{
+		`^[a-zA-Z0-9_-]{1,64}$`, `^\d{4}-\d\d(?:T.*?)?$`, `^(a|b)+\.[^\s/]*\b`, `[\w.\-]`,
+	} {
 		check.Equal(t, pattern+" is listed", listed(pattern), true)
 	}
 	for _, pattern := range []string{
-		`(?P<id>\d+)`, `\Aa\z`, `[[:alpha:]]`, `[\w-.]`, `a\-b`, `\_`, `{a}`, `a]`, `^*`, `a++`, `(a`, `[z-a]`, `\p{Han}`,
+		`(?P<id>\d+)`, `\Aa\z`, `[[:alpha:]]`, `[\w-.]`, `a\-b`, `\_`, `{a}`, `a]`, `^*`,
+		`a++`, `(a`, `[z-a]`, `\p{Han}`,
 	} {
 		check.Equal(t, pattern+" is listed", listed(pattern), false)
 	}

@@ -15,7 +15,9 @@ func TestAListedNameIsValidAndLeadsToItsToolAlone(t *testing.T) {
 	t.Parallel()
 	valid := regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 	long := strings.Repeat("long", 20)
-	tools := []string{"c", "_c", "b__c", "b.c", "b_c", "b/c", "検索", "取得", long + "1", long + "2", "b_c--0123456789ab"}
+	tools := []string{
+		"c", "_c", "b__c", "b.c", "b_c", "b/c", "検索", "取得", long + "1", long + "2", "b_c--0123456789ab",
+	}
 	keys := map[string]string{}
 	for _, prefix := range []string{"a", "a_", "a__b", "a.b", "a b", "1a", "服务", long} {
 		for _, tool := range tools {

@@ -58,7 +58,9 @@ func TestWhatRealClientsSendIsAnswered(t *testing.T) {
 		rig.Equal(t, "the status of "+c.body, reply.Status, http.StatusOK)
 		rig.Contains(t, "the answer to "+c.body, reply.Body, c.want)
 	}
-	for _, method := range []string{"notifications/initialized", "initialized", "notifications/progress", "notifications/x"} {
+	for _, method := range []string{
+		"notifications/initialized", "initialized", "notifications/progress", "notifications/x",
+	} {
 		reply := w.PostMCP(w.key.Secret, "/mcp", `{"jsonrpc":"2.0","method":"`+method+`"}`)
 		rig.Equal(t, "the status and body for "+method, []any{reply.Status, reply.Body}, []any{http.StatusAccepted, ""})
 	}

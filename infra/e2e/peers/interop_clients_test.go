@@ -89,7 +89,8 @@ func TestRealClientsListAndCallAtMCP(t *testing.T) {
 	r := rig.New(t)
 	var definitions []string
 	for i, schema := range oddSchemas {
-		definitions = append(definitions, fmt.Sprintf(`{"name":"get.%d","inputSchema":%s,"outputSchema":%[2]s}`, i, schema))
+		definitions = append(definitions,
+			fmt.Sprintf(`{"name":"get.%d","inputSchema":%s,"outputSchema":%[2]s}`, i, schema))
 	}
 	calls := []rig.Object{{"name": "desk__get_ticket", "arguments": rig.Object{"id": "1"}}}
 	for i, odd := range oddResults {
@@ -108,7 +109,8 @@ func TestRealClientsListAndCallAtMCP(t *testing.T) {
 			}
 			out := runClient(t, client, r.URL+"/mcp", key, calls...)
 
-			rig.Equal(t, "tools and results", []int{len(out.Tools), len(out.Results)}, []int{3 + len(definitions), len(calls)})
+			rig.Equal(t, "tools", len(out.Tools), len(rig.Helpdesk())+len(definitions))
+			rig.Equal(t, "results", len(out.Results), len(calls))
 			for i, result := range out.Results {
 				rig.Contains(t, fmt.Sprint("the result of ", calls[i]["name"]), result, "Priya")
 			}
