@@ -8,9 +8,11 @@ import (
 
 func TestRouteHeadersThatProvidersWant(t *testing.T) {
 	err := checkRouteHeaders(map[string]string{
-		"anthropic-workspace-id": "wrkspc_01JwQvzr7rXLA5AGx3HKfFUJ", "anthropic-beta": "context-1m-2025-08-07,files-api-2025-04-14",
-		"OpenAI-Organization": "org-Zk3vQ8mWx2LpT7nRb5YcHd9J", "OpenAI-Project": "proj_Qm4Xv8Lr2TzK9bWn6YdPc3Hs",
-		"HTTP-Referer": "https://app.example.com", "X-Title": "Basic support", "extra-parameters": "pass-through",
+		"anthropic-workspace-id": "wrkspc_01JwQvzr7rXLA5AGx3HKfFUJ",
+		"anthropic-beta":         "context-1m-2025-08-07,files-api-2025-04-14",
+		"OpenAI-Organization":    "org-Zk3vQ8mWx2LpT7nRb5YcHd9J", //nolint:misspell // OpenAI's word.
+		"OpenAI-Project":         "proj_Qm4Xv8Lr2TzK9bWn6YdPc3Hs",
+		"HTTP-Referer":           "https://app.example.com", "X-Title": "Basic support", "extra-parameters": "pass-through",
 		"x-goog-user-project": "acme-prod-401217", "X-Amzn-Bedrock-Trace": "ENABLED",
 		"x-ms-client-request-id": "0f8fad5b-d9cb-469f-a165-70867728950e", "User-Agent": "acme/1.2",
 	})

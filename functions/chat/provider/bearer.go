@@ -20,4 +20,6 @@ func (r Route) Authorize(req *http.Request) {
 	}
 }
 
-func isJWT(token string) bool { return strings.HasPrefix(token, "eyJ") && strings.Count(token, ".") == 2 }
+func isJWT(token string) bool {
+	return strings.HasPrefix(token, "eyJ") && strings.Count(token, ".") == 2
+}

@@ -220,6 +220,7 @@ func TestRefusalsOfResponsesAreMended(t *testing.T) {
 	t.Parallel()
 	w := behindResponses(t)
 	for _, c := range []struct{ effort, objectsTo, words string }{
+		//nolint:misspell // OpenAI's words.
 		{"low", `"summary":"auto"`, "Your organization must be verified to generate reasoning summaries."},
 		{"none", `"none"`, "Unsupported value: 'none' is not supported with the 'scripted' model. Supported values are: 'low' and 'high'."},
 		{"high", `"temperature"`, "Unsupported parameter: 'temperature' is not supported with this model."},

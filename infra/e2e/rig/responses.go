@@ -58,7 +58,7 @@ func (p *Prompt) readResponses() error {
 	case p.Counting && (in.Store != nil || in.Include != nil || in.MaxTokens != nil || in.User != ""):
 		return errors.New("unknown parameter in a count")
 	case !p.Counting && (in.Store == nil || *in.Store):
-		return errors.New("store must be false in this organization")
+		return errors.New("store must be false for this account")
 	case in.MaxTokens != nil && *in.MaxTokens < 16:
 		return errors.New("invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16")
 	case len(in.User) > 64:
