@@ -5,39 +5,127 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"toolgate/infra/check/strict"
 	"toolgate/infra/e2e/rig"
+	"toolgate/shared/api"
+	"toolgate/shared/mcpclient"
+	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
+	"toolgate/shared/toolname"
 )
 
-// TestSchemaCorpus offers and calls each tool of a JSON Lines file, whose rows have name, description and input_schema.
+// TestSchemaCorpus offers and calls each tool of JSON Lines files, whose rows have name, description and input_schema.
 func TestSchemaCorpus(t *testing.T) {
 	t.Parallel()
-	path := os.Getenv("TOOLGATE_SCHEMA_CORPUS")
-	if path == "" {
+	paths := filepath.SplitList(os.Getenv("TOOLGATE_SCHEMA_CORPUS"))
+	if len(paths) == 0 {
 		t.Skip("TOOLGATE_SCHEMA_CORPUS does not name a JSON Lines file of tools")
 	}
-	r, desk := setUp(t)
-	var tools, called int
+	eachRoute(t, func(t *testing.T, r *rig.Rig) {
+		desk := newDesk(r)
+		for _, path := range paths {
+			var total tally
+			var tools int
+			for _, list := range readLists(t, path) {
+				tools += len(list)
+				total.add(useAll(t, r, desk, list))
+			}
+			t.Logf("%s: of %d tools, %d were shown as they are, %d adapted, and %d left out; %d were called",
+				filepath.Base(path), tools, total.unchanged, total.adapted, tools-total.unchanged-total.adapted, total.called)
+			if tools == 0 || total.called != tools {
+				t.Fail()
+			}
+		}
+	})
+}
+
+// readLists returns a file's tools in lists such as a server could have.
+func readLists(t *testing.T, path string) [][]definition {
+	t.Helper()
+	const listLength = 30
+	grouped := [][]definition{nil}
 	for line := range bytes.Lines(rig.Must(os.ReadFile(path))(t)) {
 		var tool definition
 		if err := json.Unmarshal(line, &tool); err != nil {
 			t.Fatal(err)
 		}
-		tools++
-		if slices.Equal(use(t, r, desk, tool, exampleArguments(t, tool.Schema)), []string{"ok"}) {
-			called++
+		last := &grouped[len(grouped)-1]
+		if len(*last) == listLength || slices.ContainsFunc(*last, func(d definition) bool { return d.Name == tool.Name }) {
+			grouped = append(grouped, []definition{tool})
+		} else {
+			*last = append(*last, tool)
 		}
 	}
-	t.Logf("%d of %d tools were offered and called", called, tools)
-	if tools == 0 || called != tools {
-		t.Fail()
+	return grouped
+}
+
+// eachRoute runs a test behind each provider, each profile of Chat Completions, and Amazon Nova.
+func eachRoute(t *testing.T, test func(*testing.T, *rig.Rig)) {
+	t.Helper()
+	routes := map[string]func(*rig.Rig){"nova": func(r *rig.Rig) {
+		r.Behind(converse).ChangeRoute(rig.ModelName, api.ModelRoutePatch{UpstreamModel: new("us.amazon.nova-pro-v1:0")})
+	}}
+	for _, provider := range rig.Providers {
+		routes[provider] = func(r *rig.Rig) { r.Behind(provider) }
 	}
+	for _, profile := range strict.Profiles {
+		routes[string(profile)] = func(r *rig.Rig) { r.Model.Imitate(profile) }
+	}
+	each(t, routes, func(t *testing.T, route func(*rig.Rig)) {
+		r := rig.New(t)
+		route(r)
+		test(t, r)
+	})
+}
+
+// A tally counts tools by the schema that a model was shown, and those whose arguments reached the server.
+type tally struct{ unchanged, adapted, called int }
+
+func (sum *tally) add(more tally) {
+	sum.unchanged += more.unchanged
+	sum.adapted += more.adapted
+	sum.called += more.called
+}
+
+// useAll lists the tools, and has the model call them all in one round.
+func useAll(t *testing.T, r *rig.Rig, s *rig.Server, tools []definition) (counted tally) {
+	t.Helper()
+	var calls, want []string
+	for _, tool := range tools {
+		arguments := exampleArguments(t, tool.Schema)
+		adapted := rig.Must(schema.Adapt([]byte(tool.Schema), schema.Offer([]byte(tool.Schema))))(t)
+		calls = append(calls, toolname.Alias("desk", tool.Name), adapted.ForModel(arguments))
+		want = append(want, tool.Name+" "+arguments)
+	}
+	listTools(s, tools...)
+	r.Model.Plays(rig.Use(calls...))
+	r.Advance(mcpclient.CacheTTL + time.Second)
+	r.Chat(ask(s, unasked)).OK()
+
+	prompt := r.Model.Last()
+	for i, tool := range tools {
+		switch at := slices.Index(prompt.ToolNames(), calls[2*i]); {
+		case at < 0:
+		case bytes.Equal(rawjson.Canonical([]byte(prompt.Tools[at].Function.Parameters)), rawjson.Canonical([]byte(tool.Schema))):
+			counted.unchanged++
+		default:
+			counted.adapted++
+		}
+		if result := prompt.Results()[i]; result == want[i] {
+			counted.called++
+		} else {
+			t.Errorf("the result of %s is %.500s", want[i], result)
+		}
+	}
+	return counted
 }
 
 // A shape is what example reads of a schema.

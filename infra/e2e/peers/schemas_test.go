@@ -3,7 +3,6 @@ package peers_test
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,15 +21,7 @@ type definition struct {
 // use lists one tool and has the model call it with each of the arguments. It returns the reply's statuses.
 func use(t *testing.T, r *rig.Rig, s *rig.Server, tool definition, arguments ...string) (statuses []string) {
 	t.Helper()
-	s.Intercept(func(w http.ResponseWriter, req rig.Request) bool {
-		switch req.Method {
-		case "tools/list":
-			req.Respond(w, string(rig.Object{"tools": []rig.Object{{"name": tool.Name, "description": tool.Description, "inputSchema": tool.Schema}}}.JSON()))
-		case "tools/call":
-			req.Respond(w, textResult(req.Params.Name+" "+string(req.Params.Arguments)))
-		}
-		return strings.HasPrefix(req.Method, "tools/")
-	})
+	listTools(s, tool)
 	r.Model.Script(func(p rig.Prompt) rig.Say {
 		if n := len(p.Results()); n < len(arguments) && len(p.Tools) == 1 {
 			return rig.Use(p.ToolNames()[0], arguments[n])
