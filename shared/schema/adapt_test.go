@@ -115,7 +115,9 @@ func TestPlain(t *testing.T) {
 			`{"type":"object","title":"T","additionalProperties":false,"properties":{"a":{"type":"string"}},"minProperties":1}`,
 			with(`{"type":"string","description":"About all the arguments: (minProperties: 1)"}`),
 		},
-		"no arguments": {`{"type":"object"}`, `{"type":"object","properties":{}}`},
+		"null at the root":  {`{"type":"null"}`, `{"type":"object","properties":{}}`},
+		"malformed members": {`{"type":"object","properties":{"":""},"required":null}`, `{"type":"object","properties":{}}`},
+		"no arguments":      {`{"type":"object"}`, `{"type":"object","properties":{}}`},
 	} {
 		adapt(t, c.raw)
 		check.Equal(t, name, string(schema.Plain([]byte(c.raw))), c.want)
@@ -178,6 +180,7 @@ func TestArgumentsAreMappedBack(t *testing.T) {
 		"in a branch":      {`{"oneOf":[{"required":["b"]},` + odd + `]}`, `{"@":1}`},
 		"free-form keys":   {`{"properties":{"$top":{},"a":{"type":"object"}}}`, `{"@":{"%":1},"a":{"%":2},"top":3}`},
 		"recursion":        {`{"properties":{"$top":{"$ref":"#"}}}`, nest(`{"@":`, `{}`, `}`, 6)},
+		"in a part":        {with(`{"allOf":[{"required":["b"]},` + odd + `]}`), `{"a":{"@":1}}`},
 		"bare properties":  {`{"$top":{"type":"integer"}}`, `{"@":1}`},
 	} {
 		adapted := adapt(t, c.schema)

@@ -9,8 +9,8 @@ import (
 
 // These bound the work and the growth that joining schemas can cause.
 const (
-	maxJoined      = 32   // The parts of an allOf.
-	maxCopiedBytes = 1024 // What is copied into all the branches of an anyOf.
+	maxJoinedBytes = 512 << 10 // What joining an allOf reads: its schema, once for each part.
+	maxCopiedBytes = 1024      // What is copied into all the branches of an anyOf.
 )
 
 // isAnnotation reports whether a keyword rules no value out.
@@ -66,7 +66,7 @@ func matchesNothing(branch rawjson.Value) bool { return isEmpty(object(branch).G
 // joinParts moves the parts of a schema's allOf up into it.
 func joinParts(s rawjson.Object) rawjson.Object {
 	parts := elements(s.Get("allOf"))
-	if len(parts) > maxJoined {
+	if len(parts)*len(s.JSON()) > maxJoinedBytes {
 		return tell(s, named("allOf"))
 	}
 	s = s.Without("allOf")

@@ -97,8 +97,9 @@ func mayHaveType(decoded any, name string) bool {
 // shareProperties lets each part of an allOf take the properties of the others. Zod writes
 // an intersection as parts that each forbid any further property, which nothing can meet.
 func shareProperties(s map[string]any) {
+	const maxParts = 8 // The work grows with the square of their number.
 	parts, _ := s["allOf"].([]any)
-	if len(parts) > maxJoined {
+	if len(parts) > maxParts {
 		return
 	}
 	for _, part := range parts {

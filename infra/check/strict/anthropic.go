@@ -2,7 +2,6 @@ package strict
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 	"strings"
 	"sync"
@@ -63,7 +62,9 @@ func BedrockTool(modelID, name string, inputSchema []byte) error {
 func BedrockToolAt(index int, modelID, name string, inputSchema []byte) error {
 	const fromModel = "The model returned the following errors: "
 	var root subschema
-	if json.Unmarshal(inputSchema, &root.keywords) != nil || root.text("type") != "object" {
+	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(inputSchema)) // What is no JSON has no type.
+	root.keywords, _ = document.(map[string]any)
+	if root.text("type") != "object" {
 		return refuse("The value at toolConfig.tools.%d.toolSpec.inputSchema.json.type must be one of the following: object.", index)
 	}
 	if err := wellFormed(inputSchema); err != nil {
