@@ -53,11 +53,6 @@ func AnthropicTool(_ string, inputSchema []byte) error {
 	})
 }
 
-// BedrockTool is BedrockToolAt for a request's first tool.
-func BedrockTool(modelID, name string, inputSchema []byte) error {
-	return BedrockToolAt(0, modelID, name, inputSchema)
-}
-
 // BedrockToolAt refuses a tool that Bedrock's Converse would, or the model behind it.
 func BedrockToolAt(index int, modelID, name string, inputSchema []byte) error {
 	const fromModel = "The model returned the following errors: "

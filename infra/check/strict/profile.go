@@ -22,11 +22,6 @@ const (
 // Profiles are all of them.
 var Profiles = []Profile{Azure, Gemini, Mistral, DeepSeek, Groq, OpenRouter, Moonshot, Ollama, VLLM, LlamaCPP}
 
-// CheckTool is CheckToolAt for a request's first tool.
-func (p Profile) CheckTool(name, description string, parameters []byte) error {
-	return p.CheckToolAt(0, name, description, parameters)
-}
-
 // CheckToolAt refuses a function that the provider would. The error is the provider's whole message.
 // Every profile has OpenAI's rules, after its own.
 func (p Profile) CheckToolAt(index int, name, description string, parameters []byte) error {

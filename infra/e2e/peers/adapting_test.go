@@ -155,3 +155,18 @@ func TestAwkwardToolsOnEveryProvider(t *testing.T) {
 		rig.Equal(t, "tools called", useAll(t, r, newDesk(r), tools).called, len(tools))
 	})
 }
+
+func TestASecretIsKeptNoLongerUnderAnAlias(t *testing.T) {
+	t.Parallel()
+	copiesStored := func(property, written string) int {
+		r, desk := setUp(t)
+		listTools(desk, toolWith("sign_in", `"`+property+`":{"type":"string"}`))
+		callsOnce(r, `{"`+written+`":"hunter2"}`)
+		request := ask(desk, rig.Object{"require_approval": "always"})
+		pause := r.Chat(request)
+		r.Chat(request.Then(pause.Message(), rig.Approve(pause.Paused(1)[0].ID, true))).OK()
+		return strings.Count(r.Storage.Written(), `\"hunter2\"`)
+	}
+	// A pause needs the secret for a while. What outlasts the pause is stored without it.
+	rig.Equal(t, "copies", copiesStored("user[password]", "<user_password>"), copiesStored("password", "password"))
+}
