@@ -37,12 +37,29 @@ func (e Ending) arguments() []string {
 			}
 		}
 	}
-	var arguments []string
+	arguments := e.reportedArguments()
 	for _, call := range calls {
 		arguments = append(arguments, call.Arguments)
 		if call.Approval != nil {
 			arguments = append(arguments, call.Approval.Arguments)
 		}
+	}
+	return arguments
+}
+
+// reportedArguments returns those that have the real names of a tool's properties, where the history may have aliases.
+func (e Ending) reportedArguments() (arguments []string) {
+	for _, call := range e.Calls {
+		arguments = append(arguments, call.Arguments)
+	}
+	if e.Turn == nil {
+		return arguments
+	}
+	for _, call := range e.Turn.Unreported {
+		arguments = append(arguments, call.Arguments)
+	}
+	for _, slot := range e.Turn.Open {
+		arguments = append(arguments, slot.Call.Arguments)
 	}
 	return arguments
 }
