@@ -61,8 +61,7 @@ func declaredNames(root rawjson.Object) (declared []string) {
 		for _, property := range object(s.Get("properties")) {
 			declared = append(declared, property.Name)
 		}
-		rewriteSubschemas(s, visit)
-		return nil
+		return rewriteSubschemas(s, visit)
 	}
 	visit(root)
 	return declared
