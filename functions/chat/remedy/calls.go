@@ -19,8 +19,8 @@ func withObjectArguments(m message, _ string) message {
 		if function == nil || strings.HasPrefix(written, "{") && rawjson.Value(written).IsValid(rawjson.Lenient) {
 			return call
 		}
-		arguments := provider.Field("invalid_json", provider.Text(written))
-		return with(call, "function", with(function, "arguments", rawjson.String(string(rawjson.Object(arguments).JSON()))).JSON())
+		arguments := rawjson.Object(provider.Field("invalid_json", provider.Text(written))).JSON()
+		return with(call, "function", with(function, "arguments", rawjson.String(string(arguments))).JSON())
 	})
 }
 

@@ -62,7 +62,8 @@ func (a *attempt) holdToChoice(asked conv.Prompt, answer conv.Answer) conv.Answe
 	}
 	switch isOther := callsOtherThan(asked.Choice.Name); {
 	case lacksCall(answer):
-		answer.Warnings = append(answer.Warnings, ignored("The model's provider ignored tool_choice, and the model called no tool."))
+		answer.Warnings = append(answer.Warnings,
+			ignored("The model's provider ignored tool_choice, and the model called no tool."))
 	case namesTool(asked) && slices.ContainsFunc(answer.Message.Blocks, isOther):
 		answer.Message.Blocks = slices.DeleteFunc(answer.Message.Blocks, isOther)
 		answer.Warnings = append(answer.Warnings, ignored(fmt.Sprintf(

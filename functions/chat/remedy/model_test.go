@@ -60,7 +60,7 @@ func TestEachWordingGetsItsMend(t *testing.T) {
 			messages(hi + `,{"role":"user","content":[{"type":"image_url"}]}`),
 			messages(`{"role":"user","content":[{"type":"text","text":"Hi"},{"type":"image_url"}]}`),
 		},
-		{"Unrecognized request argument supplied: reasoning_effort", options, `{"messages":[` + hi + `],"user":"u","stop":["x"],"top_p":1}`},
+		{"Unrecognized request argument supplied: reasoning_effort", options, `{"messages":[` + hi + `],"user":"u","stop":["x"],"top_p":1}`}, //nolint:misspell // OpenAI's word.
 		{`"tiny" does not support thinking`, options, `{"messages":[` + hi + `],"user":"u","stop":["x"],"top_p":1}`},
 		{"reasoning_effort: Input should be 'low', 'medium' or 'high'", options, `{"messages":[` + hi + `],"user":"u","stop":["x"],"top_p":1,"reasoning_effort":"high"}`},
 		{"property 'top_p' is unsupported, did you mean 'user'?", options, `{"messages":[` + hi + `],"user":"u","stop":["x"],"reasoning_effort":"max"}`},

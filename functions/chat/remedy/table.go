@@ -7,14 +7,15 @@ import (
 
 // unknownField is how providers say that they do not take a field. The field's name is somewhere near.
 var unknownField = saying(
-	`unsupported`, `not support`, `n't support`, `unknown (name|field|param|arg)`, `unrecognized`, `unexpected`,
+	`unsupported`, `not support`, `n't support`, `unknown (name|field|param|arg)`, `unrecogni[sz]ed`, `unexpected`,
 	`extra (inputs|fields|param)`, `extra_forbidden`, `not (allowed|permitted)`, `is deprecated`,
 	`only .{1,20} is allowed`, `cannot both be`,
 )
 
 // narrowSchemas is how providers say that they take only a part of JSON Schema.
 var narrowSchemas = []string{
-	`function_?declaration`, `flavored json schema`, `tools\.function\.parameters`, `extraneous key.*inputschema|inputschema.*extraneous key`,
+	`function_?declaration`, `flavou?red json schema`, `tools\.function\.parameters`,
+	`extraneous key.*inputschema|inputschema.*extraneous key`,
 	`schema conversion failed`, `failed to parse grammar`,
 }
 

@@ -26,8 +26,8 @@ func noteTruncation(p conv.Prompt, answer conv.Answer) conv.Answer {
 	if fillsContext || read < fewestTokens(p) {
 		answer.Warnings = append(answer.Warnings, conv.Warning{
 			Code: "prompt_truncated",
-			Message: fmt.Sprintf("Ollama read only %d tokens, so it seems to have dropped part of the prompt to fit its context. "+
-				"Raise OLLAMA_CONTEXT_LENGTH or the model's num_ctx, or shorten the prompt.", read),
+			Message: fmt.Sprintf("Ollama read only %d tokens, so it seems to have dropped part of the prompt "+
+				"to fit its context. Raise OLLAMA_CONTEXT_LENGTH or the model's num_ctx, or shorten the prompt.", read),
 		})
 	}
 	return answer
