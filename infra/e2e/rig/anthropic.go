@@ -67,7 +67,8 @@ func (p *Prompt) readMessages() error {
 	case p.HTTP.Header.Get("Anthropic-Version") == "":
 		return errors.New("anthropic-version: header is required")
 	case p.HTTP.Header.Get("X-Api-Key") == OrganisationKey && p.HTTP.Header.Get("Anthropic-Workspace-Id") == "":
-		return errors.New("this API key is not scoped to a workspace, so this request must include the anthropic-workspace-id header")
+		return errors.New("this API key is not scoped to a workspace, " +
+			"so this request must include the anthropic-workspace-id header")
 	case strings.Contains(string(in.Context), "clear_thinking_") && in.Thinking.Type == "disabled":
 		return errors.New("`clear_thinking_20251015` strategy requires `thinking` to be enabled or adaptive")
 	case in.Model == "", !p.Counting && in.MaxTokens == nil:

@@ -148,7 +148,8 @@ func (p *Prompt) readConverse() error {
 	d := converseDialogue{dialogue: dialogue{thinking: in.AdditionalModelRequestFields.Thinking, maxTokens: in.InferenceConfig.MaxTokens}}
 	d.sampling.temperature, d.sampling.topK = in.InferenceConfig.Temperature, in.AdditionalModelRequestFields.TopK
 	d.sampling.topP, d.effort = in.InferenceConfig.TopP, in.OutputConfig.Effort
-	if err := cmp.Or(d.readTools(p, in.conversePrompt), d.readTurns(in.conversePrompt), d.checkFamily(p, in), d.check(p)); err != nil {
+	err := cmp.Or(d.readTools(p, in.conversePrompt), d.readTurns(in.conversePrompt), d.checkFamily(p, in), d.check(p))
+	if err != nil {
 		return err
 	}
 	if in.ToolConfig == nil && len(p.Results()) > 0 {

@@ -163,7 +163,7 @@ func ThinkInBudget(p *conv.Prompt) string {
 	setEffort(p, "")
 	if budget == 0 || limit > 0 && limit <= MinBudget {
 		stopThinking(p, disabled)
-		return "This model thinks only within a budget, which the request leaves no room for, so thinking was turned off."
+		return "This model thinks only within a budget, which the request has no room for, so thinking was turned off."
 	}
 	setThinking(p, enabled, conv.Reasoning{Budget: budget})
 	return fmt.Sprintf("This model has no adaptive thinking, so it was given a budget of %d tokens.", budget)

@@ -92,7 +92,8 @@ func (c *collector) start(index string, in rawjson.Object) {
 		c.Add(part, in.Text("thinking"))
 		part.Seal.WriteString(in.Text("signature"))
 	case "tool_use":
-		call := &conv.Call{ID: in.Text("id"), Name: in.Text("name"), Arguments: claude.Input(in.Get("input")), Native: others("id", "name", "input")}
+		call := &conv.Call{ID: in.Text("id"), Name: in.Text("name"), Native: others("id", "name", "input")}
+		call.Arguments = provider.ReadPiece(in.Get("input")).Text
 		if provider.Inner(in, "caller").Text("type") == "direct" { // As every call is, unless it says otherwise.
 			call.Native = others("id", "name", "input", "caller")
 		}
@@ -130,8 +131,11 @@ func (c *collector) extend(index string, delta rawjson.Object) error {
 	case kind == "thinking_delta" && part.Thinking != nil:
 		c.Add(part, delta.Text("thinking"))
 		return c.Spend(0)
-	case kind == "input_json_delta" && (part.Call != nil || part.Kind == conv.KindNative):
-		c.Add(part, claude.Input(delta.Get("partial_json")))
+	case kind == "input_json_delta" && part.Call != nil:
+		c.AddInput(part, delta.Get("partial_json"))
+		return c.Spend(0)
+	case kind == "input_json_delta" && part.Kind == conv.KindNative:
+		c.Add(part, delta.Text("partial_json"))
 		return c.Spend(0)
 	case kind == "signature_delta":
 		part.Seal.WriteString(delta.Text("signature"))

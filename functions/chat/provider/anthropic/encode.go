@@ -20,7 +20,9 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 	asSent := own(p.Native)
 	history, err := claude.Arrange(p.Messages, claude.Rules{
 		LaterSystem: asSent != nil,
-		Replays:     func(b conv.Block) bool { return claude.IsUnmarked(b) && (claude.IsSigned(b) || wantsUnsigned(model)) },
+		Replays: func(b conv.Block) bool {
+			return claude.IsUnmarked(b) && (claude.IsSigned(b) || wantsUnsigned(model))
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -41,7 +43,8 @@ func encodePrompt(model string, p conv.Prompt) (rawjson.Object, error) {
 		turns[i] = provider.Field("role", provider.Text(string(turn.Role))).With("content", content).And(own(turn.Native)).JSON()
 	}
 	budget, _ := provider.Tokens(provider.Inner(asSent, "thinking"), "budget_tokens")
-	body := provider.Field("model", provider.Text(model)).With("max_tokens", provider.Count(claude.AnswerTokens+budget)).
+	body := provider.Field("model", provider.Text(model)).
+		With("max_tokens", provider.Count(claude.AnswerTokens+budget)).
 		With("system", system).With("messages", rawjson.Array(turns)).And(encodeTools(p, history)).With("stream", provider.Flag(p.Stream))
 	if asSent == nil {
 		options, err := encodeOptions(model, p.Options, history)

@@ -68,6 +68,7 @@ func TestArgumentsAreTakenOnlyBeyondDoubt(t *testing.T) {
 		"in the start, then {}":   {[]string{full, more(0, "{}"), stop, use, end}, called},
 		"different in each":       {[]string{full, more(0, two), stop, use, end}, "doubt"},
 		"{} first":                {[]string{get, more(0, "{}"), more(0, one), stop, use, end}, called},
+		"all so far, each time":   {[]string{get, more(0, `{"n"`), more(0, one), stop, use, end}, called},
 		"twice":                   {[]string{get, more(0, one), more(0, one), stop, use, end}, called},
 		"after the block's stop":  {[]string{get, stop, more(0, one), use, end}, called},
 		"around text":             {[]string{get, more(0, `{"n"`), text, more(0, ":1}"), stop, use, end}, called + " Hi."},

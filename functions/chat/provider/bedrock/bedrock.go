@@ -77,7 +77,8 @@ func (m Model) Count(ctx context.Context, prompt conv.Prompt) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	reply, err := m.send(ctx, geography.ReplaceAllString(m.Name, ""), "count-tokens", wrap("input", wrap("converse", out.input)).JSON())
+	body := wrap("input", wrap("converse", out.input)).JSON()
+	reply, err := m.send(ctx, geography.ReplaceAllString(m.Name, ""), "count-tokens", body)
 	if err != nil {
 		return 0, err
 	}

@@ -42,7 +42,8 @@ func (e *encoder) marked(list []provider.Fields, cache *conv.Cache) []provider.F
 
 func (e *encoder) blocks(blocks []conv.Block) ([]provider.Fields, error) {
 	var out []provider.Fields
-	unmarkable := e.nova && slices.ContainsFunc(blocks, func(b conv.Block) bool { return b.Call != nil || b.Result != nil })
+	isOfTool := func(b conv.Block) bool { return b.Call != nil || b.Result != nil }
+	unmarkable := e.nova && slices.ContainsFunc(blocks, isOfTool)
 	for _, block := range blocks {
 		encoded, err := e.block(block)
 		if err != nil {

@@ -103,7 +103,7 @@ func (c *collector) extend(index string, in rawjson.Object) error {
 		c.redacted[part] = append(c.redacted[part], more...)
 		return c.Spend(len(more) + len(thought.Get("signature")))
 	case in.Get("toolUse") != nil && c.CallAt(index) != nil:
-		c.Add(c.CallAt(index), claude.Input(provider.Inner(in, "toolUse").Get("input")))
+		c.AddInput(c.CallAt(index), provider.Inner(in, "toolUse").Get("input"))
 	case len(in) > 0:
 		return provider.Unusable("it holds content that is neither text, reasoning nor a call")
 	}

@@ -25,7 +25,7 @@ func isNova(model string) bool { return named(model, "amazon.nova") }
 
 // isFirstNova reports whether a model is of Nova's first generation, which does not reason.
 func isFirstNova(model string) bool {
-	return named(model, "amazon.nova-micro", "amazon.nova-lite", "amazon.nova-pro", "amazon.nova-premier", "amazon.nova:1")
+	return isNova(model) && named(model, "nova-micro", "nova-lite", "nova-pro", "nova-premier", "nova:1")
 }
 
 func isLlama(model string) bool   { return named(model, "meta.llama") }
@@ -122,7 +122,9 @@ func separate(model string, turns []conv.Message) []conv.Message {
 		if turn.Role == conv.Assistant { // Calls must be followed at once by their results.
 			first, between, second = rest, conv.User, alone
 		}
-		out = append(out, conv.Message{Role: turn.Role, Blocks: first}, silence(between), conv.Message{Role: turn.Role, Blocks: second})
+		out = append(out,
+			conv.Message{Role: turn.Role, Blocks: first}, silence(between),
+			conv.Message{Role: turn.Role, Blocks: second})
 	}
 	return out
 }

@@ -3,10 +3,7 @@ package claude
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
@@ -15,12 +12,11 @@ import (
 
 const noArguments = "{}"
 
-// Input returns the text of a call's input. Some servers send the object as a string.
-func Input(input rawjson.Value) string {
-	if text, isText := rawjson.Text(input); isText || rawjson.Absent(input) {
-		return text
-	}
-	return string(input)
+// AddInput adds a piece to a call's arguments.
+func (r *Reply) AddInput(call *Part, input rawjson.Value) {
+	piece := provider.ReadPiece(input)
+	call.input.Add(piece)
+	r.size += piece.Size()
 }
 
 // isStartedAgainBy reports whether the start of a call only goes on with this open one.
@@ -30,7 +26,7 @@ func (p *Part) isStartedAgainBy(call *conv.Call) bool {
 		return false
 	}
 	isSame := call.ID != "" && call.ID == p.Call.ID && call.Name == p.Call.Name
-	return call.Name == "" || isSame && !conv.IsObject(p.Body.String())
+	return call.Name == "" || isSame && (p.input.IsEmpty() || p.input.IsMidway())
 }
 
 // isBlank reports whether arguments say nothing, like the placeholder that a block starts with.
@@ -44,34 +40,18 @@ func isBlank(arguments string) bool {
 }
 
 // arguments returns a call's arguments, and whether its start and its deltas agree on them.
-// Servers put them in either place or in both, and some send {} before them or send them twice.
+// Servers put them in either place, or in both.
 func (p *Part) arguments() (_ string, agreed bool) {
-	versions := slices.DeleteFunc(append(objectsIn(p.Body.String()), p.Call.Arguments), isBlank)
-	if len(versions) == 0 {
+	atStart, streamed := p.Call.Arguments, p.input.Text()
+	switch {
+	case isBlank(atStart) && isBlank(streamed):
 		return noArguments, true
+	case isBlank(atStart):
+		return streamed, true
+	case isBlank(streamed):
+		return atStart, true
 	}
-	first := versions[0]
-	differs := func(other string) bool {
-		return !bytes.Equal(rawjson.Canonical(rawjson.Value(other)), rawjson.Canonical(rawjson.Value(first)))
-	}
-	return first, !slices.ContainsFunc(versions[1:], differs)
-}
-
-// objectsIn returns the JSON objects that follow each other in a text. Any other text is returned whole.
-func objectsIn(text string) []string {
-	var objects []string
-	values := jsontext.NewDecoder(strings.NewReader(text), rawjson.Lenient)
-	for values.PeekKind() == '{' {
-		object, err := values.ReadValue()
-		if err != nil {
-			break
-		}
-		objects = append(objects, string(object))
-	}
-	if strings.TrimSpace(text[values.InputOffset():]) != "" {
-		return []string{text}
-	}
-	return slices.Compact(objects)
+	return streamed, bytes.Equal(rawjson.Canonical(rawjson.Value(atStart)), rawjson.Canonical(rawjson.Value(streamed)))
 }
 
 // CheckCalls returns an error if a call that would be made may have other arguments than the model wrote.
@@ -87,7 +67,7 @@ func (r *Reply) CheckCalls() error {
 			continue
 		}
 		arguments, agreed := part.arguments()
-		none := arguments == noArguments && !conv.IsObject(part.Body.String())
+		none := arguments == noArguments && part.input.IsBlank()
 		switch {
 		case part.Call.Name == "":
 			strayArguments = strayArguments || !none

@@ -80,7 +80,8 @@ func Arrange(messages []conv.Message, rules Rules) (*History, error) {
 		}
 	}
 	for i, turn := range h.Turns {
-		if len(turn.Blocks) == 0 && turn.Role == conv.User { // Without it, the model would go on with its own last message.
+		// Without the user's turn, the model would go on with its own last message.
+		if len(turn.Blocks) == 0 && turn.Role == conv.User {
 			h.Turns[i].Blocks = []conv.Block{conv.Text(Nothing)}
 		}
 	}

@@ -41,7 +41,8 @@ func Think(model string, o conv.Options, h *History) (Plan, error) {
 	case r.Budget > 0:
 		plan.Effort = "" // The budget says as much, and most of these models refuse an effort.
 	case o.MaxTokens > 0 && o.MaxTokens <= adapt.MinBudget:
-		return Plan{}, conv.Untranslatable("reasoning_effort", "Reasoning within a limit of 1024 output tokens or fewer")
+		return Plan{}, conv.Untranslatable("reasoning_effort",
+			"Reasoning within a limit of 1024 output tokens or fewer")
 	default:
 		plan = Plan{Budget: adapt.BudgetFor(r.Effort, o.MaxTokens)}
 	}

@@ -42,9 +42,10 @@ type Reply struct {
 // A Part is a block as far as it has come. A call's Arguments are those that its start had.
 type Part struct {
 	conv.Block
-	Body strings.Builder // Its text, thinking or arguments.
+	Body strings.Builder // Its text or thinking, or the input of one of the provider's own tools.
 	Seal strings.Builder // Its signature.
 
+	input   provider.Arguments // Those of a call's deltas.
 	index   string
 	stopped bool // The provider said that it had ended.
 }
