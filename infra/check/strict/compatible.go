@@ -1,12 +1,14 @@
 package strict
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 )
+
+// A number is one in a decoded schema.
+type number interface{ Float64() (float64, error) }
 
 // A refusal is a provider's message, in its own words.
 type refusal string
@@ -83,6 +85,8 @@ func gemini(index int) rule {
 }
 
 // moonshot has the rules of Moonshot's validator at its level "strict".
+//
+//nolint:misspell // The provider's own words.
 func moonshot(s subschema) error {
 	problem := moonshotProblem(s)
 	if problem == "" {
@@ -128,7 +132,7 @@ func ollama(s subschema) error {
 		return refuse(cannot, "array", "type")
 	}
 	for _, value := range s.list("enum") {
-		if _, isNumber := value.(json.Number); isNumber {
+		if _, isNumber := value.(number); isNumber {
 			return refuse(cannot, "number", "enum")
 		}
 	}
@@ -148,6 +152,8 @@ func vLLM(s subschema) error {
 }
 
 // llamaCPP turns all of a request's schemas into one grammar.
+//
+//nolint:misspell // The provider's own words.
 func llamaCPP(s subschema) error {
 	const unparsed = "Failed to initialize samplers: failed to parse grammar"
 	pattern := s.text("pattern")
@@ -160,7 +166,10 @@ func llamaCPP(s subschema) error {
 		return refuse(unparsed)
 	}
 	for _, keyword := range []string{"minLength", "maxLength", "minItems", "maxItems"} {
-		count, _ := s.keywords[keyword].(json.Number)
+		count, isNumber := s.keywords[keyword].(number)
+		if !isNumber {
+			continue
+		}
 		if n, _ := count.Float64(); n >= 2000 {
 			return refuse(unparsed)
 		}
