@@ -95,7 +95,7 @@ func checkNova(p *Prompt, in converseRequest) error {
 	config, inference := in.AdditionalModelRequestFields.Nova, in.InferenceConfig
 	isBounded := inference.MaxTokens != 0 || inference.Temperature != nil || inference.TopP != nil
 	switch {
-	case strings.Contains(p.Body, `"ttl":`):
+	case strings.Contains(p.Body, `"ttl":"`):
 		return errors.New("extended TTL prompt caching is only supported for Anthropic models")
 	case config == nil:
 	case config.Type != "enabled" || !among("low medium high", config.MaxReasoningEffort):
