@@ -55,7 +55,7 @@ func TestEverySampleEventIsAnswered(t *testing.T) {
 		"approvals-webhook-callback.json":  {`"state":"approved"`},
 		"admin-put-secret.json":            {`"name":"helpdesk-token"`},
 		"chat-completion.json":             {`"content":"Priya."`, "data: [DONE]"},
-		"mcp-list-tools.json":              {`"name":"wiki.get_page"`},
+		"mcp-list-tools.json":              {`"name":"wiki__get_page"`},
 		"portal-home.json":                 {"/live/sign-in"},
 		"portal-sign-in.json":              {`<base href="/live/">`},
 		"sealer-audit.json":                {`"kind":"secret.stored"`},
