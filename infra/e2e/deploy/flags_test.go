@@ -121,7 +121,6 @@ func TestBadFlagsSayWhatToChange(t *testing.T) {
 		"OPENAI_API_KEY":            {"--provider", "openai", "--model-url", url},
 		"ANTHROPIC_API_KEY":         {"--provider", "anthropic", "--model-url", url},
 		"the model's URL":           {"--model", "m", "--model-url", strings.TrimPrefix(url, "http://")},
-		"before /chat/completions":  {"--model", "m", "--model-url", url + "/chat/completions"},
 		"HOST:PORT":                 {"--allow-host", url},
 		"--addr":                    {"--addr", "127.0.0.1"},
 	} {

@@ -55,7 +55,7 @@ func TestAFieldAtFaultIsNamed(t *testing.T) {
 		{"PUT /vault/secrets/a%2Fb", `{"value":"x","allowed_urls":["` + deskURL + `"]}`, "name"},
 		{"POST /model-routes", `{"name":"a","provider":"other"}`, "provider"},
 		{"POST /model-routes", route(`"upstream_model":"b*"`), "upstream_model"},
-		{"POST /model-routes", route(`"base_url":"https://example.com/v1/chat/completions"`), "base_url"},
+		{"POST /model-routes", `{"name":"a","provider":"anthropic","base_url":"https://example.com/v1/messages"}`, "base_url"},
 		{"PATCH /settings", `{"max_rounds":0}`, "max_rounds"},
 		{"PATCH /settings", `{"max_rounds":201}`, "max_rounds"},
 		{"PATCH /settings", `{"max_rounds":"5"}`, "max_rounds"},
