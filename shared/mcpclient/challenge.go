@@ -46,16 +46,35 @@ func readChallenge(header http.Header, body rawjson.Value, mask masks) challenge
 		parameters[name] = cmp.Or(parameters[name], mask.Text(value))
 	}
 	members, _ := rawjson.Members(body)
-	get := func(name string) string { return cmp.Or(parameters[name], members.Text(name)) }
+	rpc, _ := rawjson.Members(members.Get("error"))
+	data, _ := rawjson.Members(rpc.Get("data"))
+	get := func(name string) string { return cmp.Or(parameters[name], members.Text(name), data.Text(name)) }
 
 	c := challenge{
 		schemes:     challengeScheme.FindAllString(strings.ToLower(challengeParameter.ReplaceAllString(text, "")), 10),
-		code:        oauthErrorCode.FindString(get("error")),
-		scope:       fmt.Sprintf("%.150s", get("scope")),
+		code:        oauthErrorCode.FindString(strings.Replace(get("error"), "_scopes", "_scope", 1)),
+		scope:       fmt.Sprintf("%.150s", cmp.Or(get("scope"), requiredScopes(members), requiredScopes(data))),
 		description: fmt.Sprintf("%.200s", get("error_description")),
 	}
 	c.oauth = cmp.Or(c.scope, get("resource_metadata"), get("authorization_uri")) != ""
 	return c
+}
+
+// requiredScopes returns the scopes that a refusal's body names, as one text or as a list.
+func requiredScopes(members rawjson.Object) string {
+	var scopes []string
+	for _, name := range []string{"required_scope", "required_scopes", "requiredScope", "requiredScopes"} {
+		values, isList := rawjson.Elements(members.Get(name))
+		if !isList {
+			values = []rawjson.Value{members.Get(name)}
+		}
+		for _, value := range values {
+			if scope, isText := rawjson.Text(value); isText {
+				scopes = append(scopes, scope)
+			}
+		}
+	}
+	return strings.Join(scopes, " ")
 }
 
 // takesOnly reports whether the server asks for a scheme, and offers no bearer token in its place.

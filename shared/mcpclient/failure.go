@@ -74,10 +74,15 @@ func (f *Failure) reachedServer() bool { return f.Delivered() || f.status != 0 }
 
 var aboutMethod = regexp.MustCompile(`(?i)(unknown|unsupported) method|method not (found|supported|implemented)`)
 
+// namesNoMethod reports whether the server's error is that it does not have the request's method.
+func (f *Failure) namesNoMethod() bool {
+	return f.rpc != nil && (f.rpc.Code == codeMethodNotFound || aboutMethod.MatchString(f.rpc.Message))
+}
+
 // lacksMethod reports whether the server has plainly said that it does not have the request's method.
 func (f *Failure) lacksMethod() bool {
 	if f.rpc != nil {
-		return f.rpc.Code == codeMethodNotFound || aboutMethod.MatchString(f.rpc.Message)
+		return f.namesNoMethod()
 	}
 	statuses := []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
 	return slices.Contains(statuses, f.status) || aboutMethod.MatchString(f.text)
@@ -93,6 +98,11 @@ var aboutSession = regexp.MustCompile(`(?i)\bsession|not initiali[sz]ed`)
 // blamesSession reports whether the server's error may mean that it has forgotten the session, whatever its status.
 func (f *Failure) blamesSession() bool {
 	return f.rpc != nil && aboutSession.MatchString(f.rpc.Message)
+}
+
+// endsSession reports whether the failure is the 404 of a session that has ended, and cannot be a tool's own error.
+func (f *Failure) endsSession() bool {
+	return f.status == http.StatusNotFound && (f.rpc == nil || f.blamesSession() || f.namesNoMethod())
 }
 
 // refusesOnlyPing reports whether a failed ping has shown that its session is there.

@@ -40,7 +40,8 @@ func (s *Session) negotiate(ctx context.Context) *Failure {
 		return nil
 	}
 	// The server may be a modern one after all, which was slow to start or was sent a lapsed token.
-	if handshake.refusesMessage() && (timedOut || probe.refusesToken()) {
+	hadOutage := !probe.refusesMessage() && slices.Contains(handshake.supportedRevisions(), modernRevision)
+	if handshake.refusesMessage() && (timedOut || hadOutage || probe.refusesToken()) {
 		probe = s.tryModern(ctx, s.sendRenewing)
 	}
 	return s.diagnose(ctx, handshake, probe)
@@ -136,7 +137,9 @@ func (s *Session) confirm(ctx context.Context, state liveState) *Failure {
 // noteCapabilities reads the answer to initialize or to server/discover.
 func (s *Session) noteCapabilities(result rawjson.Object) {
 	capabilities, _ := rawjson.Members(result.Get("capabilities"))
-	s.declaresNoTools.Store(rawjson.Absent(capabilities.Get("tools")))
+	declares := func(name string) bool { return !rawjson.Absent(capabilities.Get(name)) }
+	s.declaresNoTools.Store(!declares("tools"))
+	s.declaresContent.Store(declares("resources") || declares("prompts"))
 }
 
 var (

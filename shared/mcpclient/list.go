@@ -93,6 +93,8 @@ func (s *Session) listPage(ctx context.Context, params rawjson.Object) (page, *F
 	switch {
 	case failure != nil && mayHaveNone && failure.lacksMethod():
 		return page{}, nil
+	case failure != nil && mayHaveNone && failure.refusesMessage() && s.declaresContent.Load():
+		return page{}, nil
 	case failure != nil:
 		return page{}, failure
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,8 @@ func (s *Session) statusFailure(resp *http.Response) *Failure {
 	var failure *Failure
 	status := resp.StatusCode
 	switch wanted := readChallenge(resp.Header, body, s.mask()); {
+	case reply.isResult() && len(wanted.schemes) == 0 && status < http.StatusInternalServerError:
+		return resultWithStatus(status, reply.Result)
 	case status == http.StatusUnauthorized, status == http.StatusBadRequest && wanted.code == invalidToken:
 		failure = wanted.failure(status)
 	case status == http.StatusForbidden:
@@ -54,10 +57,29 @@ func (s *Session) statusFailure(resp *http.Response) *Failure {
 	return failure
 }
 
+func (m message) isResult() bool { return !rawjson.Absent(m.ID) && m.Result.Kind() == '{' }
+
+// resultWithStatus words a result that came with the status of a refusal. The server has acted on
+// the request, so the Failure does not keep the status, for which the request might be sent again.
+func resultWithStatus(status int, result rawjson.Value) *Failure {
+	failure := fail(Lost, "it answered HTTP %d with the result %.2000s", status, string(result))
+	if members, _ := rawjson.Members(result); members.Get("isError").Kind() == 't' {
+		failure.Fault = Rejected
+	}
+	return failure
+}
+
+// aboutScope matches the words of a server that does not use OAuth's own error for a missing scope.
+var aboutScope = regexp.MustCompile(`(?i)(insufficient|missing)[ _-](required |oauth )?scope`)
+
 // forbidden words a 403, which need not be about the credential: servers' checks of the Host header send it too.
 func forbidden(wanted challenge, rpc *rpcError, body []byte) *Failure {
 	if rpc != nil {
 		wanted.description = cmp.Or(wanted.description, fmt.Sprintf("%.200s", rpc.Message))
+	}
+	if wanted.code == "" && !isWebPage(body) && aboutScope.Match(body) {
+		wanted.code = insufficientScope
+		wanted.description = cmp.Or(wanted.description, fmt.Sprintf("%.200s", body))
 	}
 	failure := wanted.failure(http.StatusForbidden)
 	if isWebPage(body) && len(wanted.schemes) == 0 {

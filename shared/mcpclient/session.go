@@ -41,6 +41,7 @@ type Session struct {
 	answered     atomic.Int64
 
 	declaresNoTools atomic.Bool // The server has given its capabilities, and tools are not among them.
+	declaresContent atomic.Bool // Resources or prompts are.
 	toolsChanged    atomic.Bool // See TakeToolsChanged.
 
 	mu     sync.Mutex
@@ -158,10 +159,10 @@ func (s *Session) request(ctx context.Context, m outgoing) (rawjson.Value, State
 
 	expired := ""
 	switch {
-	case refusal.status == http.StatusNotFound:
+	case refusal.endsSession():
 		expired = state.SessionID
-	case refusal.Fault == Unauthorized && s.credentials.replaced():
-		s.doubt() // Some servers tie a session to the token that opened it.
+	case s.refusesWholeSession(ctx, state, refusal):
+		s.doubt()
 	default:
 		return nil, state.State, refusal
 	}
@@ -174,6 +175,19 @@ func (s *Session) request(ctx context.Context, m outgoing) (rawjson.Value, State
 	}
 	result, failure = s.attempt(ctx, m, next)
 	return result, next.State, failure
+}
+
+// refusesWholeSession reports whether a refusal that could be of the request alone is of its session: a ping gets
+// it too. Some servers pass on the status of the API behind a tool, after the tool has run.
+func (s *Session) refusesWholeSession(ctx context.Context, state liveState, refusal *Failure) bool {
+	gone := refusal.status == http.StatusNotFound || refusal.status == http.StatusGone
+	// Some servers tie a session to the token that opened it.
+	disowned := refusal.Fault == Unauthorized && (s.credentials.replaced() || refusal.blamesSession())
+	if !gone && !disowned {
+		return false
+	}
+	_, _, ping := s.post(ctx, s.newRequest(state, "ping", nil))
+	return ping != nil && ping.status == refusal.status && !ping.namesNoMethod()
 }
 
 // attempt sends a request in one session.
