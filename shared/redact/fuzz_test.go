@@ -45,7 +45,7 @@ func FuzzMask(f *testing.F) {
 		}
 		if holdsJSON := json.Valid([]byte(text)) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0; holdsJSON {
 			inner := string(mask.JSON([]byte(text)))
-			if !strings.ContainsAny(secret, `{}",:`) || !strings.Contains(inner, secret) {
+			if !strings.ContainsAny(secret, `{}",:\`) || !strings.Contains(inner, secret) {
 				value = inner
 			}
 		}

@@ -20,6 +20,24 @@ func (m *Mask) JSON(data []byte) []byte {
 	if m == nil {
 		return data
 	}
+	w := walk{Mask: m, allowance: minAllowance + allowancePerByte*len(data)}
+	return w.json(data)
+}
+
+// A walk is one masking of JSON.
+type walk struct {
+	*Mask
+	// allowance is how many more bytes of paths, and of JSON within text, may be read. A sender can make
+	// both grow with the square of what it sends. Past it, every token is masked as plain text.
+	allowance int
+}
+
+const (
+	minAllowance     = 1 << 16
+	allowancePerByte = 8
+)
+
+func (w *walk) json(data []byte) []byte {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
 	// out holds the masked form of data[:copied]. It stays nil, and nothing is copied, until a secret is found.
 	var out []byte
@@ -27,7 +45,7 @@ func (m *Mask) JSON(data []byte) []byte {
 	for {
 		token, err := dec.ReadToken()
 		if err != nil {
-			rest := m.Text(string(data[done:]))
+			rest := w.Text(string(data[done:]))
 			if out == nil && rest == string(data[done:]) {
 				return data
 			}
@@ -37,7 +55,7 @@ func (m *Mask) JSON(data []byte) []byte {
 		done += len(raw)
 		if kind := token.Kind(); kind == '"' || kind == '0' {
 			text := token.String()
-			if masked := m.token(dec, kind, text); masked != text {
+			if masked := w.token(dec, kind, text); masked != text {
 				tokenStart := done - len(bytes.TrimLeft(raw, " \t\r\n,:"))
 				out = append(out, data[copied:tokenStart]...)
 				out, _ = jsontext.AppendQuote(out, masked)
@@ -58,34 +76,36 @@ var structural = regexp.MustCompile(
 const distinctiveDigits = 6
 
 // token masks the string or number that a decoder has just read.
-func (m *Mask) token(dec *jsontext.Decoder, kind jsontext.Kind, text string) string {
-	masked, isSecret := m.Text(text), slices.Contains(m.texts, text)
-	if masked == text && !isSecret {
-		return text
+func (w *walk) token(dec *jsontext.Decoder, kind jsontext.Kind, text string) string {
+	masked, isSecret := w.Text(text), slices.Contains(w.texts, text)
+	if masked == text && !isSecret || w.allowance < 0 {
+		return masked
 	}
 	at := dec.StackPointer()
+	w.allowance -= len(at)
 	switch {
 	case readName(dec), structural.MatchString(string(at)):
-		return m.unmistakable.Text(text)
+		return w.unmistakable.Text(text)
 	case isSecret && SecretParameter(at.LastToken()):
 		return Mark
 	case kind == '0' && (!isSecret || len(text) < distinctiveDigits):
 		return text
 	case holdsJSON(text):
-		return m.jsonInText(text)
+		return w.jsonInText(text)
 	}
 	return masked
 }
 
 // jsonInText masks a string that holds JSON, as tools' answers often do. It stays JSON,
 // unless a secret is itself a piece of JSON, which no single token holds.
-func (m *Mask) jsonInText(text string) string {
-	masked := string(m.JSON([]byte(text)))
+func (w *walk) jsonInText(text string) string {
+	w.allowance -= len(text)
+	masked := string(w.json([]byte(text)))
 	spansTokens := func(secret string) bool {
-		return strings.ContainsAny(secret, `{}[]",:`) && strings.Contains(masked, secret)
+		return strings.ContainsAny(secret, `{}[]",:\`) && strings.Contains(masked, secret)
 	}
-	if slices.ContainsFunc(m.texts, spansTokens) {
-		return m.Text(text)
+	if slices.ContainsFunc(w.texts, spansTokens) {
+		return w.Text(text)
 	}
 	return masked
 }

@@ -1,6 +1,11 @@
 package redact_test
 
-import "testing"
+import (
+	"encoding/json"
+	"runtime"
+	"strings"
+	"testing"
+)
 
 func TestAWeakSecretBreaksNoStructure(t *testing.T) {
 	t.Parallel()
@@ -62,5 +67,35 @@ func TestMaskFindsASecretInJSONThatIsQuotedAgainOrInASCII(t *testing.T) {
 		if got := mask(secret).Text("got " + echo); got != "got [redacted]" {
 			t.Errorf("%s: %s", secret, got)
 		}
+	}
+}
+
+// Telling a coincidence from an echo takes a token's whole path, and another pass for JSON within text.
+func TestMaskingTakesBoundedWork(t *testing.T) {
+	const secret = "Qm7vXk2pZr9T"
+	nested := `["` + secret + strings.Repeat(" ", 50_000) + `"]`
+	for range 100 {
+		nested = `["` + strings.NewReplacer(`\`, `\u005c`, `"`, `\u0022`).Replace(nested) + `"]`
+	}
+	longName := `{"` + strings.Repeat("n", 50_000) + `":[` + strings.Repeat(`"`+secret+`",`, 1000) + `0]}`
+	for name, data := range map[string]string{"JSON in text": nested, "a long name": longName} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := mask(secret).JSON([]byte(data))
+		runtime.ReadMemStats(&after)
+		if times := int(after.TotalAlloc-before.TotalAlloc) / len(data); times > 200 {
+			t.Errorf("%s: it allocated %d times its input", name, times)
+		}
+		if strings.Contains(string(got), secret) || !json.Valid(got) {
+			t.Errorf("%s: it became %.200s", name, got)
+		}
+	}
+}
+
+func TestASecretWithABackslashIsMaskedInTextThatReadsAsJSON(t *testing.T) {
+	t.Parallel()
+	got := mask(`open\/sesame`).JSON([]byte(`{"text":"[\"open\\/sesame\"]"}`))
+	if want := `{"text":"[\"[redacted]\"]"}`; string(got) != want {
+		t.Errorf("got %s", got)
 	}
 }
