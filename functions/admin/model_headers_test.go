@@ -9,7 +9,7 @@ import (
 func TestRouteHeadersThatProvidersWant(t *testing.T) {
 	err := checkRouteHeaders(map[string]string{
 		"anthropic-workspace-id": "wrkspc_01JwQvzr7rXLA5AGx3HKfFUJ",
-		"anthropic-beta":         "context-1m-2025-08-07,files-api-2025-04-14",
+		"anthropic-beta":         "context-1m-2025-08-07,token-efficient-tools-2025-02-19",
 		"OpenAI-Organization":    "org-Zk3vQ8mWx2LpT7nRb5YcHd9J", //nolint:misspell // OpenAI's word.
 		"OpenAI-Project":         "proj_Qm4Xv8Lr2TzK9bWn6YdPc3Hs",
 		"HTTP-Referer":           "https://app.example.com", "X-Title": "Basic support", "extra-parameters": "pass-through",

@@ -33,12 +33,15 @@ func (s *service) secretOffer(ctx context.Context, org string, server api.Server
 	problem := problemForCalls(name, secret.Value, server)
 	return &api.SecretOffer{
 		VaultSecret: name,
-		// A later review must not bring back a secret that somebody declined or removed.
-		Default:  problem == "" && server.ReviewedAt == nil,
-		Everyone: slices.Contains(secret.Value.AllowedPrincipals, "*"),
-		Problem:  problem,
+		Default:     problem == "" && undecided(server),
+		Everyone:    slices.Contains(secret.Value.AllowedPrincipals, "*"),
+		Problem:     problem,
 	}, nil
 }
+
+// undecided reports whether nobody has yet had a say about a server's secret.
+// A review must not bring back one that somebody declined or removed.
+func undecided(server api.Server) bool { return server.ReviewedAt == nil && server.SecretSetBy == "" }
 
 // problemForCalls says why no call to a server could use a secret, or returns "".
 func problemForCalls(name string, secret vault.Binding, server api.Server) string {

@@ -58,7 +58,7 @@ func (s *service) updateServer(
 		return changeServer(c, &server, change, offer)
 	})
 	if offer != nil && server.VaultSecret == "" {
-		offer.Default = offer.Default && server.ReviewedAt == nil
+		offer.Default = offer.Default && undecided(server)
 		server.SecretOffer = offer
 	}
 	return server, err

@@ -35,7 +35,7 @@ var (
 	settingWords = strings.Fields(`
 		id identifier uuid guid ref name slug number label tag title type kind mode method scheme provider format version
 		env environment stage region zone location country language locale lang timezone tz currency theme
-		toolset tool feature flag readonly only enabled required debug level limit budget size timeout ttl expiry
+		toolset tool feature flag beta readonly only enabled required debug level limit budget size timeout ttl expiry
 		agent client app application source platform model branch repo repository owner schema catalog warehouse
 		index collection bucket dataset space channel folder path prefix partition routing sort cache issue
 		traceparent tracestate trace baggage request correlation conversation referer date time timestamp`)
@@ -111,22 +111,4 @@ func kindWithin(outer nameKind, name string) nameKind {
 		return unclearName
 	}
 	return kind
-}
-
-var (
-	// A name that ends in one of these is about whatever comes before it, as X-Tenant-Id is about a tenant.
-	identifierWords = strings.Fields(`id identifier uuid guid ref name slug key number`)
-	overrideWords   = strings.Fields(`impersonate impersonation sudo override original rewrite target upstream`)
-)
-
-// Steers reports whether a header may tell a server where to pass its credential on to, or whose data to open with it.
-func Steers(name, value string) bool {
-	words := wordsOfName(name)
-	for len(words) > 1 && listed(identifierWords, words[len(words)-1]) {
-		words = words[:len(words)-1]
-	}
-	overrides := slices.ContainsFunc(words, func(word string) bool { return listed(overrideWords, word) })
-	namesAPlace := len(words) > 0 && listed(steeringWords, words[len(words)-1])
-	hasURL := strings.Contains(value, "://") && !strings.EqualFold(name, "User-Agent")
-	return overrides || namesAPlace || hasURL
 }

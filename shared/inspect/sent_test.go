@@ -181,6 +181,26 @@ func TestSteers(t *testing.T) {
 		}
 	}
 	check.Equal(t, "a URL under any name", inspect.Steers("X-Desk", "https://other.example.com"), true)
+
+	for want, lines := range map[bool][]string{
+		true: {
+			"x-dbhost: a", "x-username: a", "x-principal: a", "x-is-admin: 1", "x-real-ip: a", "x-backend: a",
+			"x-tenant-code: a", "x-user-permissions: a", "x-jira-base: a",
+			"x-gitlab: other.example.com", "x-gitlab: 10.0.0.1:8080/api", "x-caller: ana@example.com",
+			"x-desk: https%3A%2F%2Fother", "cookie: theme=dark; tenant=south",
+			`x-config: {"jira":{"site":"other"}}`, "x-config: " + inBase64(`{"tenant":"south"}`),
+		},
+		false: {
+			"user-agent: acme/1.2 (+https://example.com)", "x-mcp-tools: repos.list", "x-client-version: 1.2.3.4",
+			"accept-language: en-US,en;q=0.9", "cookie: theme=dark", `x-config: {"depth":3}`, "x-desk: v1.2",
+			"x-ghost: a", "x-mcp-exclude-tools: a",
+		},
+	} {
+		for _, line := range lines {
+			name, value, _ := strings.Cut(line, ": ")
+			check.Equal(t, line, inspect.Steers(name, value), want)
+		}
+	}
 }
 
 func FuzzHeaderCredentials(f *testing.F) {

@@ -60,6 +60,11 @@ func TestAnApprovalGivesNobodyASecretThatIsNotTheirs(t *testing.T) {
 	discoverWithSecret(r, "declined", "*")
 	rig.Equal(t, "declined", r.PatchServer("declined", approval.With(rig.Object{"vault_secret": ""})).VaultSecret, "")
 
+	discoverWithSecret(r, "removed", "*")
+	r.PatchServer("removed", rig.Object{"vault_secret": "removed"})
+	r.PatchServer("removed", rig.Object{"vault_secret": ""})
+	rig.Equal(t, "removed before the first review", r.PatchServer("removed", approval).VaultSecret, "")
+
 	integration := discoverWithSecret(r, "revoked", "*")
 	rig.Manage[api.Integration](r, http.MethodPost, "/integrations/"+integration+"/revoke", rig.Object{})
 	rig.Equal(t, "a revoked reference", r.PatchServer("revoked", approval).VaultSecret, "")

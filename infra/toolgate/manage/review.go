@@ -120,8 +120,8 @@ func (c *approveServer) Run(s *Session) error {
 		if offer.Problem != "" {
 			s.Note("Warning: %s", offer.Problem)
 		}
-		s.Note("Its calls are sent without a secret. To use its integration's: toolgate servers secret %s %s --reason TEXT",
-			server.ID, console.Word(offer.VaultSecret))
+		s.Note("Its calls are sent without a secret. To use its integration's: "+
+			"toolgate servers secret %s %s --reason TEXT", server.ID, console.Word(offer.VaultSecret))
 	}
 	return nil
 }

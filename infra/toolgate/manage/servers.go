@@ -109,11 +109,13 @@ func (c *setServerSecret) Run(s *Session) error {
 func notePrincipals(s *Session, name string) {
 	switch secret, err := api.GetSecret.Call(s.ctx, s.client, api.ByName{Name: name}); {
 	case err != nil:
-		s.Note("A request that names the server is refused unless its key is a principal of %s. They could not be read: %v", name, err)
+		s.Note("A request that names the server is refused unless its key is a principal of %s. "+
+			"They could not be read: %v", name, err)
 	case len(secret.AllowedPrincipals) == 0:
 		s.Note("Warning: no key may use %s, so a request that names the server is refused. Store it again with `toolgate secrets put %s --principal KEY`, or --principal '*' for all.",
 			name, console.Word(name))
 	case !slices.Contains(secret.AllowedPrincipals, "*"):
-		s.Note("Only these may use %s, and another's request that names the server is refused: %s", name, console.Join(secret.AllowedPrincipals))
+		s.Note("Only these may use %s, and another's request that names the server is refused: %s",
+			name, console.Join(secret.AllowedPrincipals))
 	}
 }
