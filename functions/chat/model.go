@@ -83,7 +83,7 @@ func (x *exchange) fallback(name string, choice modelChoice) provider.Link {
 	return provider.Link{Name: name, Open: func(ctx context.Context) (conv.Model, error) {
 		var b table.Batch
 		org := x.caller.Org.ID
-		wanted := wantModel(&b, org, choice, remedy.Want(&b, org, name))
+		wanted := wantModel(&b, org, choice, remedy.Want(&b, org, x.credential.PrincipalID(), name))
 		if err := x.Store.Read(ctx, &b); err != nil {
 			return nil, err
 		}
@@ -110,12 +110,15 @@ func (x *exchange) openModel(ctx context.Context, wanted wantedModel) (conv.Mode
 		err = x.addKey(ctx, &to, wanted.binding.Row().Value)
 	}
 	origin := provider.Digest(fmt.Sprintf("%q %q %q", wanted.route.Provider, endpoint, wanted.providerName))
-	keep := func(ctx context.Context, lessons []remedy.Lesson) {
-		if err := wanted.lessons.Replace(ctx, x.Store, origin, lessons); err != nil {
+	keep := func(ctx context.Context, before, now remedy.Lessons) {
+		if err := wanted.lessons.Replace(ctx, x.Store, origin, before, now); err != nil {
 			web.Log(ctx).Warn("a route's lessons were not stored, and will be learnt again", "error", err.Error())
 		}
 	}
-	return &remedy.Model{Route: to, Open: wanted.modelAt, OpenResponses: wanted.responsesAt, Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep}, err
+	return &remedy.Model{
+		Route: to, Open: wanted.modelAt, OpenResponses: wanted.responsesAt,
+		Origin: origin, Lessons: wanted.lessons.Of(origin), Keep: keep,
+	}, err
 }
 
 func (x *exchange) addKey(ctx context.Context, to *provider.Route, binding vault.Binding) (err error) {

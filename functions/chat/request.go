@@ -131,7 +131,7 @@ func (s *service) authorize(ctx context.Context, r *request) (*authorized, error
 	var b table.Batch
 	check := r.credential.Want(&b)
 	routes := registry.WantRoutes(&b, r.credential.Org)
-	a.lessons = remedy.Want(&b, r.credential.Org, r.Model)
+	a.lessons = remedy.Want(&b, r.credential.Org, r.credential.PrincipalID(), r.Model)
 	plan := s.opener.Plan(&b, r.credential.Org, specs...)
 	if r.idempotencyKey != "" {
 		a.keyEntry = once.Want(&b, r.owner(), once.Idempotency, r.idempotencyKey)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 type attempt struct {
 	model   conv.Model
 	all     []Lesson // Those to keep if it is answered.
+	latest  []Lesson // Those of them that the attempt before it called for.
 	lessons []Lesson // Those that hold for the prompt, in the table's order.
 	effort  string   // Of the prompt as the caller sent it. See Lesson.
 
@@ -27,6 +29,7 @@ type attempt struct {
 	discarded conv.Usage // Of earlier attempts' answers, which are paid for too.
 
 	answer  conv.Answer
+	tokens  int64 // In place of an answer, if they were counted.
 	err     error
 	begun   bool   // Some of the answer has come.
 	release func() // Passes on what was held back of it. See mayIgnoreName.
@@ -77,6 +80,8 @@ func (a *attempt) noteMend(lesson Lesson) {
 	}
 }
 
+func (a *attempt) count(ctx context.Context) { a.tokens, a.err = a.model.Count(ctx, a.prompt) }
+
 func (a *attempt) send(ctx context.Context, emit func(conv.Delta)) {
 	var held []conv.Delta
 	a.answer, a.err = a.model.Complete(ctx, a.prompt, func(delta conv.Delta) {
@@ -111,10 +116,21 @@ func (a *attempt) objection() (words string, mendable bool) {
 	return refusal.Message, refusal.Status == http.StatusBadRequest || refusal.Code == "model_provider_error"
 }
 
+// fault tells one refusal from another. The same words may be about
+// another tool, since one that is left out gives its place to the next.
+func (a *attempt) fault(words string) string {
+	var names []string
+	for _, tool := range refusedTools(words, a.prompt.Tools) {
+		names = append(names, tool.Name)
+	}
+	return fmt.Sprint(words, names)
+}
+
 // mayBeMendsFault reports whether a mended request was refused for its form.
 func (a *attempt) mayBeMendsFault() bool {
 	refusal, worded := errors.AsType[*api.Error](a.err)
-	return worded && a.mended && !a.begun && refusal.Status == http.StatusBadRequest && refusal.Code != conv.CodeTooLong
+	isForForm := worded && refusal.Status == http.StatusBadRequest && refusal.Code != conv.CodeTooLong
+	return isForForm && a.mended && !a.begun
 }
 
 // diagnose returns the lessons of the first remedy that fits a refusal's words, changes the request, and is not known.

@@ -94,7 +94,7 @@ type outcome struct {
 func answering(fingerprint string, answer func(conv.Prompt) conv.Answer) *Model {
 	return &Model{
 		Open: func(route provider.Route) conv.Model { return answerer{refuser{route: route}, fingerprint, answer} },
-		Keep: func(context.Context, []Lesson) {},
+		Keep: func(context.Context, Lessons, Lessons) {},
 	}
 }
 

@@ -25,18 +25,20 @@ type Model struct {
 	// Origin identifies the model and its provider. The messages that it writes are marked with it.
 	Origin string
 
-	Lessons []Lesson
-	// Keep is given the Lessons when other ones than before have led to an answer.
-	Keep func(context.Context, []Lesson)
+	Lessons Lessons
+	// Keep is called when other Lessons than before have led to an answer.
+	Keep func(ctx context.Context, before, now Lessons)
 }
 
 // Complete implements conv.Model.
 func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.Delta)) (conv.Answer, error) {
 	prompt.Messages = withoutOthersData(prompt.Messages, m.Origin)
-	last := m.askUntilMended(ctx, prompt, m.Lessons, emit)
+	send := func(a *attempt) { a.send(ctx, emit) }
+	known := m.Lessons.all()
+	last := m.askUntilMended(prompt, known, send)
 	// A provider that has changed may refuse what it once wanted, so the lessons themselves can be at fault.
-	if len(m.Lessons) > 0 && last.mayBeMendsFault() {
-		afresh := m.askUntilMended(ctx, prompt, nil, emit)
+	if len(known) > 0 && last.mayBeMendsFault() {
+		afresh := m.askUntilMended(prompt, nil, send)
 		if afresh.err == nil || afresh.begun {
 			last = afresh
 		}
@@ -48,7 +50,7 @@ func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv
 	if last.err != nil {
 		return answer, last.err
 	}
-	m.keep(ctx, last.all)
+	m.keep(ctx, last)
 	answer.Warnings = append(last.warnings, answer.Warnings...)
 	answer = noteTruncation(last.prompt, last.holdToChoice(prompt, answer))
 	answer = holdToLimits(prompt, answer)
@@ -57,25 +59,26 @@ func (m *Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv
 }
 
 // askUntilMended sends a prompt until it is answered, or no remedy is left. It returns the last attempt.
-func (m *Model) askUntilMended(ctx context.Context, prompt conv.Prompt, lessons []Lesson, emit func(conv.Delta)) *attempt {
+func (m *Model) askUntilMended(prompt conv.Prompt, lessons []Lesson, send func(*attempt)) *attempt {
 	var latest []Lesson   // Those that the previous refusal called for. They are the last of the lessons.
-	var previous string   // Its words.
+	var previous string   // Its fault.
 	var doubtful []Lesson // Those that brought the same refusal again. They are not kept.
 	var discarded conv.Usage
 	for mends := 0; ; mends++ {
 		// One refusal can have two causes, so a doubtful mend stays for this round, unless it loses something.
 		a := m.attempt(prompt, slices.Concat(lessons, slices.DeleteFunc(slices.Clone(doubtful), Lesson.loses)))
-		a.all, a.discarded = lessons, discarded
-		a.send(ctx, emit)
+		a.all, a.latest, a.discarded = lessons, latest, discarded
+		send(a)
 		words, mendable := a.objection()
 		if !mendable || mends == maxMends {
 			return a
 		}
-		if words == previous { // The words may have been misread, and other requests must not pay for that.
+		fault := a.fault(words)
+		if fault == previous { // The words may have been misread, and other requests must not pay for that.
 			lessons = lessons[:len(lessons)-len(latest)]
 			doubtful = append(doubtful, latest...)
 		}
-		latest, previous = a.diagnose(words, slices.Concat(lessons, doubtful)), words
+		latest, previous = a.diagnose(words, slices.Concat(lessons, doubtful)), fault
 		if len(latest) == 0 {
 			return a
 		}
@@ -87,15 +90,17 @@ func (m *Model) askUntilMended(ctx context.Context, prompt conv.Prompt, lessons 
 // Count implements conv.Model.
 func (m *Model) Count(ctx context.Context, prompt conv.Prompt) (int64, error) {
 	prompt.Messages = withoutOthersData(prompt.Messages, m.Origin)
-	a := m.attempt(prompt, m.Lessons)
-	return a.model.Count(ctx, a.prompt)
+	last := m.askUntilMended(prompt, m.Lessons.all(), func(a *attempt) { a.count(ctx) })
+	if last.err == nil {
+		m.keep(ctx, last)
+	}
+	return last.tokens, last.err
 }
 
-// keep makes those lessons that say something about the route the model's own.
-func (m *Model) keep(ctx context.Context, lessons []Lesson) {
-	lasting := slices.DeleteFunc(slices.Clone(lessons), func(l Lesson) bool { return l.row() >= 0 && l.remedy().thisRoundOnly })
-	if !slices.Equal(lasting, m.Lessons) {
-		m.Lessons = lasting
-		m.Keep(ctx, lasting)
+// keep makes the lessons of an attempt that was answered the model's own.
+func (m *Model) keep(ctx context.Context, answered *attempt) {
+	if learnt := m.Lessons.after(answered); !learnt.equal(m.Lessons) {
+		m.Keep(ctx, m.Lessons, learnt)
+		m.Lessons = learnt
 	}
 }

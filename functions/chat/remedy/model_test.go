@@ -33,7 +33,7 @@ func ask(t *testing.T, body string, refuse func(sent string) string) (kept []Les
 	t.Helper()
 	m := Model{
 		Open: func(route provider.Route) conv.Model { return refuser{route, body, refuse} },
-		Keep: func(_ context.Context, lessons []Lesson) { kept = lessons },
+		Keep: func(_ context.Context, _, now Lessons) { kept = now.all() },
 	}
 	_, err := m.Complete(t.Context(), conv.Prompt{}, func(conv.Delta) {})
 	return kept, err == nil

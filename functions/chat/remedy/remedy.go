@@ -32,6 +32,8 @@ type remedy struct {
 	warning func(p conv.Prompt, subject string) conv.Warning
 	// thisRoundOnly says that the fault is in one request, and says nothing about the route.
 	thisRoundOnly bool
+	// forEveryone says that the mend changes only a request's form, so one caller may teach it for all. See Lessons.
+	forEveryone bool
 }
 
 // saying matches any of the patterns, in either case. Few instances meet a refusal, so it is compiled only then.

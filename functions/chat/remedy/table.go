@@ -32,7 +32,7 @@ var remedies = []remedy{
 		name: "responses", // OpenAI's later models, under a name or at a host that does not show it.
 		objection: saying(`(use|only supported in) /?v1/responses`, `this is not a chat model`,
 			`chatCompletion operation does not work`, `not accessible via the /chat/completions`),
-		inResponses: true,
+		inResponses: true, forEveryone: true,
 	},
 
 	// Tools. A refusal of one quotes its names, which could pass for the words of any other.
@@ -40,6 +40,11 @@ var remedies = []remedy{
 		name:      "long_descriptions", // Azure.
 		objection: saying(`description.{0,100}maximum length (?P<n>\d+)`),
 		body:      withShortDescriptions,
+	},
+	{
+		name:      "oversize_tool", // Moonshot.
+		objection: saying(`exceeds maximum (allowed size|limit of)`),
+		subjects:  oversizeTools, prompt: withoutTool, warning: toolSkipped,
 	},
 	{
 		name:      "plain_schemas",
@@ -67,7 +72,8 @@ var remedies = []remedy{
 
 	// What a history holds.
 	{
-		name: "foreign_thinking", // Later Claude models bind thinking to the prompt before it, which loading a tool changes.
+		// Later Claude models also bind thinking to the prompt before it, which loading a tool changes.
+		name: "foreign_thinking",
 		objection: saying(`bound to a different conversation`, `invalid .?(signature|data).? in .?(redacted_)?thinking`,
 			`cannot contain reasoning content`, `support the reasoningContent`,
 			`invalid_encrypted_content`, `encrypted content .* could not be (verified|decrypted)`,
@@ -85,8 +91,9 @@ var remedies = []remedy{
 		prompt:    withoutProviderSteps, thisRoundOnly: true,
 		warning: func(conv.Prompt, string) conv.Warning {
 			return conv.Warning{
-				Code:    "history_not_restored",
-				Message: "The history has steps of another provider's own tools. The model was told that it cannot see them.",
+				Code: "history_not_restored",
+				Message: "The history has steps of another provider's own tools. " +
+					"The model was told that it cannot see them.",
 			}
 		},
 	},
@@ -96,53 +103,60 @@ var remedies = []remedy{
 		prompt:    withoutResultImages, thisRoundOnly: true,
 	},
 	{
-		name:      "reasoning_content", // DeepSeek, Moonshot.
-		objection: saying(`reasoning_content.{0,60}(passed back|is missing|is required)`, `missing .?reasoning_content`),
-		prompt:    withReasoningContent,
+		name: "reasoning_content", // DeepSeek, Moonshot.
+		objection: saying(`reasoning_content.{0,60}(passed back|is missing|is required)`,
+			`missing .?reasoning_content`),
+		prompt: withReasoningContent, forEveryone: true,
 	},
 	{
 		name:      "thought_signature", // Gemini.
 		objection: saying(`missing a thought.?signature`),
-		body:      eachMessage(withThoughtSignature),
+		body:      eachMessage(withThoughtSignature), forEveryone: true,
 	},
 	{
 		name: "call_ids", // Mistral, and its models on other servers.
 		objection: saying(`tool.call.ids?\b.{0,200}(length (of )?9|alphanumeric|too long|unique|duplicate|pattern)`,
 			`duplicate.{0,40}tool.call.id`, `tool_calls\[\d+\]\.id.{0,40}too long`),
-		body: allMessages(withPlainIDs),
+		body: allMessages(withPlainIDs), forEveryone: true,
 	},
 	{
 		name:      "object_arguments", // llama.cpp, Ollama.
 		objection: saying(`parse tool call arguments as JSON`, `invalid tool call arguments`),
-		body:      eachMessage(withObjectArguments),
+		body:      eachMessage(withObjectArguments), forEveryone: true,
 	},
 	{
 		name:      "single_calls", // Llama 3's chat templates.
 		objection: saying(`only supports single tool.calls`),
-		body:      allMessages(withSingleCalls),
+		body:      allMessages(withSingleCalls), forEveryone: true,
 	},
 	{
 		name:      "result_names", // Gemini.
 		objection: saying(`function_response\.name`),
-		body:      allMessages(withResultNames),
+		body:      allMessages(withResultNames), forEveryone: true,
 	},
 
 	// Claude under a name that does not show its version, and Bedrock's other models.
 	adapting("thinking_off", adapt.ThinkingOff, `between_tools\W* is not supported`),
-	adapting("think_least", adapt.ThinkLeast, `thinking\.type\.disabled\W* is not supported`, `to turn thinking off on this model`),
+	adapting("think_least", adapt.ThinkLeast,
+		`thinking\.type\.disabled\W* is not supported`, `to turn thinking off on this model`),
 	adapting("think_by_effort", adapt.ThinkByEffort, `thinking\.type\.enabled\W* is not supported`),
 	adapting("think_in_budget", adapt.ThinkInBudget, `adaptive thinking is not supported`, `input tag 'adaptive'`),
-	adapting("no_effort", adapt.WithoutEffort, `not support the effort parameter`, `output_config\.effort: extra inputs`),
+	adapting("no_effort", adapt.WithoutEffort,
+		`not support the effort parameter`, `output_config\.effort: extra inputs`),
 	adapting("no_extra_high", adapt.WithoutExtraHigh, `not support effort level 'xhigh'`),
 	adapting("effort_up_to_high", adapt.EffortUpToHigh, `not support effort level 'max'`),
 	adapting("effort_without_thinking", adapt.EffortWithoutThinking, `is not supported when thinking is disabled`),
 	adapting("no_reasoning", adapt.WithoutReasoning,
-		`extraneous key \[(thinking|reasoning\w*)\]`, `reasoning config value is invalid`, `support the (outputConfig\.)?effort field`),
+		`extraneous key \[(thinking|reasoning\w*)\]`, `reasoning config value is invalid`,
+		`support the (outputConfig\.)?effort field`),
 	adapting("force_without_thinking", adapt.ForceWithoutThinking, `thinking may not be enabled when tool_choice`),
-	adapting("no_sampling", adapt.WithoutSampling, `(temperature|top_p|top_k)\W* is deprecated`, `support the (temperature|topP) field`),
-	adapting("think_without_sampling", adapt.ThinkWithoutSampling, `(temperature|top_p|top_k).{0,60}when thinking is enabled`),
+	adapting("no_sampling", adapt.WithoutSampling,
+		`(temperature|top_p|top_k)\W* is deprecated`, `support the (temperature|topP) field`),
+	adapting("think_without_sampling", adapt.ThinkWithoutSampling,
+		`(temperature|top_p|top_k).{0,60}when thinking is enabled`),
 	adapting("no_top_p", adapt.WithoutTopP, `top_p\W* cannot both be specified`),
-	adapting("temperature_up_to_one", adapt.TemperatureUpToOne, `temperature: range`, `inferenceConfig\.temperature' failed`),
+	adapting("temperature_up_to_one", adapt.TemperatureUpToOne,
+		`temperature: range`, `inferenceConfig\.temperature' failed`),
 	adapting("no_stop", adapt.WithoutStop, `support the stopSequences field`),
 
 	{
@@ -154,9 +168,10 @@ var remedies = []remedy{
 	// What a model cannot be held to, it is told in words.
 	adapting("ask_for_tool", adapt.AskForTool, `tool_choice.{0,60}(not supported|unsupported|incompatible)`,
 		`(not support|n't support|unsupported).{0,40}tool_?choice`, `invalid tool_choice`),
-	adapting("ask_to_continue", adapt.AskToContinue, `not support assistant message prefill`, `expected last role user or tool`,
-		`prefill is incompatible`, `last message .{0,40}must be a user`),
-	adapting("ask_for_format", adapt.AskForFormat, `output_config\.format: extra inputs`, `support the outputConfig(\.textFormat)? field`,
+	adapting("ask_to_continue", adapt.AskToContinue, `not support assistant message prefill`,
+		`expected last role user or tool`, `prefill is incompatible`, `last message .{0,40}must be a user`),
+	adapting("ask_for_format", adapt.AskForFormat,
+		`output_config\.format: extra inputs`, `support the outputConfig(\.textFormat)? field`,
 		`response_format type is unavailable`, `not support.{0,40}json_schema`, `json_schema.{0,40}not supported`),
 
 	// Roles, and their order.
@@ -164,61 +179,64 @@ var remedies = []remedy{
 	{
 		name:      "developer_role",
 		objection: saying(`developer`, `(unexpected|unknown|invalid) (message )?role`),
-		body:      eachMessage(withoutDeveloperRole),
+		body:      eachMessage(withoutDeveloperRole), forEveryone: true,
 	},
 	{
 		name: "one_system_message", // Many chat templates, on vLLM and llama.cpp.
-		objection: saying(`system.{0,60}(beginning|first|start|only one|at most one)`, `(one|single|multiple) system`,
-			`unexpected role .system`, `got system`, `roles must alternate`),
-		body: allMessages(withOneSystemMessage),
+		objection: saying(`system.{0,60}(beginning|first|start|only one|at most one)`,
+			`(one|single|multiple) system`, `unexpected role .system`, `got system`, `roles must alternate`),
+		body: allMessages(withOneSystemMessage), forEveryone: true,
 	},
 	{
 		name: "alternate_roles", // Mistral, and many chat templates.
-		objection: saying(`roles must alternate`, `unexpected role .\w+. after role`, `successive user or assistant`,
-			`2 or more assistant messages`),
-		body: allMessages(alternating),
+		objection: saying(`roles must alternate`, `unexpected role .\w+. after role`,
+			`successive user or assistant`, `2 or more assistant messages`),
+		body: allMessages(alternating), forEveryone: true,
 	},
 	{
 		name: "no_system_message", // Gemma, and early Mistral templates.
-		objection: saying(`system (role|messages?|prompts?) (is |are )?not supported`, `developer instruction is not enabled`,
-			`does not support .system.`, `only user and assistant roles`, `roles must alternate`),
+		objection: saying(`system (role|messages?|prompts?) (is |are )?not supported`,
+			`developer instruction is not enabled`, `does not support .system.`,
+			`only user and assistant roles`, `roles must alternate`),
 		body: allMessages(withoutSystemMessage),
 	},
 	{
 		name:      "user_message", // Qwen's chat templates.
 		objection: saying(`no user query found`),
-		body:      allMessages(withUserMessage),
+		body:      allMessages(withUserMessage), forEveryone: true,
 	},
 
 	// Content.
 	{
 		name: "text_as_string",
-		objection: saying(`content.{0,80}(must be a string|valid string|expected a string)`, `sequence, expected a string`,
-			`can only concatenate str`),
-		body: eachMessage(withTextAsString),
+		objection: saying(`content.{0,80}(must be a string|valid string|expected a string)`,
+			`sequence, expected a string`, `can only concatenate str`),
+		body: eachMessage(withTextAsString), forEveryone: true,
 	},
 	{
 		name:      "null_content",
 		objection: saying(`content.{0,80}(null|<nil>|NoneType|none is not|field required)`),
-		body:      eachMessage(withoutNullContent),
+		body:      eachMessage(withoutNullContent), forEveryone: true,
 	},
 	{
 		name: "empty_content", // Mistral, Moonshot, Gemini.
 		objection: saying(`(content|message|text).{0,80}(not be empty|is empty|non-empty|at least 1 char)`,
 			`either content or tool_calls`, `content or tool_calls must be set`, `must have a text parameter`),
-		body: eachMessage(withoutEmptyContent),
+		body: eachMessage(withoutEmptyContent), forEveryone: true,
 	},
 
 	// Limits on the answer.
 	{
 		name:      "max_completion_tokens", // OpenAI's reasoning models, under a name that does not show it.
 		objection: saying(`use .?max_completion_tokens`),
-		body:      withCompletionTokens,
+		body:      withCompletionTokens, forEveryone: true,
 	},
 	{
 		name: "output_limit",
-		objection: saying(`range of max_\w*tokens is \[1, *(?P<n>\d+)\]`, `max_\w*tokens\W* must be less than or equal to\W+(?P<n>\d+)`,
-			`supports at most (?P<n>\d+) completion tokens`, `max_tokens: \d+ > (?P<n>\d+)`, `exceeds the model limit of (?P<n>\d+)`),
+		objection: saying(`range of max_\w*tokens is \[1, *(?P<n>\d+)\]`,
+			`max_\w*tokens\W* must be less than or equal to\W+(?P<n>\d+)`,
+			`supports at most (?P<n>\d+) completion tokens`,
+			`max_tokens: \d+ > (?P<n>\d+)`, `exceeds the model limit of (?P<n>\d+)`),
 		prompt:  withOutputLimit,
 		warning: adapted("The model writes at most SUBJECT tokens, so the limit on its answer was lowered to that."),
 	},

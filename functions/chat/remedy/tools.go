@@ -20,19 +20,28 @@ func withShortDescriptions(body rawjson.Object, limit string) rawjson.Object {
 		return body
 	}
 	return withEach(body, "tools", func(tool rawjson.Object) rawjson.Object {
-		function := provider.Inner(tool, "function")
-		start, rest := cutWithin(function.Text("description"), most)
-		if rest == "" {
-			return tool
+		switch function := provider.Inner(tool, "function"); {
+		case function != nil:
+			return with(tool, "function", withShortDescription(function, most).JSON())
+		case tool.Text("type") == "function": // In Responses, the tool is the function.
+			return withShortDescription(tool, most)
 		}
-		parameters := provider.Inner(function, "parameters")
-		if parameters == nil {
-			parameters = with(rawjson.Object(provider.Typed("object")), "properties", rawjson.Value("{}"))
-		}
-		rest = strings.TrimSpace(rest + "\n\n" + parameters.Text("description"))
-		function = with(function, "parameters", with(parameters, "description", rawjson.String(rest)).JSON())
-		return with(tool, "function", with(function, "description", rawjson.String(start)).JSON())
+		return tool
 	})
+}
+
+func withShortDescription(function rawjson.Object, most int) rawjson.Object {
+	start, rest := cutWithin(function.Text("description"), most)
+	if rest == "" {
+		return function
+	}
+	parameters := provider.Inner(function, "parameters")
+	if parameters == nil {
+		parameters = with(rawjson.Object(provider.Typed("object")), "properties", rawjson.Value("{}"))
+	}
+	rest = strings.TrimSpace(rest + "\n\n" + parameters.Text("description"))
+	function = with(function, "parameters", with(parameters, "description", rawjson.String(rest)).JSON())
+	return with(function, "description", rawjson.String(start))
 }
 
 // cutWithin cuts a text so that its start has at most so many bytes, between words if it can.

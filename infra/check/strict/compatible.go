@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -97,6 +98,14 @@ func moonshot(s subschema) error {
 }
 
 func moonshotProblem(s subschema) string {
+	if s.path == "" {
+		if encoded, _ := json.Marshal(s.keywords); len(encoded) > 120_000 {
+			return "schema exceeds maximum allowed size"
+		}
+	}
+	if n := len(s.object("properties")); n > 3000 {
+		return fmt.Sprintf("total number of properties keys(%d) across all objects exceeds maximum limit of 3000", n)
+	}
 	for _, name := range []string{"$defs", "$ref", "anyOf", "required", "additionalProperties"} {
 		if s.object("properties")[name] != nil {
 			return fmt.Sprintf("property name '%s' is reserved for JSON Schema keywords", name)

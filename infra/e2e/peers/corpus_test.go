@@ -73,7 +73,7 @@ func eachRoute(t *testing.T, test func(*testing.T, *rig.Rig)) {
 	routes := map[string]func(*rig.Rig){"nova": func(r *rig.Rig) {
 		r.Behind(converse).ChangeRoute(rig.ModelName, api.ModelRoutePatch{UpstreamModel: new("us.amazon.nova-pro-v1:0")})
 	}}
-	for _, provider := range rig.Providers {
+	for _, provider := range append(slices.Clip(rig.Providers), api.ProviderOpenAIResponses) {
 		routes[provider] = func(r *rig.Rig) { r.Behind(provider) }
 	}
 	for _, profile := range strict.Profiles {
