@@ -18,6 +18,9 @@ import (
 // statusOverloaded is Anthropic's.
 const statusOverloaded = 529
 
+// badCall is the code of Groq's 400 for a call that it cannot parse or validate. The model may do better next time.
+const badCall = "tool_use_failed"
+
 // A passing error may not happen again.
 type passing struct {
 	error
@@ -94,6 +97,9 @@ func (r Refusal) Err(secrets ...redact.Secret) error {
 	r.Code, r.Param = fmt.Sprintf("%.100s", mask.Text(r.Code)), fmt.Sprintf("%.200s", mask.Text(r.Param))
 	err, wait := r.meaning(), r.wait()
 	err.RetryAfter = int(wait.Round(time.Second) / time.Second)
+	if r.Code == badCall {
+		return passing{err, wait}
+	}
 	switch r.Status {
 	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency,
 		http.StatusTooManyRequests:

@@ -153,7 +153,9 @@ func (a *assembler) areComplete() bool {
 func (a *assembler) distinct() []*partialCall {
 	var kept []*partialCall
 	for _, call := range a.calls {
-		twin := slices.IndexFunc(kept, func(earlier *partialCall) bool { return a.streamed && earlier.mayBe(call) })
+		twin := slices.IndexFunc(kept, func(earlier *partialCall) bool {
+			return earlier.is(call) || a.streamed && earlier.mayBe(call)
+		})
 		switch {
 		case !call.saysWhat:
 		case twin < 0:

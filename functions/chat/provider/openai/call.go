@@ -92,6 +92,11 @@ func (c *partialCall) goesOnWith(f fragment) bool {
 	return c.idChanges || !couldBeginCall
 }
 
+// is reports whether a later call is this one again, with the same id, name and arguments.
+func (c *partialCall) is(later *partialCall) bool {
+	return c.id != "" && c.id == later.id && c.name != "" && c.name == later.name && c.arguments.Equal(&later.arguments)
+}
+
 // mayBe reports whether a later call may be this one again.
 func (c *partialCall) mayBe(later *partialCall) bool {
 	switch {

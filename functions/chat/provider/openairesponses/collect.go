@@ -51,7 +51,7 @@ func (c *collector) addEvent(event rawjson.Object) error {
 	case name == "response.output_item.added":
 		members := provider.Inner(event, "item")
 		c.size += len(event.Get("item"))
-		c.open(members.Text("type"), index).members = members
+		c.announce(members, index)
 	case name == "response.output_item.done":
 		members := provider.Inner(event, "item")
 		it := c.find(members.Text("type"), index, members.Text("id"), members.Text("call_id"))
@@ -79,6 +79,18 @@ func (c *collector) open(kind, index string) *item {
 	return it
 }
 
+// announce opens an item, unless it is the call that has just been announced.
+func (c *collector) announce(members rawjson.Object, index string) {
+	if len(c.items) > 0 {
+		last := c.items[len(c.items)-1]
+		if last.isNamedBy(members) && !last.hasArguments && isEmpty(last.soFar()) {
+			last.index, last.members = index, members
+			return
+		}
+	}
+	c.open(members.Text("type"), index).members = members
+}
+
 // find returns the item that an event is about, and opens one if there is none. Some servers give every
 // item one index, and others give an item a new id in each event, so an id counts first and then the index.
 func (c *collector) find(kind, index, id, callID string) *item {
@@ -103,7 +115,8 @@ func (c *collector) find(kind, index, id, callID string) *item {
 	return c.open(kind, index)
 }
 
-// end reads the response's last state. Its items are matched with the stream's by their order within a type.
+// end reads the response's last state. Its items are matched with the
+// stream's by the id of their call, or else by their order within a type.
 func (c *collector) end(response rawjson.Object) error {
 	unmatched := map[string][]*item{}
 	for _, it := range c.items {
@@ -114,15 +127,16 @@ func (c *collector) end(response rawjson.Object) error {
 		if len(unmatched[kind]) == 0 {
 			unmatched[kind] = []*item{c.open(kind, "")}
 		}
-		if err := cmp.Or(c.complete(unmatched[kind][0], members), c.checkLimits()); err != nil {
+		at := max(0, slices.IndexFunc(unmatched[kind], func(it *item) bool { return it.isNamedBy(members) }))
+		if err := cmp.Or(c.complete(unmatched[kind][at], members), c.checkLimits()); err != nil {
 			return err
 		}
-		unmatched[kind] = unmatched[kind][1:]
+		unmatched[kind] = slices.Delete(unmatched[kind], at, at+1)
 	}
 	c.about = only(response, "service_tier", "moderation", "content_filters")
 	c.finish = c.finishOf(response)
 	if c.finish == conv.Calls && slices.ContainsFunc(c.items, (*item).isUnfinishedCall) {
-		return provider.Unusable("a tool call in it has no end")
+		return provider.Unusable("a tool call in it has no end, or its arguments are in doubt")
 	}
 	return nil
 }
@@ -147,14 +161,33 @@ func (c *collector) finishOf(response rawjson.Object) conv.Finish {
 	return finish
 }
 
+// isRepeat reports whether an item only tells another call again, with the same arguments or with none.
+// To make it would run a tool twice. Calls that share an id and have arguments of their own are both meant.
+func (c *collector) isRepeat(at int) bool {
+	it := c.items[at]
+	if !it.isCall() {
+		return false
+	}
+	for i, other := range c.items {
+		if i == at || !other.isNamedBy(it.members) {
+			continue
+		}
+		mine, others := it.input(), other.input()
+		if isEmpty(mine) && (i < at || !isEmpty(others)) || i < at && mine == others {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *collector) answer() conv.Answer {
 	m := conv.Message{Role: conv.Assistant}
 	taken := map[string]bool{"": true}
 	var refusal string
-	for _, it := range c.items {
+	for i, it := range c.items {
 		refusal += it.refusal.String()
 		block, worthKeeping := c.block(it)
-		if !worthKeeping {
+		if !worthKeeping || c.isRepeat(i) {
 			continue
 		}
 		if call := block.Call; call != nil {

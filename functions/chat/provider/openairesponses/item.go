@@ -39,8 +39,35 @@ func (it *item) isUnfinishedCall() bool {
 		return false
 	}
 	ended := it.whole && it.members.Text("status") != "incomplete" || !it.whole && it.hasArguments
-	return !ended || it.members.Text("name") == ""
+	return !ended || it.members.Text("name") == "" || it.contradictsPieces()
 }
+
+// contradictsPieces reports whether a call's arguments are other than its pieces showed.
+// Pieces that are no object may have been lost in part, and show only that the call has some.
+func (it *item) contradictsPieces() bool {
+	pieces := it.text.String()
+	return !isEmpty(pieces) && (isEmpty(it.arguments) || conv.IsObject(pieces) && !sameJSON(pieces, it.arguments))
+}
+
+// isNamedBy reports whether the item is a call with the id and the name that these members have.
+func (it *item) isNamedBy(members rawjson.Object) bool {
+	same := func(field string) bool { return bytes.Equal(it.members.Get(field), members.Get(field)) }
+	return it.isCall() && same("call_id") && same("name") && members.Text("call_id") != ""
+}
+
+// soFar returns the arguments of a call that has not ended: its pieces, or else what it was announced with.
+func (it *item) soFar() string { return cmp.Or(it.text.String(), argumentsOf(it.members)) }
+
+// input returns what a call of either type is given, to be compared with another's.
+func (it *item) input() string {
+	if it.kind == customCall {
+		return string(it.members.Get("input"))
+	}
+	return it.arguments
+}
+
+// isEmpty reports whether arguments say nothing, so that they may only hold the place of others.
+func isEmpty(arguments string) bool { return strings.Trim(arguments, "{} \t\r\n") == "" }
 
 // isAside reports whether a message is no part of the answer. Commentary before JSON would make that unreadable.
 func (c *collector) isAside(it *item) bool {
@@ -52,13 +79,13 @@ func (it *item) phase() conv.Native { return conv.NewNative(conv.Responses, only
 func (c *collector) addPiece(it *item, event rawjson.Object) {
 	piece := event.Text("delta")
 	switch name := event.Text("type"); {
-	case it.whole:
+	case name == "response.function_call_arguments.delta":
+		it.text.WriteString(piece)
+	case it.whole && (it.kind != functionCall || it.arguments != ""):
 	case name == "response.function_call_arguments.done":
-		it.arguments = cmp.Or(argumentsOf(event), it.text.String())
+		it.arguments = cmp.Or(argumentsOf(event), it.soFar())
 		it.hasArguments = true
 		c.size += len(it.arguments)
-	case it.kind == functionCall:
-		it.text.WriteString(piece)
 	case name == "response.refusal.delta":
 		c.refuse(it, piece)
 	case it.kind == "reasoning" && piece != "":
@@ -126,10 +153,11 @@ func (c *collector) complete(it *item, members rawjson.Object) error {
 func (c *collector) completeCall(it *item, members rawjson.Object) error {
 	arguments, name := argumentsOf(members), it.members.Text("name")
 	earlier := it.arguments
-	if pieces := it.text.String(); !it.hasArguments && (arguments == "" || conv.IsObject(pieces)) {
-		earlier = pieces
+	if soFar := it.soFar(); !it.hasArguments && (arguments == "" || conv.IsObject(soFar) && !isEmpty(soFar)) {
+		earlier = soFar
 	}
-	if name != "" && name != members.Text("name") || arguments != "" && earlier != "" && !sameJSON(arguments, earlier) {
+	isRenamed := name != "" && name != members.Text("name")
+	if isRenamed || arguments != "" && earlier != "" && !sameJSON(arguments, earlier) {
 		return provider.Unusable("it gave one tool call in two different forms")
 	}
 	if !it.whole {
@@ -197,7 +225,8 @@ func annotationNative(annotation rawjson.Object) conv.Native {
 	if kind := annotation.Text("type"); kind == "url_citation" {
 		format, fields = conv.Completions, provider.Typed(kind).With(kind, annotation.Without("type").JSON())
 	}
-	return conv.NewNative(format, rawjson.Object{{Name: "annotations", Value: provider.List([]provider.Fields{fields})}})
+	list := provider.List([]provider.Fields{fields})
+	return conv.NewNative(format, rawjson.Object{{Name: "annotations", Value: list}})
 }
 
 // block returns an item as a block of the model's message, and whether it says anything.
