@@ -7,7 +7,8 @@ import (
 	"toolgate/functions/chat/conv"
 )
 
-// WithoutResultImages returns messages in which a note stands for each image in a tool's result, and whether there was one.
+// WithoutResultImages returns messages in which a note stands for each image in a tool's result,
+// and whether there was one.
 func WithoutResultImages(messages []conv.Message) (_ []conv.Message, changed bool) {
 	isImage := func(b conv.Block) bool { return b.Media != nil && !b.Media.Document }
 	messages = slices.Clone(messages)

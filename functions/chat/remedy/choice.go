@@ -15,7 +15,8 @@ const choiceIgnored = "the answer ignores the named tool"
 
 // namesTool reports whether a prompt forces a call of one of its functions by name.
 func namesTool(p conv.Prompt) bool {
-	return p.Choice.Name != "" && slices.ContainsFunc(p.Tools, func(t conv.Tool) bool { return t.Name == p.Choice.Name })
+	isNamed := func(t conv.Tool) bool { return t.Name == p.Choice.Name }
+	return p.Choice.Name != "" && slices.ContainsFunc(p.Tools, isNamed)
 }
 
 // withOnlyNamedTool says the same without a name: there is one tool, and a call is required.

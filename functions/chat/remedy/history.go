@@ -81,7 +81,8 @@ func withoutProviderSteps(p conv.Prompt, _ string) conv.Prompt {
 		if role != conv.Assistant || b.Kind != conv.KindNative {
 			return b
 		}
-		return conv.Text(fmt.Sprintf("[Note from the gateway: a %.60s cannot be shown here.]\n", b.Native.Members.Text("type")))
+		kind := b.Native.Members.Text("type")
+		return conv.Text(fmt.Sprintf("[Note from the gateway: a %.60s cannot be shown here.]\n", kind))
 	})
 }
 
@@ -91,7 +92,8 @@ func withoutResultImages(p conv.Prompt, _ string) conv.Prompt {
 }
 
 // withReasoningContent gives each of the assistant's messages the thinking that a caller sent back in another dialect.
-// Signed or encrypted thinking is another provider's. Where there is none a space stands for it, since "" counts as missing.
+// Signed or encrypted thinking is another provider's.
+// Where there is none a space stands for it, since "" counts as missing.
 func withReasoningContent(p conv.Prompt, _ string) conv.Prompt {
 	const field = "reasoning_content"
 	p.Messages = slices.Clone(p.Messages)

@@ -31,6 +31,15 @@ func withOutputLimit(p conv.Prompt, limit string) conv.Prompt {
 	return p
 }
 
+var limitLowered = adapted("The model writes at most SUBJECT tokens, so the limit on its answer was lowered to that.")
+
+var outputRange = saying(`maxOutputTokens.{0,100} to (\d+) \(exclusive\)`)
+
+// lastInRange returns the highest limit in a range whose end is not part of it.
+func lastInRange(words string, _ *attempt) []string {
+	return []string{strconv.Itoa(numberIn(words, outputRange()) - 1)}
+}
+
 var (
 	contextTokens = regexp.MustCompile(`maximum context length is (\d+)`)
 	inputTokens   = regexp.MustCompile(`request has (\d+) input tokens|\((\d+) in the messages,`)
@@ -76,6 +85,11 @@ func holdToLimits(p conv.Prompt, answer conv.Answer) conv.Answer {
 		isCall := func(b conv.Block) bool { return b.Kind == conv.KindCall }
 		answer.Message.Blocks = slices.DeleteFunc(answer.Message.Blocks, isCall)
 		warn("The model called a tool although tool_choice is none. The call was not made.")
+	}
+	if calls := answer.Message.Calls(); p.Options.SerialCalls && len(calls) > 1 {
+		isLater := func(b conv.Block) bool { return b.Kind == conv.KindCall && b.Call.ID != calls[0].ID }
+		answer.Message.Blocks = slices.DeleteFunc(answer.Message.Blocks, isLater)
+		warn("The model's provider ignored the limit of one call at a time. Only the first call was kept.")
 	}
 	return answer
 }

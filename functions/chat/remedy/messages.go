@@ -179,7 +179,8 @@ var essentials = []string{
 func namedMessageFields(words string, refused *attempt) []string {
 	fields := map[string]bool{}
 	for _, m := range objectsIn(refused.body, "messages") {
-		for _, member := range slices.Concat(m, slices.Concat(objectsIn(m, "tool_calls")...), slices.Concat(objectsIn(m, "content")...)) {
+		callsAndParts := slices.Concat(objectsIn(m, "tool_calls"), objectsIn(m, "content"))
+		for _, member := range slices.Concat(m, slices.Concat(callsAndParts...)) {
 			fields[member.Name] = true
 		}
 	}
@@ -189,7 +190,8 @@ func namedMessageFields(words string, refused *attempt) []string {
 	return named(slices.Sorted(maps.Keys(fields)))(words, refused)
 }
 
-// withoutAssistantField drops what a model or an SDK has added to the assistant's message. That asks nothing of a model.
+// withoutAssistantField drops what a model or an SDK has added to the assistant's message.
+// That asks nothing of a model.
 func withoutAssistantField(m message, field string) message {
 	if roleOf(m) != conv.Assistant {
 		return m

@@ -64,7 +64,9 @@ func effortIn(body rawjson.Object) string {
 }
 
 // nearerEffort has, for each level, the next towards those that most models know. "" leaves it to the model.
-var nearerEffort = map[string]string{"none": "low", "minimal": "low", "xhigh": "high", "max": "high", "low": "", "medium": "", "high": ""}
+var nearerEffort = map[string]string{
+	"none": "low", "minimal": "low", "xhigh": "high", "max": "high", "low": "", "medium": "", "high": "",
+}
 
 // sentEffort returns the refused level, unless it is none that we know: that is the caller's slip.
 func sentEffort(_ string, refused *attempt) []string {

@@ -94,7 +94,9 @@ func withPlain(p conv.Prompt, chosen func(conv.Tool) bool) conv.Prompt {
 }
 
 func withPlainSchemas(p conv.Prompt, subject string) conv.Prompt {
-	return withPlain(p, func(t conv.Tool) bool { return subject == everyTool && !isCallers(t) || isSubject(t, subject) })
+	return withPlain(p, func(t conv.Tool) bool {
+		return subject == everyTool && !isCallers(t) || isSubject(t, subject)
+	})
 }
 
 func withPlainFunctions(p conv.Prompt, _ string) conv.Prompt { return withPlain(p, isCallers) }

@@ -233,12 +233,16 @@ var remedies = []remedy{
 	},
 	{
 		name: "output_limit",
-		objection: saying(`range of max_\w*tokens is \[1, *(?P<n>\d+)\]`,
+		objection: saying(`range of max_\w*tokens (is|should be) \[1, *(?P<n>\d+)\]`,
 			`max_\w*tokens\W* must be less than or equal to\W+(?P<n>\d+)`,
 			`supports at most (?P<n>\d+) completion tokens`,
 			`max_tokens: \d+ > (?P<n>\d+)`, `exceeds the model limit of (?P<n>\d+)`),
-		prompt:  withOutputLimit,
-		warning: adapted("The model writes at most SUBJECT tokens, so the limit on its answer was lowered to that."),
+		prompt: withOutputLimit, warning: limitLowered,
+	},
+	{
+		name:      "output_range", // Gemini.
+		objection: outputRange,
+		subjects:  lastInRange, prompt: withOutputLimit, warning: limitLowered,
 	},
 	{
 		name:      "room_in_context", // vLLM wants room for the whole limit.
@@ -265,7 +269,8 @@ var remedies = []remedy{
 			`.(none|minimal|low|medium|high|xhigh|max). is not supported with`,
 			`invalid (think|reasoning) value`, `unknown variant .(none|minimal|xhigh|max).`),
 		subjects: sentEffort, body: withNearestEffort,
-		warning: adapted("The model has no level of reasoning named SUBJECT, so it got the nearest, or its own default."),
+		warning: adapted("The model has no level of reasoning named SUBJECT, " +
+			"so it got the nearest, or its own default."),
 	},
 	{
 		name:      "no_thinking", // Ollama, and Responses.

@@ -162,3 +162,30 @@ func TestACallThatAWholeReplyListsTwiceRunsOnce(t *testing.T) {
 	})
 	rig.Equal(t, "outcomes", r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket ok"})
 }
+
+func TestALimitPastTheModelsRangeIsLowered(t *testing.T) {
+	t.Parallel()
+	for _, words := range []string{
+		"it has a maxOutputTokens value of 64000 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
+		"Range of max_tokens should be [1, 8192]",
+	} {
+		r := rig.New(t)
+		refusesWith(r, func(p rig.Prompt) string {
+			if strings.Contains(p.Body, `"max_tokens":8192`) {
+				return ""
+			}
+			return words
+		})
+		reply := r.Chat(rig.Ask("Hi.").With(rig.Object{"max_tokens": 64000})).OK()
+		rig.Equal(t, words, reply.WarningCodes(), []string{"option_adapted"})
+	}
+}
+
+func TestOneCallAtATimeHoldsWhereAProviderIgnoresIt(t *testing.T) {
+	t.Parallel()
+	r, desk := setUp(t)
+	r.Model.Plays(rig.Use(getTicket, ticket, closeTicket, ticket))
+	reply := r.Chat(ask(desk, unasked).With(rig.Object{"parallel_tool_calls": false})).OK()
+	rig.Equal(t, "outcomes", reply.Outcomes(), []string{"get_ticket ok"})
+	rig.Equal(t, "warnings", reply.WarningCodes(), []string{"option_ignored"})
+}

@@ -15,11 +15,13 @@ import (
 const (
 	toolName     = "get_time"
 	toolQuestion = "What time is it in Lisbon? Call " + toolName + " to find out, and then tell me."
-	toolSpec     = `{"type":"function","function":{"name":"` + toolName + `","description":"Tells the time in a city.",` +
+	toolSpec     = `{"type":"function","function":{"name":"` + toolName + `",` +
+		`"description":"Tells the time in a city.",` +
 		`"parameters":{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}}}`
 
 	needsTools = "MCP servers need a model that calls tools, so choose one that does. " +
-		"If it calls them only in OpenAI's Responses, run `toolgate models update ROUTE --provider openai_responses`. " +
+		"If it calls them only in OpenAI's Responses, " +
+		"run `toolgate models update ROUTE --provider openai_responses`. " +
 		"Start vLLM with --enable-auto-tool-choice and a --tool-call-parser, and llama.cpp with --jinja."
 )
 

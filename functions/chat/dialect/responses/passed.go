@@ -60,7 +60,8 @@ var serverMembers = []string{"server_url", "authorization", "tools"}
 func checkPassed(members rawjson.Object, path string) error {
 	for _, m := range members {
 		name := strings.ToLower(m.Name)
-		if strings.HasPrefix(name, "mcp") || slices.Contains(serverMembers, name) || dialect.HasCredential(rawjson.Object{m}) {
+		isOfServer := strings.HasPrefix(name, "mcp") || slices.Contains(serverMembers, name)
+		if isOfServer || dialect.HasCredential(rawjson.Object{m}) {
 			return unsupported(at(path, m.Name), at(path, m.Name), serversGoInTools)
 		}
 	}

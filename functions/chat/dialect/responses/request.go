@@ -96,7 +96,7 @@ func (in body) check() error {
 		return api.Invalid("messages", "On this endpoint, messages go in input.")
 	case !rawjson.Absent(others.Get("conversation")):
 		return unsupported("conversation", "conversation", "Use previous_response_id, or send the history in input.")
-	case !rawjson.Absent(others.Get("prompt")): // It can name a model and MCP servers, where the gate does not see them.
+	case !rawjson.Absent(others.Get("prompt")): // It can name a model and MCP servers, unseen by the gate.
 		return unsupported("prompt", "prompt", "Send its text as instructions.")
 	case string(others.Get("background")) == "true":
 		return unsupported("background", "background", "Stream the response instead.")
@@ -109,7 +109,8 @@ func (in body) check() error {
 		}
 	}
 	return onlyDefaults(rawjson.Object{
-		{Name: "background", Value: others.Get("background")}, {Name: "top_logprobs", Value: others.Get("top_logprobs")},
+		{Name: "background", Value: others.Get("background")},
+		{Name: "top_logprobs", Value: others.Get("top_logprobs")},
 	}, "", map[string][]string{"background": {"false"}, "top_logprobs": {"0"}})
 }
 

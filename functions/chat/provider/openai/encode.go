@@ -48,7 +48,8 @@ func withLimit(fields rawjson.Object, model string, limit int64) rawjson.Object 
 	if ownModel.MatchString(model) && !unthinking.MatchString(model) {
 		name = "max_completion_tokens"
 	}
-	return rawjson.Object(provider.Fields(fields.Without("max_tokens", "max_completion_tokens")).With(name, provider.Count(limit)))
+	others := provider.Fields(fields.Without("max_tokens", "max_completion_tokens"))
+	return rawjson.Object(others.With(name, provider.Count(limit)))
 }
 
 func encodeOptions(model string, o conv.Options) (rawjson.Object, error) {

@@ -76,7 +76,8 @@ func resultContent(result *conv.Result, attached []conv.Block) (content, _ []con
 	return content, attached
 }
 
-// encodeContent leaves out thinking, unless it came as a part, as Mistral's does. Others' is in a message's native members.
+// encodeContent leaves out thinking, unless it came as a part, as Mistral's does.
+// Others' is in a message's native members.
 func encodeContent(blocks []conv.Block) (rawjson.Value, error) {
 	var parts []provider.Fields
 	for _, b := range blocks {
