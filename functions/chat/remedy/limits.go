@@ -71,7 +71,7 @@ func ignored(message string) conv.Warning {
 	return conv.Warning{Code: "option_ignored", Message: message}
 }
 
-// holdToLimits deals with a provider that took a limit without a word, and then ignored it.
+// holdToLimits deals with a provider that has no field for a limit, or that takes it and then ignores it.
 func holdToLimits(p conv.Prompt, answer conv.Answer) conv.Answer {
 	warn := func(message string) {
 		answer.Warnings = append(answer.Warnings, ignored(message))
@@ -89,7 +89,7 @@ func holdToLimits(p conv.Prompt, answer conv.Answer) conv.Answer {
 	if calls := answer.Message.Calls(); p.Options.SerialCalls && len(calls) > 1 {
 		isLater := func(b conv.Block) bool { return b.Kind == conv.KindCall && b.Call.ID != calls[0].ID }
 		answer.Message.Blocks = slices.DeleteFunc(answer.Message.Blocks, isLater)
-		warn("The model's provider ignored the limit of one call at a time. Only the first call was kept.")
+		warn("The model made several calls although the limit is one at a time. Only the first was kept.")
 	}
 	return answer
 }

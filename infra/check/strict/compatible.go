@@ -1,11 +1,13 @@
 package strict
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A number is one in a decoded schema.
@@ -99,7 +101,7 @@ func moonshot(s subschema) error {
 
 func moonshotProblem(s subschema) string {
 	if s.path == "" {
-		if encoded, _ := json.Marshal(s.keywords); len(encoded) > 120_000 {
+		if encoded, _ := json.Marshal(s.keywords, jsontext.EscapeForHTML(true)); len(encoded) > 120_000 {
 			return "schema exceeds maximum allowed size"
 		}
 	}

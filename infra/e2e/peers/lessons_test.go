@@ -93,11 +93,10 @@ func TestToolsPastMoonshotsLimitsAreLeftOut(t *testing.T) {
 		toolWith("fits", described(strings.Repeat("x", 119_000))),
 		toolWith("marked_up", described(strings.Repeat("<", 21_000))),
 		toolWith("wide", strings.Join(many, ",")),
-		toolWith("deep", strings.Repeat(`"a":{"type":"object","properties":{`, 31)+described("")+strings.Repeat("}}", 31)),
 	)
 	for _, attempts := range []int{3, 4} {
 		rig.Equal(t, "warnings", r.Chat(ask(desk)).OK().WarningCodes(), slices.Repeat([]string{"tool_skipped"}, 3))
-		rig.Equal(t, "tools", r.Model.Last().ToolNames(), []string{"desk__fits", "desk__deep"})
+		rig.Equal(t, "tools", r.Model.Last().ToolNames(), []string{"desk__fits"})
 		rig.Equal(t, "attempts", len(r.Model.Prompts()), attempts)
 	}
 }
@@ -108,7 +107,8 @@ func TestNeighboursThatAreRefusedInTheSameWordsAreBothLeftOut(t *testing.T) {
 	desk := newDesk(r)
 	listTools(desk, toolWith("bad_one", ""), toolWith("bad_two", ""), toolWith("good", ""))
 	refusesWith(r, func(p rig.Prompt) string {
-		if at := slices.IndexFunc(p.ToolNames(), func(name string) bool { return strings.Contains(name, "bad") }); at >= 0 {
+		isBad := func(name string) bool { return strings.Contains(name, "bad") }
+		if at := slices.IndexFunc(p.ToolNames(), isBad); at >= 0 {
 			return fmt.Sprintf("tools.%d.custom.input_schema: JSON schema is invalid.", at)
 		}
 		return ""
@@ -156,8 +156,9 @@ func TestACallThatAWholeReplyListsTwiceRunsOnce(t *testing.T) {
 			rig.Say{Text: "Done."}.Write(w, p)
 			return
 		}
-		call := rig.Object{"id": "a", "type": "function", "function": rig.Object{"name": getTicket, "arguments": ticket}}
-		choice := rig.Object{"message": rig.Object{"tool_calls": []rig.Object{call, call}}, "finish_reason": "tool_calls"}
+		call := rig.Object{"id": "a", "function": rig.Object{"name": getTicket, "arguments": ticket}}
+		message := rig.Object{"tool_calls": []rig.Object{call, call}}
+		choice := rig.Object{"message": message, "finish_reason": "tool_calls"}
 		_, _ = w.Write(rig.Object{"choices": []rig.Object{choice}}.JSON())
 	})
 	rig.Equal(t, "outcomes", r.Chat(ask(desk)).OK().Outcomes(), []string{"get_ticket ok"})

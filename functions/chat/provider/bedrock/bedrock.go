@@ -66,7 +66,7 @@ func (m Model) Complete(ctx context.Context, prompt conv.Prompt, emit func(conv.
 	} else {
 		err = c.addWhole(whole)
 	}
-	answer := c.answer(prompt.Options.SerialCalls)
+	answer := c.answer()
 	answer.Warnings = out.warnings
 	return answer, err
 }

@@ -3,7 +3,6 @@ package bedrock
 import (
 	"cmp"
 	"encoding/base64"
-	"slices"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/functions/chat/provider"
@@ -138,11 +137,7 @@ func (c *collector) end() error {
 	return nil
 }
 
-// answer keeps only the first call if calls are to be serial, which Converse has no way to ask for.
-func (c *collector) answer(serial bool) conv.Answer {
-	m := c.Message()
-	if calls := m.Calls(); serial && len(calls) > 1 {
-		m.Blocks = slices.DeleteFunc(m.Blocks, func(b conv.Block) bool { return b.Call != nil && b.Call != calls[0] })
-	}
-	return conv.Answer{Message: m, Finish: c.Finish(), StopSequence: c.stop, Usage: *cmp.Or(c.usage, new(conv.Usage))}
+func (c *collector) answer() conv.Answer {
+	usage := cmp.Or(c.usage, new(conv.Usage))
+	return conv.Answer{Message: c.Message(), Finish: c.Finish(), StopSequence: c.stop, Usage: *usage}
 }

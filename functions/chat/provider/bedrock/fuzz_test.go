@@ -31,7 +31,7 @@ metadata {"usage":{"inputTokens":1}}`, []byte{})
 		var passed, kept string
 		c := newCollector("anthropic.claude", func(d conv.Delta) { passed += d.Text })
 		err = call{Response: &http.Response{Body: io.NopCloser(stream)}}.readStream(c)
-		m := c.answer(false).Message
+		m := c.answer().Message
 		if err != nil {
 			return
 		}

@@ -57,7 +57,7 @@ func TestArgumentsAreTakenOnlyBeyondDoubt(t *testing.T) {
 		}
 		into, got := newCollector("m", func(conv.Delta) {}), "doubt"
 		if (call{Response: &http.Response{Body: io.NopCloser(stream)}}).readStream(into) == nil {
-			answer := into.answer(false)
+			answer := into.answer()
 			got = string(answer.Finish) + " " + answer.Message.Calls()[0].Arguments
 		}
 		if got != c.want {
