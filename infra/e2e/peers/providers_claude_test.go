@@ -98,6 +98,7 @@ func TestWhatAClaudeModelRefusesIsLearntWhenItsNameSaysNothing(t *testing.T) {
 	})
 }
 
+//nolint:misspell // Anthropic's word.
 func TestThinkingBecomesTheNearestThatAClaudeModelHas(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Behind(claudeAPI)
