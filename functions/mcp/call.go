@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -64,14 +65,20 @@ func (v *visit) call(name string, arguments rawjson.Value, onProgress func(mcpcl
 		return nil, err
 	}
 	var listed *definition // The registry's, which is the one that the client was shown.
+	var unmapped error
 	if tool := facts.Definition(); tool != nil {
 		listed = v.definitionOf(tool)
-		facts = facts.WithArguments(listed.forServer(call.Arguments))
+		call.Arguments, unmapped = listed.forServer(call.Arguments)
+		facts = facts.WithArguments(call.Arguments)
 	}
-	if decision := gate.Decide(facts); decision.Verdict == api.Deny {
+	decision := gate.Decide(facts)
+	if decision.Verdict == api.Deny {
 		return v.deny(decision)
 	}
-	result, err := v.openAndRun(facts, delivery{onProgress, v.outputSchema(listed)})
+	if unmapped != nil {
+		return failed(fmt.Sprintf("The call was not made, because %s.", unmapped)), nil
+	}
+	result, err := v.openAndRun(facts, delivery{onProgress, v.outputSchema(listed, decision.Tool.Class)})
 	if refusal, worded := errors.AsType[*api.Error](err); worded { // It becomes a result, so that the model reads it.
 		return failed(web.Explain(v.ctx, refusal).Message + " The call was not made."), nil
 	}

@@ -25,9 +25,14 @@ func (v *visit) nameOf(tool *api.Tool) string {
 // keyOf returns the key of the tool that a client means by a name. For a name
 // that is no tool's it returns a key that none has, and the gate records the denial.
 func (v *visit) keyOf(name string) (string, error) {
-	switch tag := toolname.Tag(name); {
-	case tag != "":
-		return v.keyByTag(name, tag)
+	keys, err := v.keysByTag(name)
+	switch {
+	case err != nil:
+		return "", err
+	case len(keys) == 1:
+		return keys[0], nil
+	case len(keys) > 1: // It leads to neither.
+		return name, nil
 	case v.server == "":
 		return toolname.Key(name), nil
 	case strings.HasPrefix(name, v.server+"."):
@@ -36,11 +41,15 @@ func (v *visit) keyOf(name string) (string, error) {
 	return v.server + "." + name, nil
 }
 
-// keyByTag reads the rows whose ids begin with a tag. Should two have the same name, the name leads to neither.
-func (v *visit) keyByTag(name, tag string) (string, error) {
+// keysByTag returns the keys of the tools that are listed under a name with a tag. For another name it reads nothing.
+func (v *visit) keysByTag(name string) ([]string, error) {
+	tag := toolname.Tag(name)
+	if tag == "" {
+		return nil, nil
+	}
 	rows, err := registry.Tools.Under(v.ctx, v.Store, v.caller.Org.ID, toolIDStart+tag)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	var keys []string
 	for _, row := range rows {
@@ -49,10 +58,7 @@ func (v *visit) keyByTag(name, tag string) (string, error) {
 			keys = append(keys, tool.Key)
 		}
 	}
-	if len(keys) != 1 {
-		return name, nil
-	}
-	return keys[0], nil
+	return keys, nil
 }
 
 // ownNameOrKey settles a name that begins like a key of the one server. Some

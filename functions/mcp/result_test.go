@@ -58,6 +58,7 @@ func TestABlockThatAClientCannotReadBecomesText(t *testing.T) {
 func TestStructuredContentFitsTheClient(t *testing.T) {
 	t.Parallel()
 	needsN := schema.CompileOutput([]byte(`{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}`))
+	mayHaveN := schema.CompileOutput([]byte(`{"type":"object","properties":{"n":{"type":"integer"}}}`))
 	for _, c := range []struct {
 		client                  revision
 		output                  *schema.Schema
@@ -71,6 +72,14 @@ func TestStructuredContentFitsTheClient(t *testing.T) {
 		{client: withStructure, raw: `{"content":null,"structuredContent":null}`},
 		{client: withAudio, raw: `{"content":"a","structuredContent":{"n":1}}`, texts: `a|{"n":1}`,
 			structured: `{"n":1}`},
+		{client: withAudio, raw: `{"content":"a","structuredContent":{"result":"a"}}`, texts: `a`,
+			structured: `{"result":"a"}`},
+		{client: modern, output: mayHaveN, raw: `{"content":"a"}`, texts: "a", structured: `{"toolgate/result":"a"}`},
+		{client: modern, output: mayHaveN, raw: `{"structuredContent":{"n":"1"}}`, texts: `{"n":"1"}`,
+			structured: `{"toolgate/result":{"n":"1"}}`},
+		{client: modern, output: mayHaveN, raw: `{"content":["{}","{}"]}`, texts: `{}|{}`,
+			structured: `{"toolgate/result":"{}\n{}"}`},
+		{client: modern, output: mayHaveN, raw: `{"content":"{}"}`, texts: `{}`, failed: true, isSentAsAnError: true},
 		{client: modern, output: needsN, raw: `{"content":"a","structuredContent":{"n":1}}`, texts: "a",
 			structured: `{"n":1}`},
 		{client: modern, output: needsN, raw: `{"content":"{\"n\":1}"}`, texts: `{"n":1}`, structured: `{"n":1}`},

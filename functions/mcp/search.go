@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/schema"
 	"toolgate/shared/search"
 )
 
@@ -89,13 +91,13 @@ func (v *visit) search(arguments rawjson.Value) (sdk.Result, error) {
 	return jsonResult(answer)
 }
 
-// searchLimit takes the nearest limit to what a model wrote, in quotes or not.
+// searchLimit takes the nearest limit to what a model wrote, in quotes or not, and 5.0 for 5.
 func searchLimit(value rawjson.Value) int {
-	limit, err := strconv.Atoi(strings.Trim(string(value), `"`))
-	if err != nil {
+	limit, err := strconv.ParseFloat(strings.Trim(string(value), `"`), 64)
+	if err != nil || math.IsNaN(limit) {
 		return defaultFound
 	}
-	return min(max(limit, 1), maxFound)
+	return int(min(max(limit, 1), maxFound))
 }
 
 // find returns the tool that a query names, or else those that match it best.
@@ -123,11 +125,8 @@ func (v *visit) callFound(wrapped rawjson.Value, onProgress func(mcpclient.Progr
 	if len(members.Without("name", "arguments")) > 0 || members.Text("name") == "" {
 		return failed("call_tool takes only name, and arguments with the tool's own. The call was not made."), nil
 	}
-	arguments := members.Get("arguments")
 	// Models often quote an object that has no declared properties.
-	if text := rawjson.Value(members.Text("arguments")); text.Kind() == '{' && rawjson.Check(text) == nil {
-		arguments = text
-	}
+	arguments := rawjson.Value(schema.Unwrap(string(members.Get("arguments"))))
 	result, err := v.call(members.Text("name"), arguments, onProgress)
 	if errors.Is(err, errUnknownTool) { // The model chose the name, so it is the one to be told.
 		return failed("No registered tool has this name (UNKNOWN_TOOL). tool_search gives the names."), nil

@@ -22,11 +22,31 @@ const (
 // A definition is a tool's, with its schemas as clients are shown them. Each is worked out once.
 type definition struct {
 	*mcpclient.Tool
-	renamed   func() (*schema.Adapted, error) // Nil if its properties keep their names.
-	input     func() rawjson.Value
-	flatInput func() rawjson.Value
-	output    func() rawjson.Value  // Nil if none is listed.
-	results   func() *schema.Schema // The listed output schema, compiled.
+	renamed            func() (*schema.Adapted, error) // Nil if its properties keep their names.
+	input              func() rawjson.Value
+	flatInput          func() rawjson.Value
+	output, openOutput outputForm
+}
+
+// An outputForm is an output schema as it is listed.
+type outputForm struct {
+	listed   func() rawjson.Value // Nil if none is.
+	compiled func() *schema.Schema
+}
+
+func newOutputForm(listed func() rawjson.Value) outputForm {
+	form := outputForm{listed: sync.OnceValue(listed)}
+	form.compiled = sync.OnceValue(func() *schema.Schema { return schema.CompileOutput(form.listed()) })
+	return form
+}
+
+// outputFor returns the output schema of a tool of this class. A success that cannot be made to fit it must go
+// out as an error, and a model that reads one may call again. So only a read keeps a schema that can force that.
+func (d *definition) outputFor(class classify.Class) outputForm {
+	if class.Privileged() {
+		return d.openOutput
+	}
+	return d.output
 }
 
 // definitionOf prepares a tool's definition, unless this instance has.
@@ -48,11 +68,11 @@ func (s *service) definitionOf(tool *mcpclient.Tool) *definition {
 		return schema.ListedInput(tool.InputSchema)
 	})
 	d.flatInput = sync.OnceValue(func() rawjson.Value { return schema.WithoutRootLogic(d.input()) })
-	d.output = sync.OnceValue(func() rawjson.Value {
+	d.output = newOutputForm(func() rawjson.Value {
 		members, _ := rawjson.MembersInPlace(tool.Definition)
 		return schema.ListedOutput(members.Get("outputSchema"))
 	})
-	d.results = sync.OnceValue(func() *schema.Schema { return schema.CompileOutput(d.output()) })
+	d.openOutput = newOutputForm(func() rawjson.Value { return schema.OpenOutput(d.output.listed()) })
 	if len(tool.Definition) <= keptDefinitionBytes {
 		s.definitions.Add(tool.Digest, d)
 	}
@@ -60,11 +80,13 @@ func (s *service) definitionOf(tool *mcpclient.Tool) *definition {
 }
 
 // forServer returns a client's arguments under the real names of the tool's properties.
-func (d *definition) forServer(arguments []byte) []byte {
-	if renamed, _ := d.renamed(); renamed != nil {
-		return []byte(renamed.ForServer(string(arguments)))
+func (d *definition) forServer(arguments []byte) ([]byte, error) {
+	renamed, _ := d.renamed()
+	if renamed == nil {
+		return arguments, nil
 	}
-	return arguments
+	mapped, err := renamed.ForServer(string(arguments))
+	return []byte(mapped), err
 }
 
 // A shownTool is one that the caller may see.
@@ -88,7 +110,7 @@ func (v *visit) describe(tool shownTool) *sdk.Tool {
 		},
 	}
 	if v.listsOutput(d) {
-		out.OutputSchema = d.output()
+		out.OutputSchema = d.outputFor(class).listed()
 	}
 	return out
 }
@@ -104,13 +126,13 @@ func (v *visit) inputSchema(d *definition) rawjson.Value {
 
 // listsOutput reports whether the client is shown a tool's output schema, and so may hold results to it.
 func (v *visit) listsOutput(d *definition) bool {
-	return v.revision >= withStructure && !v.searches && d.output() != nil
+	return v.revision >= withStructure && !v.searches && d.output.listed() != nil
 }
 
 // outputSchema returns what the client holds a tool's results to, or nil.
-func (v *visit) outputSchema(d *definition) *schema.Schema {
+func (v *visit) outputSchema(d *definition, class classify.Class) *schema.Schema {
 	if !v.listsOutput(d) {
 		return nil
 	}
-	return d.results()
+	return d.outputFor(class).compiled()
 }

@@ -3,11 +3,15 @@ package mcp
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
 )
+
+// misfitKey is where structuredContent has a result that does not fit its tool's output schema.
+const misfitKey = "toolgate/result"
 
 const misfitNote = "[The tool ran and reported success, so do not repeat the call. This result is marked as an error " +
 	"only because it does not fit the tool's outputSchema.]"
@@ -42,40 +46,68 @@ func fitResult(result *mcpclient.Result, client revision, output *schema.Schema)
 	return p
 }
 
-// holdTo sees to it that a client which checks results finds no fault. Such a client throws unless
-// structuredContent fits the schema, or is absent from an error. So an error is the only way to deliver a misfit.
+// holdTo sees to it that a client which checks results finds no fault. Such a client throws unless structuredContent
+// fits the schema, or is absent from an error. So a success goes out as an error only if nothing can be made to fit.
 func (p *payload) holdTo(output *schema.Schema) {
 	fits := func(value rawjson.Value) bool { return output.Check(value) == nil }
 	if p.structured != nil && fits(p.structured) {
 		return
 	}
-	if p.structured == nil && !p.isError {
-		texts := p.texts()
-		if at := slices.IndexFunc(texts, fits); at >= 0 { // Some servers send it only as text.
-			p.structured = texts[at]
-			return
-		}
-	}
+	standIn := p.standIn(fits)
 	if p.structured != nil {
 		p.repeatAsText()
-		p.structured = nil
 	}
-	if !p.isError {
+	p.structured = nil
+	switch {
+	case p.isError:
+	case fits(standIn):
+		p.structured = standIn
+	default:
 		p.isError = true
 		p.content = append(p.content, textBlock(misfitNote).JSON())
 	}
 }
 
+// standIn returns an object for a structuredContent that is missing or does not fit.
+// It has the result's data, since some clients show their model nothing else.
+func (p *payload) standIn(fits func(rawjson.Value) bool) rawjson.Value {
+	if p.structured != nil {
+		return rawjson.Object{{Name: misfitKey, Value: p.structured}}.JSON()
+	}
+	var texts []string
+	var fitting []rawjson.Value
+	for _, text := range p.texts() {
+		texts = append(texts, string(text))
+		if fits(text) {
+			fitting = append(fitting, text)
+		}
+	}
+	if len(fitting) == 1 { // Some servers send it only as text. One of several would pass for all.
+		return fitting[0]
+	}
+	return rawjson.Object{{Name: misfitKey, Value: rawjson.String(strings.Join(texts, "\n"))}}.JSON()
+}
+
 // repeatAsText adds structuredContent to the content, unless the server has.
 func (p *payload) repeatAsText() {
-	canonical := rawjson.Canonical(p.structured)
-	plain, isText := rawjson.Text(p.structured)
-	repeats := func(text rawjson.Value) bool {
+	if p.says(p.structured) {
+		return
+	}
+	// Python's servers wrap what is no object in this way, and give the bare value as text.
+	members, _ := rawjson.MembersInPlace(p.structured)
+	if len(members) == 1 && members[0].Name == "result" && p.says(members[0].Value) {
+		return
+	}
+	p.content = append(p.content, textBlock(string(p.structured)).JSON())
+}
+
+// says reports whether a text block has a value: as JSON or, if the value is a string, as it reads.
+func (p *payload) says(value rawjson.Value) bool {
+	canonical := rawjson.Canonical(value)
+	plain, isText := rawjson.Text(value)
+	return slices.ContainsFunc(p.texts(), func(text rawjson.Value) bool {
 		return isText && string(text) == plain || bytes.Equal(rawjson.Canonical(text), canonical)
-	}
-	if !slices.ContainsFunc(p.texts(), repeats) {
-		p.content = append(p.content, textBlock(string(p.structured)).JSON())
-	}
+	})
 }
 
 // texts returns what the text blocks say, which may or may not be JSON.

@@ -45,7 +45,8 @@ func Adapt(listed, offered rawjson.Value) (*Adapted, error) {
 
 // ForServer returns a model's arguments with the properties' real names. Every other byte stays.
 // If the model has given a property under both its names, the result repeats a key, which Check refuses.
-func (a *Adapted) ForServer(arguments string) string {
+// After an error the call must not be made, since its keys may be aliases still.
+func (a *Adapted) ForServer(arguments string) (string, error) {
 	return a.outline.renameKeys(arguments, func(key string) (name, written string) {
 		if name, isAlias := a.aliases.names[fold(key)]; isAlias {
 			return name, name
@@ -54,7 +55,9 @@ func (a *Adapted) ForServer(arguments string) string {
 	})
 }
 
-// ForModel is the reverse of ForServer.
+// ForModel is the reverse of ForServer. Where that is too costly the real names stay, which the model is told too.
 func (a *Adapted) ForModel(arguments string) string {
-	return a.outline.renameKeys(arguments, func(key string) (name, written string) { return key, a.aliases.of(key) })
+	toAlias := func(key string) (name, written string) { return key, a.aliases.of(key) }
+	renamed, _ := a.outline.renameKeys(arguments, toAlias)
+	return renamed
 }

@@ -166,6 +166,32 @@ func TestAliases(t *testing.T) {
 	}
 }
 
+func forServer(t *testing.T, adapted *schema.Adapted, arguments string) string {
+	t.Helper()
+	mapped, err := adapted.ForServer(arguments)
+	if err != nil {
+		t.Fatalf("ForServer(%.200s): %v", arguments, err)
+	}
+	return mapped
+}
+
+func TestAdaptingAndMappingAreBounded(t *testing.T) {
+	t.Parallel()
+	doubling := nest(`{"anyOf":[{},{}],"items":`, `{}`, `}`, 18)
+	if size := len(adapt(t, with(doubling)).Schema); size > 4*len(doubling) {
+		t.Errorf("a schema of %d bytes is adapted to %d", len(doubling), size)
+	}
+
+	rows := `{"a":[` + series(`{"b":1}`, 5000) + `]}`
+	ofBranches := func(n int) *schema.Adapted {
+		return adapt(t, with(`{"items":{"anyOf":[`+series(`{"required":["$THIS"]}`, n)+`]}}`))
+	}
+	check.Equal(t, "many rows of a few forms", forServer(t, ofBranches(20), rows), rows)
+	if _, err := ofBranches(200).ForServer(rows); err == nil || !strings.Contains(err.Error(), "too many alternatives") {
+		t.Errorf("many rows of many forms: %v", err)
+	}
+}
+
 func TestArgumentsAreMappedBack(t *testing.T) {
 	t.Parallel()
 	const odd = `{"properties":{"$top":{"type":"integer"}}}`
@@ -186,8 +212,8 @@ func TestArgumentsAreMappedBack(t *testing.T) {
 		adapted := adapt(t, c.schema)
 		written := strings.NewReplacer("@", top, "%", top).Replace(c.arguments)
 		meant := strings.NewReplacer("@", "$top", "%", top).Replace(c.arguments)
-		check.Equal(t, name+": for the server", adapted.ForServer(written), meant)
-		check.Equal(t, name+": under the real names", adapted.ForServer(meant), meant)
+		check.Equal(t, name+": for the server", forServer(t, adapted, written), meant)
+		check.Equal(t, name+": under the real names", forServer(t, adapted, meant), meant)
 		check.Equal(t, name+": for the model", adapted.ForModel(meant), written)
 	}
 
@@ -196,7 +222,7 @@ func TestArgumentsAreMappedBack(t *testing.T) {
 		`{"@":1}`: "", `{"@":"1"}`: "/$top", `{"@":1,"$top":2}`: "twice", `{"@":1,"@":2}`: "twice",
 		`{"@":1,"` + strings.ToUpper(top) + `":2}`: "twice", `{"@":1,"$TOP":2}`: "letter case", `{"@":1`: "ends before",
 	} {
-		verdict(t, checked, adapted.ForServer(strings.ReplaceAll(arguments, "@", top)), problem)
+		verdict(t, checked, forServer(t, adapted, strings.ReplaceAll(arguments, "@", top)), problem)
 	}
 }
 
@@ -210,5 +236,5 @@ func TestAliasesNeverCollide(t *testing.T) {
 	for i := range shown {
 		shown[i].Value = rawjson.Value{'1' + byte(i)}
 	}
-	check.Equal(t, "arguments", adapted.ForServer(string(shown.JSON())), `{"$top":1,"@top":2,"top":3,"`+top+`":4}`)
+	check.Equal(t, "arguments", forServer(t, adapted, string(shown.JSON())), `{"$top":1,"@top":2,"top":3,"`+top+`":4}`)
 }

@@ -50,7 +50,7 @@ func settleAlternatives(s rawjson.Object) rawjson.Object {
 		return settleAlternatives(join(rest, object(branches[0])))
 	case len(object(s.Get("properties"))) > 0:
 		return flatten(s)
-	case rules != nil && len(rules.JSON())*len(branches) > maxCopiedBytes:
+	case !mayCopy(rules, len(branches)):
 		return tell(s, named(keyword))
 	}
 	for i, branch := range branches {
@@ -58,6 +58,17 @@ func settleAlternatives(s rawjson.Object) rawjson.Object {
 	}
 	notes.Set("anyOf", rawjson.Array(branches))
 	return notes
+}
+
+// mayCopy reports whether the rules beside an anyOf can go into each of its branches.
+// Rules with alternatives of their own would be copied again at every level, and double each time.
+func mayCopy(rules rawjson.Object, branches int) bool {
+	if rules == nil {
+		return true
+	}
+	hasAlternatives := func(s rawjson.Object) bool { return slices.ContainsFunc(s, named("anyOf", "oneOf")) }
+	raw := rules.JSON()
+	return len(raw)*branches <= maxCopiedBytes && !anySubschema(raw, hasAlternatives)
 }
 
 // matchesNothing reports whether a branch is the one that Zod writes for a value that may be absent.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,10 +17,12 @@ var rootLogic = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else",
 
 // ListedInput returns an input schema as MCP clients take it. Like Offer, it may accept more than the original.
 func ListedInput(raw rawjson.Value) rawjson.Value {
-	if !isSound(raw) || requiresUndeclared(raw) {
-		raw = Offer(raw)
-	}
 	listed := rewrite(raw, repairInput)
+	// A repair can move what a reference leads to.
+	staysSound := isSound(raw) && (bytes.Equal(listed, raw) || isSound(listed))
+	if !staysSound || requiresUndeclared(raw) {
+		listed = rewrite(Offer(raw), repairInput)
+	}
 	if root := object(listed); root.Get("properties") == nil {
 		root.Set("properties", rawjson.Value("{}"))
 		return root.JSON()
@@ -39,9 +42,12 @@ func requiresUndeclared(raw rawjson.Value) bool {
 // HasRefusedName reports whether a schema has a property for whose name Claude refuses every request.
 // Clients pass names on as they are, so such a tool is listed as Adapt shows it to a model.
 func HasRefusedName(raw rawjson.Value) bool {
-	isRefused := func(property rawjson.Member) bool { return !acceptedName.MatchString(property.Name) }
+	isRefused := func(name string) bool { return !acceptedName.MatchString(name) }
+	isRefusedProperty := func(property rawjson.Member) bool { return isRefused(property.Name) }
 	return anySubschema(wrapBareProperties(raw), func(s rawjson.Object) bool {
-		return slices.ContainsFunc(object(s.Get("properties")), isRefused)
+		// A name that is only required may be listed as a property.
+		return slices.ContainsFunc(object(s.Get("properties")), isRefusedProperty) ||
+			slices.ContainsFunc(texts(s.Get("required")), isRefused)
 	})
 }
 
@@ -59,7 +65,8 @@ func WithoutRootLogic(listed rawjson.Value) rawjson.Value {
 	if !hasLogic {
 		return listed
 	}
-	return flatten(root).Without(rootLogic...).JSON()
+	// A branch may require a name that nothing declares.
+	return ListedInput(flatten(root).Without(rootLogic...).JSON())
 }
 
 // ListedOutput returns an output schema by which every client judges a result alike.
@@ -83,11 +90,23 @@ func ListedOutput(raw rawjson.Value) rawjson.Value {
 	return listed
 }
 
+// OpenOutput returns a schema from ListedOutput without the demands of its root, so that
+// any object fits in which the declared properties do. It is nil if that schema is.
+func OpenOutput(listed rawjson.Value) rawjson.Value {
+	if listed == nil {
+		return nil
+	}
+	root := object(listed)
+	open := root.Without(rootLogic...).Without(
+		"required", "additionalProperties", "patternProperties", "propertyNames", "minProperties", "maxProperties")
+	return ifChanged(listed, root, open)
+}
+
 // CompileOutput prepares a schema that ListedOutput has returned. Unlike Compile it takes
 // the schema as it is written, whatever its author meant, since that is how a client does.
 func CompileOutput(listed rawjson.Value) *Schema {
 	readings, _ := compile(listed) // ListedOutput has compiled it.
-	return &Schema{readings: readings}
+	return &Schema{readings: readings, ofResults: true}
 }
 
 // negates reports whether a looser subschema could make a schema refuse more.
@@ -158,9 +177,20 @@ func repairOutput(s rawjson.Object) rawjson.Object {
 	return s
 }
 
+// listNull returns a schema that also allows null, to a client that holds values to it.
+func listNull(s rawjson.Object) rawjson.Object {
+	notes, rules := splitAnnotations(s)
+	if !slices.ContainsFunc(rules, named("$ref", "allOf", "anyOf", "oneOf", "const")) {
+		offerNull(&s)
+		return s
+	}
+	notes.Set("anyOf", rawjson.Array([]rawjson.Value{rules.JSON(), rawjson.Value(`{"type":"null"}`)}))
+	return notes
+}
+
 func repair(s rawjson.Object) rawjson.Object {
-	if listed := typeNames(s.Get("type")); s.Get("nullable").Kind() == 't' && listed != nil {
-		s.Set("type", names(append(listed, "null")))
+	if s.Get("nullable").Kind() == 't' {
+		s = listNull(s.Without("nullable"))
 	}
 	// Ajv gives these meanings of its own. The gateway itself sends the headers that x-mcp-header asks for.
 	s = s.Without("nullable", "id", "$async", "x-mcp-header",
@@ -172,5 +202,36 @@ func repair(s rawjson.Object) rawjson.Object {
 	if slices.ContainsFunc(byPattern, func(m rawjson.Member) bool { return !clientsCompile(m.Name) }) {
 		s = s.Without("patternProperties", "additionalProperties")
 	}
+	s = slices.DeleteFunc(s, hidesID)
+	for i, keyword := range s {
+		if !takesFlag(keyword) {
+			s[i].Value = replaceWithin(keyword, spellFlag)
+		}
+	}
 	return s
+}
+
+// hidesID reports whether an unknown keyword may have an id in it. Ajv looks for ids there too, and they can clash.
+func hidesID(keyword rawjson.Member) bool {
+	_, isPlain := plainKeywords[keyword.Name]
+	if isPlain || keyword.Value.Kind() != '{' || holdsByName(keyword) || holdsOne(keyword) {
+		return false
+	}
+	return idKeyword.Match(rawjson.Canonical(keyword.Value))
+}
+
+var idKeyword = regexp.MustCompile(`"\$(id|anchor|dynamicAnchor)":`)
+
+// takesFlag reports whether every client takes true or false for a keyword's schema.
+var takesFlag = named("additionalProperties", "unevaluatedProperties", "additionalItems", "unevaluatedItems")
+
+// spellFlag writes the schemas true and false as the objects that mean the same.
+func spellFlag(subschema rawjson.Value) rawjson.Value {
+	switch subschema.Kind() {
+	case 't':
+		return rawjson.Value(`{}`)
+	case 'f':
+		return rawjson.Value(`{"not":{}}`)
+	}
+	return subschema
 }

@@ -33,6 +33,9 @@ func TestAListedSchemaLosesWhatClientsRefuse(t *testing.T) {
 		{`{"$ref":"#/properties/a"}`, `{}`, `{}`},
 		{`{"type":"unknown"}`, `{}`, `{}`},
 		{`true`, `{}`, `{}`},
+		{`{"properties":{"b":true,"c":false}}`, `{"properties":{"b":{},"c":{"not":{}}}}`,
+			`{"properties":{"b":{},"c":{"not":{}}}}`},
+		{`{"x-a":{"\u0024id":"urn:a"},"x-b":{"id":1}}`, `{"x-b":{"id":1}}`, `{"x-b":{"id":1}}`},
 		{`{"type":"string","required":true}`, `{"type":"string"}`, `{"type":"string"}`},
 		{`{"$id":"urn:a","id":"a"}`, `{}`, `{}`},
 		{`{"type":"array"}`, `{"type":"array","items":{}}`, `{"type":"array"}`},
@@ -60,12 +63,44 @@ func TestTheRootOfAListedSchema(t *testing.T) {
 		`{"type":"object"}`:                  `{"type":"object","properties":{}}`,
 		`{"type":"object","required":["a"]}`: `{"type":"object","required":["a"],"properties":{"a":{}}}`,
 
+		`{"type":"object","anyOf":[{"properties":{"a":true}}]}`: withProperty(`{}`),
+		`{"type":"object","allOf":[{"required":["a"]}]}`:        `{"type":"object","properties":{"a":{}},"required":["a"]}`,
+
 		`{"type":"object","allOf":[{"properties":{"a":{}}}],"if":{},"then":{}}`: withProperty(`{}`),
 
 		`{"type":"object","anyOf":[{"$ref":"#/$defs/b"}],"$defs":{"b":{"properties":{"a":{}}}}}`: withProperty(`{}`),
 	} {
 		check.Equal(t, raw, string(schema.WithoutRootLogic(schema.ListedInput([]byte(raw)))), want)
 	}
+}
+
+func TestANameThatIsOnlyRequiredIsRefusedToo(t *testing.T) {
+	t.Parallel()
+	check.Equal(t, "refused", schema.HasRefusedName([]byte(`{"type":"object","required":["$top"]}`)), true)
+}
+
+func TestAListedSchemaAllowsTheNullThatItsAuthorDoes(t *testing.T) {
+	t.Parallel()
+	for _, rules := range []string{
+		`"type":"string","enum":["x"]`, `"const":"x"`, `"allOf":[{"type":"string"}]`, `"$ref":"#/$defs/b"`,
+		`"$ref":"#/properties/a/$defs/b","$defs":{"b":{"const":"x"}}`,
+	} {
+		raw := []byte(`{"type":"object","$defs":{"b":{"const":"x"}},"properties":{"a":{"nullable":true,` + rules + `}}}`)
+		output := schema.CompileOutput(schema.ListedOutput(raw))
+		verdict(t, output, `{"a":null}`, "")
+		verdict(t, output, `{"a":"x","A":1}`, "")
+		input := schema.CompileOutput(schema.ListedInput(raw)) // As a client reads it.
+		verdict(t, input, `{"a":"x"}`, "")
+		verdict(t, input, `{"a":1}`, "/a")
+	}
+}
+
+func TestAnOpenOutputSchemaDemandsNothingOfItsRoot(t *testing.T) {
+	t.Parallel()
+	closed := `{"type":"object","properties":{"a":{"required":["b"]}},"required":["a"],"additionalProperties":false,` +
+		`"minProperties":2,"anyOf":[{"required":["c"]}]}`
+	check.Equal(t, "a closed one", string(schema.OpenOutput([]byte(closed))), withProperty(`{"required":["b"]}`))
+	check.Equal(t, "an open one", string(schema.OpenOutput([]byte(`{ "type": "object" }`))), `{ "type": "object" }`)
 }
 
 func TestOnlyPatternsThatEveryClientCompilesAreListed(t *testing.T) {

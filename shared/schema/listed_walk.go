@@ -14,34 +14,42 @@ func rewrite(raw rawjson.Value, change func(rawjson.Object) rawjson.Object) rawj
 		return raw
 	}
 	after := change(slices.Clone(before))
+	rewriteInner := func(inner rawjson.Value) rawjson.Value { return rewrite(inner, change) }
 	for i, keyword := range after {
-		after[i].Value = rewriteWithin(keyword, change)
+		after[i].Value = replaceWithin(keyword, rewriteInner)
 	}
 	return ifChanged(raw, before, after)
 }
 
-// rewriteWithin returns a keyword's value, with any subschemas in it rewritten.
-func rewriteWithin(keyword rawjson.Member, change func(rawjson.Object) rawjson.Object) rawjson.Value {
-	switch keyword.Name {
-	case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
-		before, _ := rawjson.MembersInPlace(keyword.Value)
+// The keywords that hold subschemas.
+var (
+	holdsByName = named("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies")
+	holdsList   = named("allOf", "anyOf", "oneOf", "prefixItems")
+	holdsOne    = named("items", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
+		"unevaluatedProperties", "propertyNames", "not", "if", "then", "else")
+)
+
+// replaceWithin returns a keyword's value, with any subschemas directly in it replaced.
+func replaceWithin(keyword rawjson.Member, replace func(rawjson.Value) rawjson.Value) rawjson.Value {
+	switch {
+	case holdsByName(keyword):
+		before := object(keyword.Value)
 		after := slices.Clone(before)
 		for i := range after {
-			after[i].Value = rewrite(after[i].Value, change)
+			after[i].Value = replace(after[i].Value)
 		}
 		return ifChanged(keyword.Value, before, after)
-	case "allOf", "anyOf", "oneOf", "prefixItems":
-		before, _ := rawjson.Elements(keyword.Value)
+	case holdsList(keyword):
+		before := elements(keyword.Value)
 		after := slices.Clone(before)
 		for i := range after {
-			after[i] = rewrite(after[i], change)
+			after[i] = replace(after[i])
 		}
 		if !slices.EqualFunc(before, after, sameBytes) {
 			return rawjson.Array(after)
 		}
-	case "items", "additionalItems", "unevaluatedItems", "contains", "additionalProperties", "unevaluatedProperties",
-		"propertyNames", "not", "if", "then", "else":
-		return rewrite(keyword.Value, change)
+	case holdsOne(keyword):
+		return replace(keyword.Value)
 	}
 	return keyword.Value
 }

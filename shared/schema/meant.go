@@ -2,8 +2,10 @@ package schema
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -42,15 +44,21 @@ func readAsMeant(node any) {
 			}
 		}
 		// Servers disagree on what a format allows, and the current draft leaves it to them.
-		if _, isFormat := node["format"].(string); isFormat {
+		if format, isFormat := node["format"].(string); isFormat && !isDestination(format) {
 			delete(node, "format")
 		}
-		dropImpossibleEnum(node)
+		mendImpossibleEnum(node)
 		shareProperties(node)
 		if saysNullable(node) {
 			allowNull(node)
 		}
 	}
+}
+
+// isDestination reports whether a format is that of one address. Drafts before 2019 have it checked, and a policy
+// on how the value ends relies on that: "a@one.example,b@two.example" must not pass for an address at two.example.
+func isDestination(format string) bool {
+	return format == "email" || format == "hostname" || format == "ipv4" || format == "ipv6"
 }
 
 // allowOverlap reads a oneOf as an anyOf where its branches are told apart by something that no check reads.
@@ -68,14 +76,37 @@ func keywordOf(schema any, keyword string) any {
 	return s[keyword]
 }
 
-// dropImpossibleEnum removes an enum that no value can meet, such as one of words on an array.
-func dropImpossibleEnum(s map[string]any) {
+// mendImpossibleEnum reads an enum that no value can meet. On an array it lists the elements, and
+// on a scalar it lists the values in the wrong type. An empty one is what generators write for none.
+func mendImpossibleEnum(s map[string]any) {
 	values, isEnum := s["enum"].([]any)
 	name, hasOneType := s["type"].(string)
 	possible := func(value any) bool { return !hasOneType || mayHaveType(value, name) }
-	if isEnum && !slices.ContainsFunc(values, possible) {
+	switch {
+	case !isEnum || slices.ContainsFunc(values, possible):
+	case len(values) == 0:
 		delete(s, "enum")
+	case name == "array":
+		delete(s, "enum")
+		parts, _ := s["allOf"].([]any)
+		s["allOf"] = append(parts, map[string]any{"items": map[string]any{"enum": values}})
+	default:
+		for i, value := range values {
+			values[i] = inOtherType(value)
+		}
 	}
+}
+
+// inOtherType returns the text of a value that is none, and the value that a text spells.
+func inOtherType(decoded any) any {
+	text, isText := decoded.(string)
+	if !isText {
+		return fmt.Sprint(decoded)
+	}
+	if spelled, err := jsonschema.UnmarshalJSON(strings.NewReader(text)); err == nil {
+		return spelled
+	}
+	return text
 }
 
 func mayHaveType(decoded any, name string) bool {

@@ -111,13 +111,20 @@ type renaming func(key string) (name, written string)
 
 // renameKeys rewrites the keys that stand for declared properties.
 // Arguments that do not have one reading come back as they are, for Check to refuse.
-func (o *outline) renameKeys(arguments string, rename renaming) string {
+// With an error they come back as they are too.
+func (o *outline) renameKeys(arguments string, rename renaming) (string, error) {
 	if o == nil || rawjson.Check([]byte(arguments)) != nil {
-		return arguments
+		return arguments, nil
 	}
-	w := keyWriter{source: arguments, decoder: jsontext.NewDecoder(bytes.NewBufferString(arguments)), rename: rename}
+	w := keyWriter{
+		source: arguments, decoder: jsontext.NewDecoder(bytes.NewBufferString(arguments)),
+		rename: rename, budget: budgetFor(len(arguments)),
+	}
 	w.value([]*outline{o})
-	return w.out.String() + arguments[w.copied:]
+	if w.budget < 0 {
+		return arguments, errTooCostly
+	}
+	return w.out.String() + arguments[w.copied:], nil
 }
 
 // A keyWriter copies JSON that rawjson.Check has accepted, so its decoder cannot fail.
@@ -125,17 +132,20 @@ type keyWriter struct {
 	source  string
 	decoder *jsontext.Decoder
 	rename  renaming
+	budget  int // In the steps of a walk.
 	out     strings.Builder
 	copied  int // How much of the source is accounted for in out.
 }
 
 func (w *keyWriter) value(outlines []*outline) {
 	kind := w.decoder.PeekKind()
-	if len(outlines) == 0 || kind != '{' && kind != '[' {
+	if len(outlines) == 0 || w.budget < 0 || kind != '{' && kind != '[' {
 		_ = w.decoder.SkipValue()
 		return
 	}
+	w.budget -= len(outlines)
 	outlines = applicable(outlines)
+	w.budget -= visitSteps * len(outlines)
 	_, _ = w.decoder.ReadToken()
 	if kind == '{' {
 		for w.decoder.PeekKind() == '"' {
@@ -146,6 +156,7 @@ func (w *keyWriter) value(outlines []*outline) {
 		for _, o := range outlines {
 			inner = append(inner, o.elements...)
 		}
+		w.budget -= len(inner)
 		for w.decoder.PeekKind() != ']' {
 			w.value(inner)
 		}
@@ -156,9 +167,13 @@ func (w *keyWriter) value(outlines []*outline) {
 // key reads the next key of an object, and returns the outlines of its value.
 func (w *keyWriter) key(outlines []*outline) []*outline {
 	quoted, _ := w.decoder.ReadValue()
+	if w.budget < 0 {
+		return nil
+	}
 	key, _ := rawjson.Text(quoted)
 	name, written := w.rename(key)
 	inner, declared := member(outlines, name)
+	w.budget -= len(outlines) + len(inner)
 	if declared && written != key {
 		end := int(w.decoder.InputOffset())
 		w.out.WriteString(w.source[w.copied : end-len(quoted)])

@@ -31,6 +31,8 @@ type Schema struct {
 	meant func() []*jsonschema.Schema
 	// mended stands in when a reference leads back to itself, which only a check finds.
 	mended func() *Schema
+	// ofResults is set for an output schema, whose values no server reads.
+	ofResults bool
 }
 
 // Compile prepares a schema that rawjson.Check has accepted. A malformed one
@@ -78,10 +80,10 @@ func (s *Schema) Check(arguments []byte) error {
 	if _, isObject := value.(map[string]any); err != nil || !isObject {
 		return errors.New("the arguments must be a JSON object")
 	}
-	budget := baseBudget + budgetPerByte*len(arguments)
-	err = validate(s.readings, value, budget, s.mended != nil)
+	budget := budgetFor(len(arguments))
+	err = s.validate(s.readings, value, budget)
 	if isMismatch(err) && s.meant != nil && s.meant() != nil {
-		err = validate(s.meant(), value, budget, s.mended != nil)
+		err = s.validate(s.meant(), value, budget)
 	}
 	switch {
 	case errors.Is(err, errCircular):
@@ -95,12 +97,12 @@ func (s *Schema) Check(arguments []byte) error {
 var errCircular = errors.New("a reference leads back to itself")
 
 // validate returns nil if a value fits any of the readings, and otherwise what the first has against it.
-func validate(readings []*jsonschema.Schema, value any, budget int, stopIfCircular bool) error {
+func (s *Schema) validate(readings []*jsonschema.Schema, value any, budget int) error {
 	var first error
 	for _, reading := range readings {
-		w := walk{budget: budget}
+		w := walk{budget: budget, anyCase: s.ofResults}
 		err := w.visit([]*jsonschema.Schema{reading}, value)
-		if w.circular && stopIfCircular {
+		if w.circular && s.mended != nil {
 			return errCircular
 		}
 		if err != nil {

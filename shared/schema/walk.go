@@ -18,6 +18,9 @@ const (
 	budgetPerByte = 4 * visitSteps
 )
 
+// budgetFor returns the steps that may be spent on a value of this many bytes.
+func budgetFor(size int) int { return baseBudget + budgetPerByte*size }
+
 var errTooCostly = errors.New("the tool's schema has too many alternatives to check these arguments against")
 
 // A walk visits every pair of subschema and value that validation could. It
@@ -25,6 +28,7 @@ var errTooCostly = errors.New("the tool's schema has too many alternatives to ch
 // property, and stops a schema whose alternatives multiply without end.
 type walk struct {
 	budget   int
+	anyCase  bool // Keys may differ from properties only in letter case.
 	circular bool // A reference led back to itself, which validation takes for a mismatch.
 }
 
@@ -68,7 +72,7 @@ func (w *walk) visitObject(applicable []*jsonschema.Schema, object map[string]an
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if declared := spellings[fold(key)]; declared != nil && !slices.Contains(declared, key) {
+		if declared := spellings[fold(key)]; !w.anyCase && declared != nil && !slices.Contains(declared, key) {
 			return fmt.Errorf("the key %.100q differs only in letter case from the property %.100q", key, declared[0])
 		}
 		var inner []*jsonschema.Schema

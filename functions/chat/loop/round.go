@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/functions/chat/conv"
-	"toolgate/shared/rawjson"
+	"toolgate/functions/chat/toolbox"
+	"toolgate/shared/schema"
 	"toolgate/shared/toolname"
 )
 
@@ -39,7 +39,7 @@ func (r *Run) openRound(answer conv.Message) {
 
 		// The slot keeps arguments that are no object, for the gate to refuse. The history gets a form
 		// that its provider will take back.
-		slot.Call.Arguments = unwrap(call.Arguments)
+		slot.Call.Arguments = schema.Unwrap(call.Arguments)
 		call.Arguments = replayable(slot.Call.Arguments)
 		switch tool := r.Tools.ByAlias(call.Name); {
 		case r.Tools.IsSearch(call.Name):
@@ -48,24 +48,21 @@ func (r *Run) openRound(answer conv.Message) {
 			slot.fail(fmt.Sprintf("There is no tool named %.100q.", call.Name))
 			call.Name = toolname.Safe(call.Name)
 		default:
-			r.loadTools(tool)
-			t.assign(slot, tool.Ref())
-			slot.Call.Arguments = tool.ForServer(slot.Call.Arguments)
+			r.prepareCall(slot, tool)
 		}
 	}
 }
 
-// unwrap reads two ways in which providers write arguments that have only one meaning:
-// null for none, and the object encoded a second time, as a JSON string.
-func unwrap(arguments string) string {
-	if strings.TrimSpace(arguments) == "null" {
-		return "{}"
+// prepareCall makes a slot one of an MCP tool, with the arguments under their real names.
+func (r *Run) prepareCall(slot *Slot, tool *toolbox.Tool) {
+	r.loadTools(tool)
+	arguments, err := tool.ForServer(slot.Call.Arguments)
+	if err != nil {
+		slot.fail(fmt.Sprintf("The call was not made, because %s.", err))
+		return
 	}
-	var inner string
-	if rawjson.Value(arguments).Kind() == '"' && json.Unmarshal([]byte(arguments), &inner) == nil && conv.IsObject(inner) {
-		return inner
-	}
-	return arguments
+	r.Turn.assign(slot, tool.Ref())
+	slot.Call.Arguments = arguments
 }
 
 // replayable returns arguments for the history. Some providers reject one that

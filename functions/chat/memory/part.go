@@ -50,7 +50,7 @@ type Facts struct {
 	Called   bool     `json:"called,omitzero"`    // It called an MCP server.
 	Open     bool     `json:"open,omitzero"`      // It ended in a pause, or in a failure.
 	Brief    bool     `json:"brief,omitzero"`     // Its content was kept only for a pause or a repeat.
-	Redacted bool     `json:"redacted,omitzero"`  // Its texts are changed, so the signatures of its thinking no longer match.
+	Redacted bool     `json:"redacted,omitzero"`  // Its texts are changed, so its thinking cannot be replayed.
 
 	// These cover the parts before it too.
 	Exposure    conversation.Exposure `json:"exposure,omitzero"`

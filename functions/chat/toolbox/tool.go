@@ -42,10 +42,10 @@ func (t *Tool) Privileged() bool { return t.class.Privileged() }
 
 // ForServer returns a model's arguments under the real names of the tool's properties, which are all that
 // the gate, the caller and the server ever see.
-func (t *Tool) ForServer(arguments string) string {
+func (t *Tool) ForServer(arguments string) (string, error) {
 	adapted, err := t.definition.Adapted()
 	if err != nil { // The model was shown no other names.
-		return arguments
+		return arguments, nil
 	}
 	return adapted.ForServer(arguments)
 }

@@ -60,7 +60,8 @@ func BedrockToolAt(index int, modelID, name string, inputSchema []byte) error {
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(inputSchema)) // What is no JSON has no type.
 	root.keywords, _ = document.(map[string]any)
 	if root.text("type") != "object" {
-		return refuse("The value at toolConfig.tools.%d.toolSpec.inputSchema.json.type must be one of the following: object.", index)
+		return refuse("The value at toolConfig.tools.%d.toolSpec.inputSchema.json.type "+
+			"must be one of the following: object.", index)
 	}
 	if err := wellFormed(inputSchema); err != nil {
 		return refuse("The json schema definition at toolConfig.tools.%d.toolSpec.inputSchema is invalid. "+

@@ -120,7 +120,8 @@ func moonshotProblem(s subschema) string {
 	case s.has("anyOf") && s.has("type"):
 		return "when using anyOf, type should be defined in anyOf items instead of the parent schema"
 	case len(s.list("type")) > 1 && !s.has("enum") && s.other("type", "title", "description") != "":
-		return fmt.Sprintf("keyword %s is not allowed in combination with multiple types", s.other("type", "title", "description"))
+		keyword := s.other("type", "title", "description")
+		return fmt.Sprintf("keyword %s is not allowed in combination with multiple types", keyword)
 	case s.has("enum") && len(s.list("enum")) == 0:
 		return "enum array cannot be empty"
 	case s.has("enum") && !s.has("type"):

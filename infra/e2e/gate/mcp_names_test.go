@@ -30,7 +30,7 @@ func selfNaming(server string, names ...string) (tools []rig.Tool) {
 
 func TestAListedNameLeadsToTheToolThatWasListed(t *testing.T) {
 	long := "get_" + strings.Repeat("long_", 14)
-	odd := []string{"get.a", "get_a", "get/a", "get__get_a", "desk.get_a", long + "1", long + "2"}
+	odd := []string{"get.a", "get_a", "get/a", "get__get_a", "desk.get_a", long + "1", long + "2", "get--0123456789ab"}
 	w := newMCPWorld(t, rig.ServerOptions{}, selfNaming("desk", odd...)...)
 	for i, prefix := range []string{"desk__get", "desk_", "help desk"} {
 		server := w.NewServer(fmt.Sprint("other", i), rig.ServerOptions{}, selfNaming(prefix, "get_a")...)
@@ -42,7 +42,7 @@ func TestAListedNameLeadsToTheToolThatWasListed(t *testing.T) {
 	w.Discover(w.integration)
 	w.Advance(6 * time.Minute)
 
-	for path, count := range map[string]int{"/mcp": 11, "/mcp?server=desk": 8, "/mcp?server=help+desk": 1} {
+	for path, count := range map[string]int{"/mcp": 12, "/mcp?server=desk": 9, "/mcp?server=help+desk": 1} {
 		called := 0
 		for _, tool := range w.list(w.key.Secret, path) {
 			rig.Equal(t, tool.Name+" is valid", validName.MatchString(tool.Name), true)
@@ -56,6 +56,7 @@ func TestAListedNameLeadsToTheToolThatWasListed(t *testing.T) {
 	for _, c := range []struct{ path, name, want string }{
 		{"/mcp", "desk.get.a", "Get get.a of desk"},
 		{"/mcp", "desk__get.get_a", "Get get_a of desk__get"},
+		{"/mcp?server=desk", "get--0123456789ab", "Get get--0123456789ab of desk"},
 		{"/mcp?server=desk", "get.a", "Get get.a of desk"},
 		{"/mcp?server=desk", "desk.get/a", "Get get/a of desk"},
 		{"/mcp?server=desk", "desk.get_a", "Get desk.get_a of desk"},
@@ -102,4 +103,22 @@ func TestAPropertyThatModelsRefuseIsRenamedAndMappedBack(t *testing.T) {
 		[]string{`a_list_rows {"$top": 9007199254740993}`, `a_list_rows {"$top": 2}`, `a_list_rows {"$top": 3}`})
 	rig.Equal(t, "both names at once", twice.Verdict(), "deny INVALID_ARGUMENTS")
 	rig.Lacks(t, "the tables", w.Storage.Written(), alias)
+}
+
+func TestAnApprovalIsForAPropertyUnderEitherName(t *testing.T) {
+	w := newMCPWorld(t, rig.ServerOptions{},
+		rig.Tool{Name: "delete_rows", Description: "Delete rows.", Schema: `{"type":"object","required":["$filter"]}`})
+	var shown struct{ Required []string }
+	found := w.search(w.key.Secret, searching, `{"query":"desk__delete_rows"}`)
+	rig.Equal(t, "reading the schema", json.Unmarshal(found[0].InputSchema, &shown), nil)
+	alias := shown.Required[0]
+	rig.Equal(t, alias+" is valid", validName.MatchString(alias), true)
+
+	asked := w.call("desk__delete_rows", `{"`+alias+`":"old"}`)
+	w.review(asked.Meta.Action.ApprovalID, true)
+
+	rig.Equal(t, "another value", w.call("desk__delete_rows", `{"`+alias+`":"all"}`).Verdict(), waiting)
+	w.call("desk.delete_rows", `{"$filter":"old"}`)
+	rig.Equal(t, "once more", w.call("desk__delete_rows", `{"`+alias+`":"old"}`).Verdict(), waiting)
+	rig.Equal(t, "calls", w.desk.Calls(), []string{`delete_rows {"$filter":"old"}`})
 }

@@ -41,7 +41,7 @@ func TestSearchFindsOnlyWhatTheCallerIsListed(t *testing.T) {
 	rig.Contains(t, "the description", tools[0].Description, "desk, wiki")
 	rig.Lacks(t, "a narrowed key's description", w.list(narrow.Secret, searching)[0].Description, "desk")
 
-	found := w.search(key, searching, `{"query":"close a ticket","limit":1}`)
+	found := w.search(key, searching, `{"query":"close a ticket","limit":1.0}`)
 	rig.Equal(t, "the best match", names(found), "desk__close_ticket")
 	rig.Contains(t, "its schema", string(found[0].InputSchema), `"id"`)
 	rig.Equal(t, "tickets", len(w.search(key, searching, `{"query":"ticket"}`)), 3)

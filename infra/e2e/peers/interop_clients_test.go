@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +63,12 @@ var oddSchemas = []string{
 	`{"type":"object","properties":{"a":{"$id":"urn:a","type":"string"}},"$id":"urn:tool"}`,
 	`{"type":"object","properties":{"a":{"$id":"urn:a","type":"number"}},"$id":"urn:tool"}`,
 	`{"type":"object","$schema":"http://json-schema.org/draft-04/schema#"}`,
+	`{"type":"object","anyOf":[{"properties":{"a":true}}],"allOf":[{"required":["$b"]}]}`,
+	`{"type":"object","anyOf":[{"properties":{"a":true}}],"nullable":true}`,
+	`{"type":"object","anyOf":[{"properties":{"a":true}}]}`,
+	`{"type":"object","$defs":{"a b":{},"L<é>":{}},"properties":{"a":{"$ref":"#/$defs/a b"},"b":{"$ref":"#/$defs/L<é>"}}}`,
+	`{"type":"object","properties":{"a":{"$anchor":"x","enum":[1,1]},"b":{"$anchor":"y","default":{"$id":"urn:a"}}}}`,
+	`{"type":"object","properties":{"a":{"x-meta":{"$id":"urn:x"}},"b":{"x-meta":{"$id":"urn:x","c":1}}}}`,
 	`{"anyOf":[{"type":"object","properties":{"a":{}}},{"type":"object","properties":{"b":{}}}]}`,
 }
 
@@ -75,13 +82,14 @@ var oddResults = []struct{ outputSchema, result string }{
 	{`{"type":"object","$schema":"http://json-schema.org/draft-07/schema#",` +
 		`"properties":{"at":{"type":"string","format":"date-time"}}}`,
 		`{"content":[{"type":"text","text":"Priya"}],"structuredContent":{"at":"yesterday"}}`},
-	// From here on they reach the client as errors.
-	{`{"type":"object","additionalProperties":false}`, `{"content":[],"structuredContent":{"owner":"Priya"}}`},
 	{`{"type":"object"}`, `{"content":[{"type":"text","text":"Priya"}]}`},
+	// From here on a read's reach the client as errors.
+	{`{"type":"object","additionalProperties":false}`, `{"content":[],"structuredContent":{"owner":"Priya"}}`},
+	{`{"type":"object","required":["id"]}`, `{"content":[{"type":"text","text":"Priya"}]}`},
 	{`{"type":"object","required":["id"]}`, `{"content":[],"structuredContent":{"error":"Priya"},"isError":true}`},
 }
 
-const firstErrorResult = 5
+const firstErrorResult = 6
 
 func TestRealClientsListAndCallAtMCP(t *testing.T) {
 	t.Parallel()
@@ -93,6 +101,13 @@ func TestRealClientsListAndCallAtMCP(t *testing.T) {
 			fmt.Sprintf(`{"name":"get.%d","inputSchema":%s,"outputSchema":%[2]s}`, i, schema))
 	}
 	calls := []rig.Object{{"name": "desk__get_ticket", "arguments": rig.Object{"id": "1"}}}
+	// The last two successes, from a tool that writes, are no error to any client.
+	for i := firstErrorResult; i < firstErrorResult+2; i++ {
+		definitions = append(definitions,
+			fmt.Sprintf(`{"name":"create_%d","outputSchema":%s}`, i, oddResults[i].outputSchema))
+		calls = append(calls, rig.Object{"name": fmt.Sprint("odd__create_", i), "arguments": rig.Object{"result": i}})
+	}
+	succeeding := len(calls) + firstErrorResult
 	for i, odd := range oddResults {
 		definitions = append(definitions, fmt.Sprintf(`{"name":"get_%d","outputSchema":%s}`, i, odd.outputSchema))
 		calls = append(calls, rig.Object{"name": fmt.Sprint("odd__get_", i), "arguments": rig.Object{"result": i}})
@@ -105,7 +120,7 @@ func TestRealClientsListAndCallAtMCP(t *testing.T) {
 			t.Parallel()
 			calls := calls
 			if client == "inspector" { // Its exit status tells an error result from a good one.
-				calls = calls[:1+firstErrorResult]
+				calls = calls[:succeeding]
 			}
 			out := runClient(t, client, r.URL+"/mcp", key, calls...)
 
@@ -130,11 +145,18 @@ func TestRealClientsListAndCallAtMCP(t *testing.T) {
 // Each schema is also its tool's output schema, which is the one that clients compile.
 func TestSchemaCorpusAtMCP(t *testing.T) {
 	t.Parallel()
-	path := os.Getenv("TOOLGATE_SCHEMA_CORPUS")
-	if path == "" {
+	paths := filepath.SplitList(os.Getenv("TOOLGATE_SCHEMA_CORPUS"))
+	if len(paths) == 0 {
 		t.Skip("TOOLGATE_SCHEMA_CORPUS does not name a JSON Lines file of tools")
 	}
 	needNode(t)
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) { listCorpus(t, path) })
+	}
+}
+
+func listCorpus(t *testing.T, path string) {
+	t.Helper()
 	r := rig.New(t)
 	byServer, tools := map[string][]string{}, 0
 	for line := range bytes.Lines(rig.Must(os.ReadFile(path))(t)) {
