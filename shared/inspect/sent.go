@@ -50,6 +50,8 @@ const maxNesting = 8
 type credentialSearch struct {
 	found []string
 	depth int
+
+	unescaping bool // An outer list has been unescaped. To do so at each depth would double the work at each.
 }
 
 func (s *credentialSearch) add(text string) {
@@ -142,8 +144,10 @@ func (s *credentialSearch) inList(outer nameKind, items []string) {
 			kind, value = kindWithin(outer, match[1]), unquoted(match[2])
 		}
 		s.inValue(kind, value)
-		if decoded, err := url.PathUnescape(value); err == nil && decoded != value {
+		if decoded, err := url.PathUnescape(value); err == nil && decoded != value && !s.unescaping {
+			s.unescaping = true
 			s.inValue(kind, decoded)
+			s.unescaping = false
 		}
 	}
 }
@@ -255,12 +259,15 @@ func unescaped(unescape func(string) (string, error), text string) string {
 	return text
 }
 
+// slug matches a name in a path, such as "key-vault-reader".
+var slug = regexp.MustCompile(`^[a-z_-]+$`)
+
 // inPath takes each segment to be named by the one before it, as in /projects/ID.
 // No segment is a credential by that name alone, since /auth/mcp holds none.
 func (s *credentialSearch) inPath(path string) {
 	segments := strings.Split("/"+path, "/")
 	for i, segment := range segments {
-		if len(segment) < redact.Distinctive {
+		if len(segment) < redact.Distinctive || slug.MatchString(segment) && !random(segment) {
 			continue
 		}
 		kind := kindOfName(segments[i-1])

@@ -20,7 +20,15 @@ const (
 // Each list is of the words that such a name ends in. A plural counts too.
 var (
 	// These add to redact.SecretName, which must also suit the arguments of tools, where "key" is seldom a secret.
-	credentialWords = strings.Fields(`key auth authentication bearer cookie cred hmac otp pass passcode pat pin sig`)
+	credentialWords = strings.Fields(`
+		key auth authentication bearer cookie cred hmac otp totp pass passcode pat pin psk pw sig`)
+
+	// credentialPair matches two words that name a credential together, whatever each says alone.
+	credentialPair = regexp.MustCompile(
+		`(auth|access)(code|header)$|(app|application|client|user|account|licen[cs]e)key$`)
+
+	// A key of one of these is what a record is found by.
+	recordWords = strings.Fields(`primary foreign object record ticket`)
 
 	// A session's id may open the session, or only label it.
 	sessionWord = regexp.MustCompile(`sess(ion)?(id)?$|^sid$`)
@@ -64,6 +72,8 @@ func listed(list []string, word string) bool {
 
 func ordinaryWord(word string) bool { return listed(settingWords, word) || listed(steeringWords, word) }
 
+func hasPlainKeys(word string) bool { return ordinaryWord(word) || listed(recordWords, word) }
+
 func kindOfName(name string) nameKind {
 	words := wordsOfName(name)
 	if len(words) == 0 {
@@ -71,10 +81,10 @@ func kindOfName(name string) nameKind {
 	}
 	last, earlier := words[len(words)-1], words[:len(words)-1]
 	switch {
-	case redact.SecretName(name):
+	case redact.SecretName(name), credentialPair.MatchString(strings.Join(words, "")):
 		return credentialName
-	case last == "key" && len(earlier) > 0 && ordinaryWord(earlier[len(earlier)-1]):
-		return unclearName // X-Project-Key may be "ENG", and X-Application-Key a credential.
+	case last == "key" && len(earlier) > 0 && hasPlainKeys(earlier[len(earlier)-1]):
+		return unclearName // X-Project-Key may be "ENG", or a credential.
 	case listed(credentialWords, last):
 		return credentialName
 	case !ordinaryWord(last) && beginsWithSecretName(words):

@@ -42,7 +42,8 @@ func TestAHeaderThatIsNamedLikeACredentialIsOne(t *testing.T) {
 		Ocp-Apim-Subscription-Key X-Functions-Key X-Key X-Auth X-Auth-Token PRIVATE-TOKEN X-Vault-Token X-Figma-Token
 		X-Grafana-API-Key X-Jira-Authorization X-Atlassian-Jira-Personal-Token X-DB-Password CF-Access-Client-Secret
 		X-Hasura-Admin-Secret X-Api-Key-Jira X-Azure-PAT X-Credentials X-Creds X-Authentication X-License-Key
-		DIFY_KEY x-consumer-api-key`) {
+		DIFY_KEY x-consumer-api-key DD-APPLICATION-KEY X-Client-Key x-appkey x-licensekey X-Access-Code
+		X-Auth-Header X-PSK`) {
 		checkMask(t, name, maskOfHeader(name+": sesame"), "sesame", "")
 	}
 }
@@ -63,7 +64,7 @@ func TestAnOrdinaryHeaderHoldsNoCredential(t *testing.T) {
 
 func TestAnUnclearHeaderIsJudgedByItsValue(t *testing.T) {
 	t.Parallel()
-	for name := range strings.FieldsSeq(`X-Desk X-Project-Key DD-APPLICATION-KEY X-Session-Id X-Auth-User X-Token-Type`) {
+	for name := range strings.FieldsSeq(`X-Desk X-Project-Key X-Primary-Key X-Session-Id X-Auth-User X-Token-Type`) {
 		for _, value := range []string{
 			"ENG", "production", "pull_requests", "12345678", "1234567890123456789", "us-east-1", "2025-06-18T12:00:00Z",
 			"America/New_York", "gpt-4o-mini-2024-07-18", "AcmeCustomerSupportV2", "getUserByIdAndName", "v1.20.3-beta.1",
@@ -161,11 +162,22 @@ func TestURLCredentials(t *testing.T) {
 		{"/key/" + sentUUID, sentUUID, ""},
 		{"/mcp/" + sentUUID, "mcp/" + sentUUID, sentUUID},
 		{"/tenants/" + sentUUID + "/mcp", "", "/tenants/" + sentUUID + "/mcp"},
+		{"/key-vault-reader/mcp", "", "key-vault-reader"},
 		{"/auth/mcp/x/pull_requests/readonly", "", "mcp|pull_requests|readonly"},
 	} {
 		u, err := url.Parse("https://desk.example.com" + c.url)
 		check.Must(t, err)
 		checkMask(t, c.url, redact.NewMask(inspect.URLCredentials(u)...), c.hidden, c.kept)
+	}
+}
+
+func TestANestedValueIsUnescapedOnlyOnce(t *testing.T) {
+	search := func(value string) float64 {
+		return testing.AllocsPerRun(1, func() { inspect.HeaderCredentials("Cookie", value) })
+	}
+	nested := strings.Repeat("a=", 20)
+	if plain, escaped := search(nested+"b"), search(nested+"%2525252525252525"); escaped > 15*plain {
+		t.Errorf("escapes take it from %v allocations to %v", plain, escaped)
 	}
 }
 
