@@ -174,6 +174,9 @@ func (d *desk) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "tools/call":
 		text, status := d.receive(fmt.Sprint(in.Params.Name, " ", in.Params.Arguments.N))
 		w.WriteHeader(status)
+		if status == http.StatusUnauthorized { // With a result, the call would count as one that may have run.
+			return
+		}
 		reply = fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, text)
 	}
 	_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, in.ID, reply)
