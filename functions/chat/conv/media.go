@@ -27,3 +27,11 @@ func (m *Media) PlainText() (string, bool) {
 	text, err := base64.StdEncoding.DecodeString(m.Data)
 	return string(text), err == nil && len(text) > 0 && utf8.Valid(text)
 }
+
+// Address returns the media's URL, which is a data URL if it has its bytes.
+func (m *Media) Address() string {
+	if m.Data == "" {
+		return m.URL
+	}
+	return "data:" + m.Type + ";base64," + m.Data
+}

@@ -109,10 +109,7 @@ func textPart(text string) provider.Fields {
 }
 
 func encodeMedia(m *conv.Media) (provider.Fields, error) {
-	address := m.URL
-	if m.Data != "" {
-		address = "data:" + m.Type + ";base64," + m.Data
-	}
+	address := m.Address()
 	switch text, plain := m.PlainText(); {
 	case !m.Document:
 		return provider.Typed("image_url").With("image_url", provider.Field("url", rawjson.String(address)).With("detail", provider.Text(m.Detail)).JSON()), nil

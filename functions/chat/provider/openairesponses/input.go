@@ -170,10 +170,7 @@ func textPart(text string) provider.Fields {
 }
 
 func encodeMedia(m *conv.Media) (provider.Fields, error) {
-	address := m.URL
-	if m.Data != "" {
-		address = "data:" + m.Type + ";base64," + m.Data
-	}
+	address := m.Address()
 	file := provider.Typed("input_file").With("detail", provider.Text(m.Detail))
 	switch text, plain := m.PlainText(); {
 	case address == "":
