@@ -177,6 +177,7 @@ func forServer(t *testing.T, adapted *schema.Adapted, arguments string) string {
 
 func TestAdaptingAndMappingAreBounded(t *testing.T) {
 	t.Parallel()
+	long.SkipIfShort(t)
 	doubling := nest(`{"anyOf":[{},{}],"items":`, `{}`, `}`, 18)
 	if size := len(adapt(t, with(doubling)).Schema); size > 4*len(doubling) {
 		t.Errorf("a schema of %d bytes is adapted to %d", len(doubling), size)
