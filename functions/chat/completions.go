@@ -15,9 +15,6 @@ func (s *service) createCompletion(w http.ResponseWriter, r *http.Request) {
 	var style completions.Style
 	parsed, err := s.parse(w, r, func(body []byte) (d decoded, err error) {
 		d.Request, style, err = completions.Decode(body)
-		if err == nil {
-			d.InCompletions = true
-		}
 		return d, err
 	})
 	if err != nil {

@@ -126,6 +126,16 @@ func Digest(id string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// Parameters returns a function's schema with the type and the properties that
+// OpenAI's formats require, and that others can do without.
+func Parameters(schema rawjson.Value) rawjson.Value {
+	if rawjson.Has(schema, "properties") {
+		return schema
+	}
+	members, _ := rawjson.Members(schema)
+	return Typed("object").And(members).With("properties", rawjson.Value("{}")).JSON()
+}
+
 // NoForm is the refusal of media that a provider cannot take.
 func NoForm(m *conv.Media) error {
 	what := "An image"

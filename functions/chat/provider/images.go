@@ -7,9 +7,8 @@ import (
 	"toolgate/functions/chat/conv"
 )
 
-// WithoutResultImages returns messages in which a note stands for each image in a tool's result,
-// and whether there was one.
-func WithoutResultImages(messages []conv.Message) (_ []conv.Message, changed bool) {
+// WithoutResultImages returns messages in which a note stands for each image in a tool's result.
+func WithoutResultImages(messages []conv.Message) []conv.Message {
 	isImage := func(b conv.Block) bool { return b.Media != nil && !b.Media.Document }
 	messages = slices.Clone(messages)
 	for i, m := range messages {
@@ -24,7 +23,7 @@ func WithoutResultImages(messages []conv.Message) (_ []conv.Message, changed boo
 			}
 		}
 		block.Result = &result
-		messages[i].Blocks, changed = []conv.Block{block}, true
+		messages[i].Blocks = []conv.Block{block}
 	}
-	return messages, changed
+	return messages
 }

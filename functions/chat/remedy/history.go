@@ -87,7 +87,7 @@ func withoutProviderSteps(p conv.Prompt, _ string) conv.Prompt {
 }
 
 func withoutResultImages(p conv.Prompt, _ string) conv.Prompt {
-	p.Messages, _ = provider.WithoutResultImages(p.Messages)
+	p.Messages = provider.WithoutResultImages(p.Messages)
 	return p
 }
 

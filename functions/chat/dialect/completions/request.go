@@ -75,6 +75,7 @@ func Decode(body []byte) (*conv.Request, Style, error) {
 			return nil, style, err
 		}
 	}
+	req.InCompletions = true
 	req.Options.EndUser = req.EndUser
 	req.NoStore = others.Get("store").Kind() == 'f'
 	// An SDK's tool runner answers only functions that it declares. The model is not shown this one.

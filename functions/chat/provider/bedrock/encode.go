@@ -36,7 +36,7 @@ func (m Model) encodePrompt(p conv.Prompt) (out request, err error) {
 	toolless := len(p.Tools) == 0 || p.Choice.Mode == conv.None
 	out.warnings = adaptPrompt(model, &p)
 	if !seesResults(model) {
-		p.Messages, _ = provider.WithoutResultImages(p.Messages)
+		p.Messages = provider.WithoutResultImages(p.Messages)
 	}
 	history, err := claude.Arrange(p.Messages, claude.Rules{
 		Replays:  func(b conv.Block) bool { return takesBack(model, b) },

@@ -107,12 +107,8 @@ func appendTool(out rawjson.Value, tool conv.Tool) rawjson.Value {
 	if tool.Description != "" {
 		out = rawjson.AppendString(append(out, `,"description":`...), tool.Description)
 	}
-	if schema := tool.Schema; !rawjson.Absent(schema) {
-		if !rawjson.Has(schema, "properties") { // Other formats can do without.
-			members, _ := rawjson.Members(schema)
-			schema = provider.Typed("object").And(members).With("properties", rawjson.Value("{}")).JSON()
-		}
-		out = append(append(out, `,"parameters":`...), schema...)
+	if !rawjson.Absent(tool.Schema) {
+		out = append(append(out, `,"parameters":`...), provider.Parameters(tool.Schema)...)
 	}
 	if tool.Strict {
 		out = append(out, `,"strict":true`...)

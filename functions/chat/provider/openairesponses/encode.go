@@ -159,7 +159,7 @@ func encodeTools(tools []conv.Tool) rawjson.Value {
 			encoded[i] = provider.Fields{
 				{Name: "type", Value: rawjson.Value(`"function"`)},
 				{Name: "name", Value: rawjson.String(tool.Name)},
-				{Name: "parameters", Value: parameters(tool.Schema)},
+				{Name: "parameters", Value: provider.Parameters(tool.Schema)},
 				{Name: "strict", Value: strictness(tool.Strict)},
 			}.With("description", provider.Text(tool.Description))
 		}
@@ -168,15 +168,6 @@ func encodeTools(tools []conv.Tool) rawjson.Value {
 		}
 	}
 	return provider.List(encoded)
-}
-
-// parameters returns a schema with the type and the properties that other formats can do without.
-func parameters(schema rawjson.Value) rawjson.Value {
-	if rawjson.Has(schema, "properties") {
-		return schema
-	}
-	members, _ := rawjson.Members(schema)
-	return provider.Typed("object").And(members).With("properties", rawjson.Value("{}")).JSON()
 }
 
 func encodeChoice(choice conv.Choice) rawjson.Value {

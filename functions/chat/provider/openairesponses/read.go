@@ -39,7 +39,7 @@ var endings = map[string]string{
 
 func (m Model) readStream(body io.ReadCloser, c *collector) error {
 	ended, err := provider.ReadEvents(body, func(data string) (bool, error) {
-		if data == "[DONE]" {
+		if data == provider.Done {
 			return false, nil
 		}
 		event, err := provider.ReadEvent([]byte(data))
