@@ -182,7 +182,7 @@ linters:
         #   1  stack
         #   2  gate, and below it history and conversation
         #   3  policy approval registry mcpclient rest connection
-        #   4  auth vault classify inspect schema search, and above vault oauthclient/held
+        #   4  auth vault classify inspect flow schema search, and above vault oauthclient/held
         #   5  evidence outbox lease oauthclient
         #   6  table egress web lambdahttp principal
         #   7  api disk ids jobs rawjson redact toolname
@@ -206,12 +206,13 @@ linters:
             - { pkg: toolgate/shared, desc: *downwards }
           allow: [
             toolgate/shared/auth, toolgate/shared/vault, toolgate/shared/classify, toolgate/shared/inspect, toolgate/shared/schema,
+            toolgate/shared/flow,
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease, toolgate/shared/oauthclient,
             toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact,
             toolgate/shared/toolname]
         line-4:
-          files: ["${base-path}/shared/{auth,classify,inspect,schema,search}/**", "${base-path}/shared/vault/*.go", "!$test"]
+          files: ["${base-path}/shared/{auth,classify,inspect,flow,schema,search}/**", "${base-path}/shared/vault/*.go", "!$test"]
           list-mode: lax
           deny: *all-of-shared
           allow: [
@@ -250,6 +251,6 @@ linters:
           files:
             - "${base-path}/shared/**"
             - "!${base-path}/shared/{upstream,simulation,stack,gate,history,conversation,policy,approval,registry,mcpclient,rest,connection}/**"
-            - "!${base-path}/shared/{auth,vault,classify,inspect,schema,search,evidence,outbox,lease,oauthclient,table,egress,web,lambdahttp,principal}/**"
+            - "!${base-path}/shared/{auth,vault,classify,inspect,flow,schema,search,evidence,outbox,lease,oauthclient,table,egress,web,lambdahttp,principal}/**"
             - "!$test"
           deny: *all-of-shared

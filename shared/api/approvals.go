@@ -34,6 +34,7 @@ type Approval struct {
 	Justification string         `json:"justification,omitzero"`
 	ReasonCodes   []string       `json:"reason_codes"`
 	Rules         []string       `json:"rules"`
+	Question      *FlowQuestion  `json:"question,omitzero" doc:"Set if private data may leave by the call."`
 
 	DecidedBy      string     `json:"decided_by,omitzero"`
 	DecidedByEmail string     `json:"decided_by_email,omitzero" doc:"Set if decided_by is a person's id."`

@@ -200,6 +200,10 @@ type Tool struct {
 	NeedsReview  bool     `json:"needs_review"`
 	Blocked      bool     `json:"blocked"`
 	ResourceIDs  []string `json:"resource_ids,omitempty"`
+
+	FlowFacts
+	FlowReasons FlowReasons `json:"flow_reasons"`
+	FlowSetBy   string      `json:"flow_set_by,omitzero" doc:"The key or person that corrected its flow facts."`
 }
 
 // A DefinedTool is a tool with its definition, as its server listed it.

@@ -21,7 +21,7 @@ type Policy struct {
 
 // ExemptionSpec frees tools from a baseline rule.
 type ExemptionSpec struct {
-	Rule string `json:"rule" enum:"POL-005,POL-008,POL-009"`
+	Rule string `json:"rule" enum:"POL-005,POL-008,POL-009,POL-010"`
 	Tool string `json:"tool" minLength:"1" maxLength:"640" doc:"The key of a tool in the inventory."`
 	Justified
 }

@@ -17,6 +17,8 @@ type Settings struct {
 	ConversationDays         int  `json:"conversation_days"`
 	MaxHistoryChars          int  `json:"max_history_chars"`
 	MaxRequestTokens         int  `json:"max_request_tokens"`
+
+	TrustedDestinations []string `json:"trusted_destinations" doc:"Domains, mail addresses and phone prefixes to which data may go without a question."`
 }
 
 // DefaultSettings returns the settings of a new organisation.

@@ -105,6 +105,8 @@ type Context struct {
 	Justification string   `json:"justification,omitzero"`
 	ReasonCodes   []string `json:"reason_codes,omitempty"`
 	Rules         []string `json:"rules,omitempty"`
+
+	Question *api.FlowQuestion `json:"question,omitzero"` // Set if private data may leave by the call.
 }
 
 // An Asker is who stood behind a request when it was made. None of them may review it.

@@ -20,7 +20,7 @@ func (a Approval) Show(now time.Time) api.Approval {
 		Principal: a.Principal, PrincipalName: a.PrincipalName, EndUser: a.EndUser, Server: a.Server, Tool: a.Tool, Class: a.Class,
 		Operation: a.Operation, Target: a.Target, Justification: a.Justification, ReasonCodes: a.ReasonCodes, Rules: a.Rules,
 		CreatedAt: a.CreatedAt, ExpiresAt: a.Deadline, ConversationID: a.ConversationID,
-		Person: a.Person, ReviewerGroups: a.Groups, GroupReviews: a.GroupReviews,
+		Person: a.Person, ReviewerGroups: a.Groups, GroupReviews: a.GroupReviews, Question: a.Question,
 	}
 	if a.StateAt(now) == Pending {
 		shown.AwaitedGroups = a.awaitedGroups()

@@ -7,6 +7,9 @@ type Exposure struct {
 	ReadFrom  []string `json:"read_from,omitempty"`
 	Tainted   bool     `json:"tainted,omitzero"` // Some of it may hold injected instructions.
 	TaintedBy []string `json:"tainted_by,omitempty"`
+
+	Readings []Reading `json:"readings,omitempty"` // What has brought a stranger's text or private data.
+	WroteTo  []string  `json:"wrote_to,omitempty"` // The servers at which it has changed something, knowing private data.
 }
 
 // Plus returns the exposure to both. Nothing that has been read is ever forgotten.
@@ -15,12 +18,17 @@ func (e Exposure) Plus(more Exposure) Exposure {
 		ReadFrom:  union(e.ReadFrom, more.ReadFrom),
 		Tainted:   e.Tainted || more.Tainted,
 		TaintedBy: union(e.TaintedBy, more.TaintedBy),
+		Readings:  joinReadings(e.Readings, more.Readings),
+		WroteTo:   union(e.WroteTo, more.WroteTo),
 	}
 }
 
 // Shared returns what both have been exposed to.
 func (e Exposure) Shared(other Exposure) Exposure {
-	shared := Exposure{ReadFrom: intersection(e.ReadFrom, other.ReadFrom), Tainted: e.Tainted && other.Tainted}
+	shared := Exposure{
+		ReadFrom: intersection(e.ReadFrom, other.ReadFrom), Tainted: e.Tainted && other.Tainted,
+		Readings: sharedReadings(e, other), WroteTo: intersection(e.WroteTo, other.WroteTo),
+	}
 	// Taint by different servers leaves none that it is safe to go on reading from.
 	if shared.Tainted && slices.Equal(e.TaintedBy, other.TaintedBy) {
 		shared.TaintedBy = e.TaintedBy

@@ -10,9 +10,9 @@ import (
 	"toolgate/shared/table"
 )
 
-// Exposure that outlasts its request is stored as marks: a small row for each server that was read from, and
-// another for each that tainted. A mark says the same whoever writes it, so its put needs no condition,
-// and calls that run side by side can neither conflict nor undo each other.
+// Exposure that outlasts its request is stored as marks: a small row for each server that was read from,
+// tainted or was written to, and for each kind of Reading. A mark counts the same whoever writes it, so its put
+// needs no condition, and calls that run side by side can neither conflict nor undo each other.
 
 const markPrefix = "seen#"
 
@@ -26,15 +26,19 @@ const (
 // CredentialWindow is how long what a credential has read at /mcp counts against it.
 const CredentialWindow = time.Hour
 
-// A mark says that a server was read from or, with Taint, that it tainted.
+// A mark says that a server was read from, unless one of its other fields says something else.
 type mark struct {
 	Server string `json:"server"` // Its tool prefix. It is "" for taint of no known source.
 	Taint  bool   `json:"taint,omitzero"`
+	Wrote  bool   `json:"wrote,omitzero"`
+
+	Reading Reading `json:"reading,omitzero"` // A mark that has one has nothing else.
 }
 
 // sortKey is a hash because a caller may choose a server's prefix, and so its length.
 func (m mark) sortKey() string {
-	hash := sha256.Sum256(fmt.Appendf(nil, "%q %t", m.Server, m.Taint))
+	hash := sha256.Sum256(fmt.Appendf(nil, "%q %t %t %q %q %d",
+		m.Server, m.Taint, m.Wrote, m.Reading.Tool, m.Reading.Repository, m.Reading.facts()))
 	return fmt.Sprintf("%s%.16x", markPrefix, hash)
 }
 
@@ -48,6 +52,12 @@ func marksOf(e Exposure) []mark {
 	}
 	if e.Tainted && len(e.TaintedBy) == 0 {
 		marks = append(marks, mark{Taint: true})
+	}
+	for _, server := range e.WroteTo {
+		marks = append(marks, mark{Server: server, Wrote: true})
+	}
+	for _, reading := range e.Readings {
+		marks = append(marks, mark{Reading: reading})
 	}
 	return marks
 }
@@ -92,11 +102,15 @@ func RenewSeen(ctx context.Context, store *table.Store, org, id string, keep tim
 
 // WantSeenByCredential adds to a batch the read of what a key has read at /mcp within the CredentialWindow.
 func WantSeenByCredential(b *table.Batch, org, keyID string) *Seen {
-	q := table.Query{Table: table.State, Partition: table.Partition("exposure", org, keyID), Prefix: markPrefix}
+	q := table.Query{Table: table.State, Partition: credentialPartition(org, keyID), Prefix: markPrefix}
 	return &Seen{
 		partition: q.Partition, rows: table.WantAll[storedMark](b, q),
 		keep: CredentialWindow, slack: credentialSlack,
 	}
+}
+
+func credentialPartition(org, credentialID string) string {
+	return table.Partition("exposure", org, credentialID)
 }
 
 // Exposure returns what was stored when the batch was read.
@@ -105,6 +119,10 @@ func (s *Seen) Exposure() Exposure {
 	for _, row := range s.rows.Rows() {
 		m := row.Value.Mark
 		switch {
+		case m.Reading != Reading{}:
+			e.Readings = append(e.Readings, m.Reading)
+		case m.Wrote:
+			e.WroteTo = append(e.WroteTo, m.Server)
 		case !m.Taint:
 			e.ReadFrom = append(e.ReadFrom, m.Server)
 		case m.Server == "":
@@ -119,10 +137,26 @@ func (s *Seen) Exposure() Exposure {
 
 // Use returns the puts that record a use at a time, in which more was read. Most uses need none.
 func (s *Seen) Use(more Exposure, now time.Time) []table.Op {
+	more.Readings = s.withinLimit(more.Readings)
 	if s.renewedByUse {
 		more = more.Plus(s.Exposure())
 	}
 	return s.Add(more, now)
+}
+
+// withinLimit takes the names from new kinds of reading once enough are stored, so that the marks stay few.
+func (s *Seen) withinLimit(readings []Reading) []Reading {
+	if len(readings) == 0 || len(s.rows.Rows()) < maxReadings {
+		return readings
+	}
+	stored := s.Exposure().Readings
+	limited := slices.Clone(readings)
+	for i, r := range limited {
+		if len(stored) >= maxReadings && !hasKind(stored, r) {
+			limited[i] = r.nameless()
+		}
+	}
+	return limited
 }
 
 // Add returns the puts that store more, and leaves the other marks as they are.

@@ -41,6 +41,7 @@ type Call struct {
 	Target        string
 	Justification string
 	Exposure      conversation.Exposure // What the door itself knows to have been read.
+	Written       []string              // What the user and the system prompt wrote, which vouches for the destinations in it.
 
 	Excluded bool // The request itself rules the tool out.
 	Ask      Ask

@@ -84,11 +84,12 @@ func (g *Gate) claim(ctx context.Context, facts *Facts, rows ticketRows) (*Recor
 		useUp := held.Put(caller.Org.ID, approvalRow.Version)
 		r.claimed = &table.Row[approval.Approval]{Key: useUp.Key, Version: useUp.Version, Value: held}
 		ops = append(ops, useUp)
+		ops = append(ops, r.keepApproved(held.Question)...)
 	}
 	if r.action.AwaitsOutcome() {
 		ops = append(ops, history.ClaimDeadline(&r.action, facts.now))
 	}
-	if err := g.writeWithExposure(ctx, r.Decision, ops...); err != nil {
+	if err := g.writeWithExposure(ctx, r.Decision, r.ActionID, ops...); err != nil {
 		return nil, err
 	}
 	r.runnable.Store(r.Verdict == api.Allow)

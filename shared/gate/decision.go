@@ -35,6 +35,7 @@ type Decision struct {
 	Needs     []approval.Approver // Whose yes is required.
 	Reviewers approval.Reviewers  // Who they are, if one of those is a reviewer.
 	Monitored []string            // The rules in monitor mode that applied.
+	Question  *api.FlowQuestion   // Set if it needs an approval because private data may leave.
 	Trace     []api.Step          // Only for a NewCall.
 	Tool      Tool
 
@@ -51,7 +52,7 @@ type Decision struct {
 func (d *Decision) deny(reasons ...Reason) {
 	d.Verdict = api.Deny
 	d.Reasons = reasons
-	d.Needs, d.Reviewers = nil, approval.Reviewers{}
+	d.Needs, d.Reviewers, d.Question = nil, approval.Reviewers{}, nil
 }
 
 func (d *Decision) requireApproval(approver approval.Approver, reason Reason) {

@@ -56,18 +56,19 @@ func (f *Facts) exposure() conversation.Exposure {
 
 // taintsAnyway reports whether the call is allowed, and will taint whatever its result says.
 func (d *Decision) taintsAnyway() bool {
-	return d.Verdict == api.Allow && d.Tool.Exposure(false).Tainted
+	return d.Verdict == api.Allow && d.Tool.exposure(false).Tainted
 }
 
 // writeWithExposure writes the ops of a decision in one transaction with what the decision adds to lasting exposure.
 // An allowed call counts as read from this moment, so no result can be given before the next call would know of it.
-func (g *Gate) writeWithExposure(ctx context.Context, d *Decision, ops ...table.Op) error {
+func (g *Gate) writeWithExposure(ctx context.Context, d *Decision, actionID string, ops ...table.Op) error {
+	stores := d.facts.lasting.stores()
 	read := d.facts.call.Exposure
-	if d.Verdict == api.Allow {
-		read = read.Plus(d.Tool.Exposure(false))
+	if d.Verdict == api.Allow && len(stores) > 0 {
+		read = read.Plus(d.exposure(actionID, false))
 	}
 	var marks []table.Op
-	for _, seen := range d.facts.lasting.stores() {
+	for _, seen := range stores {
 		marks = append(marks, seen.Use(read, d.facts.now)...)
 	}
 
@@ -88,7 +89,7 @@ func (g *Gate) keepTaint(ctx context.Context, r *Recorded, outcome *Outcome) {
 	if len(stores) == 0 || r.taintsAnyway() || !inspect.Injected(outcome.Text()) {
 		return
 	}
-	taint := conversation.Exposure{Tainted: true, TaintedBy: r.Tool.Exposure(true).TaintedBy}
+	taint := conversation.Exposure{Tainted: true, TaintedBy: r.Tool.exposure(true).TaintedBy}
 	if err := g.storeTaint(ctx, stores, taint, g.store.Now()); err != nil {
 		web.Log(ctx).Error("a result was withheld: its taint was not stored",
 			"action_id", r.ActionID, "error", err.Error())

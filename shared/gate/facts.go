@@ -7,6 +7,7 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/approval"
 	"toolgate/shared/classify"
+	"toolgate/shared/conversation"
 	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
@@ -32,6 +33,7 @@ type Facts struct {
 	grantID  string                    // Of the connection that call.Server uses, as it is now.
 	policies *Policies                 // Nil for a listing, which has no policy step.
 	lasting  lastingExposure
+	vouchers *conversation.Vouchers // Nil unless they could sway the decision.
 
 	earlier  *history.Action // Set if the call's idempotency key has been used before.
 	past     *history.Action // Set if the call is this action, decided again. Its arguments are then redacted.
@@ -55,6 +57,14 @@ type toolFacts struct {
 }
 
 func (t toolFacts) exists() bool { return t.name != "" }
+
+// flow returns what the rules make of the definition, if it is at hand.
+func (t toolFacts) flow() api.FlowFacts {
+	if t.definition == nil {
+		return api.FlowFacts{}
+	}
+	return t.definition.Flow().Facts
+}
 
 func factsOfDefinition(tool *mcpclient.Tool) toolFacts {
 	return toolFacts{name: tool.Name, digest: tool.Digest, ruleClass: tool.Classification().Class, definition: tool}

@@ -45,6 +45,7 @@ func (g *Gate) loadListed(ctx context.Context, b *table.Batch, call Call) (*Fact
 	check := call.Caller.Credential.Want(b)
 	grants := wantGrants(b, call.Caller)
 	lasting := wantLastingExposure(b, call)
+	vouchers := expectVouchers(b, &call)
 	current := registry.WantPolicy(b, org)
 	host := WantHost(b, org, registry.HostPrefixOf(server.ID))
 	tools := wantedTools{}
@@ -72,6 +73,7 @@ func (g *Gate) loadListed(ctx context.Context, b *table.Batch, call Call) (*Fact
 	f := g.newFacts(call, check)
 	f.grants = grants.set()
 	f.lasting = lasting
+	f.vouchers = vouchers
 	f.tool = factsOfDefinition(call.Tool)
 	f.trust = trust
 	f.toolRows = tools.rows()
@@ -80,8 +82,20 @@ func (g *Gate) loadListed(ctx context.Context, b *table.Batch, call Call) (*Fact
 	}
 	f.grantID = connections.grantOf(server.Connection)
 	var err error
-	f.policies, err = policies(ctx)
-	return f, err
+	if f.policies, err = policies(ctx); err != nil {
+		return nil, err
+	}
+	return f, g.loadVouchers(ctx, f)
+}
+
+// loadVouchers takes a further round trip for a call that turns out to need its conversation's stored vouchers.
+func (g *Gate) loadVouchers(ctx context.Context, f *Facts) error {
+	if !f.lacksVouchers() {
+		return nil
+	}
+	var b table.Batch
+	f.vouchers = voucherStore(&f.call).Want(&b)
+	return g.store.Read(ctx, &b)
 }
 
 // firstRead holds the rows of a call by key that are read first, because the keys of the others depend on them.
@@ -134,8 +148,10 @@ func (g *Gate) loadByKey(ctx context.Context, b *table.Batch, call Call, first f
 	if f.tool.definition, err = definition(ctx); err != nil {
 		return nil, err
 	}
-	f.call.Server.URL, err = g.parseURL(f.trust.Registered.URL)
-	return f, err
+	if f.call.Server.URL, err = g.parseURL(f.trust.Registered.URL); err != nil {
+		return nil, err
+	}
+	return f, g.loadVouchers(ctx, f)
 }
 
 // newFacts begins the facts of a new call, with its caller as the check now finds it.

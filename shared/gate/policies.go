@@ -44,6 +44,10 @@ func applyPolicies(f *Facts, d *Decision) {
 	var denials []Reason
 	for _, hit := range f.policies.evaluate(*d.policyInput, d.Tool.otherPrefixes) {
 		reason := Reason{hit.Code, hit.Rule, hit.Message}
+		if hit.Code == policy.CodeDataMayLeave && d.Question == nil {
+			d.Question = flowQuestion(d.Tool.Key, f.exposure(), d.policyInput.Flow.Send)
+			reason.Message += " The question is: " + d.Question.Text
+		}
 		switch {
 		case hit.Monitor:
 			d.Monitored = appendNew(d.Monitored, hit.Rule)
@@ -77,11 +81,11 @@ func policyInput(f *Facts, d *Decision) *policy.Input {
 		},
 		Tool: policy.Tool{
 			Key: tool.Key, Name: f.tool.name, Server: tool.Prefix, Class: string(tool.Class), Trust: string(tool.Trust),
-			Unlisted: !tool.registered && tool.Trust != api.TrustUnregistered,
+			Unlisted: !tool.registered && tool.Trust != api.TrustUnregistered, Flow: tool.Flow,
 		},
 		EndUser: call.Caller.EndUser, Door: string(call.Door), Operation: call.Operation, Target: call.Target,
 		Arguments: call.Arguments, Credentials: d.findings.Credentials, PersonalData: d.findings.PersonalData,
-		Tainted: read.Tainted, TaintedBy: read.TaintedBy, ReadFrom: read.ReadFrom,
+		Tainted: read.Tainted, TaintedBy: read.TaintedBy, ReadFrom: read.ReadFrom, Flow: d.flowInput(read),
 		Time:              f.now,
 		AllowUnregistered: call.Caller.Org.Settings.AllowUnregisteredServers,
 	}

@@ -145,7 +145,7 @@ func (g *Gate) repeat(ctx context.Context, call Call, first firstRead, ticket Ti
 	state := earlier.ApprovalState(rows.approval.Row(), facts.now)
 	if was == api.Allow && d.Verdict == api.Allow {
 		// The agent may make the call only now, when what the first decision stored may have expired.
-		return reply(earlier, earlier.Ruling, nil, state), g.writeWithExposure(ctx, d)
+		return reply(earlier, earlier.Ruling, nil, state), g.writeWithExposure(ctx, d, earlier.ID)
 	}
 	if was == api.Deny || d.Verdict != api.Deny {
 		return reply(earlier, earlier.Ruling, nil, state), nil

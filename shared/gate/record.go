@@ -78,7 +78,7 @@ func (g *Gate) record(ctx context.Context, d *Decision, also func(*Recorded) []t
 	if also != nil {
 		ops = append(ops, also(r)...)
 	}
-	if err := g.writeWithExposure(ctx, d, ops...); err != nil {
+	if err := g.writeWithExposure(ctx, d, action.ID, ops...); err != nil {
 		return nil, err
 	}
 
@@ -123,6 +123,7 @@ func newAction(ctx context.Context, d *Decision) history.Action {
 	if d.policyInput != nil {
 		input := *d.policyInput
 		input.Arguments = nil
+		input.Flow = redactedFlow(input.Flow)
 		input.Operation, input.Target = action.Operation, action.Target
 		action.PolicyInput = &input
 		action.OtherPrefixes = d.Tool.otherPrefixes
@@ -140,7 +141,7 @@ func (g *Gate) openApproval(ctx context.Context, d *Decision, action *history.Ac
 		Asker: askerOf(call.Caller, action),
 		Context: approval.Context{
 			PrincipalName: call.Caller.Principal.Name, Class: string(d.Tool.Class),
-			Justification: action.Justification, ReasonCodes: d.ReasonCodes(), Rules: d.Rules(),
+			Justification: action.Justification, ReasonCodes: d.ReasonCodes(), Rules: d.Rules(), Question: d.Question,
 		},
 		State: approval.Pending, CreatedAt: now, Deadline: approvalDeadline(d),
 	}

@@ -98,6 +98,7 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 	g.keepTaint(ctx, r, outcome)
 	end := history.Ending{Status: outcome.Status, By: r.facts.call.Caller.Actor(ctx), At: g.store.Now()}
 	put, others := r.action.Finish(end, r.claimed)
+	others = append(others, r.keepLinks(outcome)...)
 	outcome.Write = g.writeOutcome(ctx, append(others, put.If(r.version)))
 	return outcome, nil
 }

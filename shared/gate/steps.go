@@ -68,6 +68,7 @@ func resolveAsRecorded(f *Facts, d *Decision) {
 	then := f.past.PolicyInput.Tool
 	d.Tool = Tool{
 		Key: then.Key, Prefix: then.Server, Class: classify.Class(then.Class), Trust: api.TrustState(then.Trust),
+		Flow:          then.Flow,
 		registered:    !then.Unlisted,
 		pinned:        true, // Its facts have only the exemptions that applied.
 		otherPrefixes: f.past.OtherPrefixes,
@@ -225,7 +226,7 @@ func judgeClaim(f *Facts, d *Decision) {
 		d.deny(Reason{Code: approval.CodeMismatch, Message: "The tool or the call has changed since approval was asked for."})
 	case state == approval.Pending:
 		d.Verdict = api.RequireApproval
-		d.Needs = held.Needs
+		d.Needs, d.Question = held.Needs, held.Question
 	case !held.hasEveryYes(d):
 		d.deny(Reason{
 			Code:    approval.CodeMismatch,
@@ -233,6 +234,6 @@ func judgeClaim(f *Facts, d *Decision) {
 		})
 	default:
 		d.Verdict = api.Allow
-		d.Reasons, d.Needs = nil, nil
+		d.Reasons, d.Needs, d.Question = nil, nil, nil
 	}
 }

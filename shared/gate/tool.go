@@ -15,6 +15,7 @@ type Tool struct {
 	Key    string // Prefix, a dot and the server's name for the tool.
 	Prefix string // The server, as policies name it.
 	Class  classify.Class
+	Flow   api.FlowFacts
 	Trust  api.TrustState
 
 	blocked    bool
@@ -37,6 +38,7 @@ func resolveTool(f *Facts) Tool {
 		// "close" would make a key that the pattern "desk.get_*" covers.
 		Prefix:  strings.ReplaceAll(f.call.Server.Name, ".", "%2E"),
 		Class:   f.tool.ruleClass,
+		Flow:    f.tool.flow(),
 		Trust:   f.trust.State,
 		blocked: f.trust.Blocked,
 	}
@@ -91,15 +93,19 @@ func (t *Tool) addOtherPrefix(prefix string) {
 	}
 }
 
-// applyRow takes in what a person has decided about the tool. A class that
-// was set for another definition can raise this one's, and never lower it.
+// applyRow takes in what a person has decided about the tool. A class or flow facts that
+// were set for another definition can raise this one's, and never lower them.
 func (t *Tool) applyRow(row *registry.Tool, pinned bool) {
 	t.blocked = t.blocked || row.Blocked
 	t.pinned = pinned
 	if pinned {
 		t.Class = classify.Class(row.Class)
+		if row.HasFlow() {
+			t.Flow = row.FlowFacts
+		}
 		return
 	}
+	t.Flow = t.Flow.Or(row.FlowFacts)
 	t.Class = classify.Higher(t.Class, classify.Higher(classify.Class(row.Class), classify.Class(row.RuleClass)))
 }
 
@@ -112,8 +118,8 @@ func (t *Tool) everyKey(accept func(key string) bool) bool {
 	return !slices.ContainsFunc(t.otherPrefixes, func(prefix string) bool { return !accept(prefix + dotName) })
 }
 
-// Exposure returns what a result of the tool adds to what a model has read.
-func (t *Tool) Exposure(looksInjected bool) conversation.Exposure {
+// exposure returns the servers that a result of the tool is read from, and any taint.
+func (t *Tool) exposure(looksInjected bool) conversation.Exposure {
 	e := conversation.Exposure{ReadFrom: append([]string{t.Prefix}, t.otherPrefixes...)}
 	if looksInjected || t.Trust == api.TrustQuarantined {
 		e.Tainted = true

@@ -78,7 +78,7 @@ func TestANeighbourIsHeldToEveryServerThatItMayBe(t *testing.T) {
 		if d.Tool.Key != holder.ToolPrefix+".get_ticket" || d.Tool.Trust != api.TrustUnknown {
 			t.Errorf("the tool is %+v", d.Tool)
 		}
-		if read := slices.Sorted(slices.Values(d.Tool.Exposure(false).ReadFrom)); !slices.Equal(read, []string{"desk", "wiki"}) {
+		if read := slices.Sorted(slices.Values(d.Tool.exposure(false).ReadFrom)); !slices.Equal(read, []string{"desk", "wiki"}) {
 			t.Errorf("its result is read from %v", read)
 		}
 		for want, changes := range map[string][]change{

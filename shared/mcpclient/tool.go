@@ -36,6 +36,7 @@ type Tool struct {
 	Adapted        func() (*schema.Adapted, error) // InputSchema as models accept it, or why they cannot.
 	Poisoned       func() bool                     // Its definition carries hidden instructions.
 	Classification func() classify.Result
+	Flow           func() classify.FlowResult
 
 	headers []paramHeader
 }
@@ -138,5 +139,8 @@ func parseTool(raw rawjson.Value, state State) (*Tool, error) {
 		return slices.ContainsFunc(inspect.Definition(tool.Definition), func(f inspect.Flag) bool { return f.Rule == inspect.HiddenInstructions })
 	})
 	tool.Classification = sync.OnceValue(func() classify.Result { return classify.Tool(tool.Name, tool.Description) })
+	tool.Flow = sync.OnceValue(func() classify.FlowResult {
+		return classify.Flow(tool.Name, tool.Description, tool.InputSchema)
+	})
 	return tool, nil
 }

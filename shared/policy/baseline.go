@@ -15,6 +15,8 @@ var (
 	highPrivilege string
 	//go:embed baseline/POL-009.cedar
 	tainted string
+	//go:embed baseline/POL-010.cedar
+	dataMayLeave string
 )
 
 // Baseline returns the policies that every organisation has, in order.
@@ -28,10 +30,11 @@ func Baseline() []Source {
 		{"POL-007", unregistered},
 		{"POL-008", highPrivilege},
 		{"POL-009", tainted},
+		{"POL-010", dataMayLeave},
 	}
 }
 
 // Exemptible reports whether an organisation may exempt a tool from a rule.
 func Exemptible(rule string) bool {
-	return rule == "POL-005" || rule == "POL-008" || rule == "POL-009"
+	return rule == "POL-005" || rule == "POL-008" || rule == "POL-009" || rule == "POL-010"
 }

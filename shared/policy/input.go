@@ -3,6 +3,8 @@ package policy
 import (
 	"time"
 
+	"toolgate/shared/api"
+	"toolgate/shared/flow"
 	"toolgate/shared/principal"
 	"toolgate/shared/rawjson"
 )
@@ -23,8 +25,19 @@ type Input struct {
 	TaintedBy []string // The servers whose results tainted the run. It may be empty when the history did.
 	ReadFrom  []string // The servers that the run has read from.
 
+	Flow Flow `json:",omitzero"`
+
 	AllowUnregistered bool     // The organisation's setting.
 	Exempt            []string // Baseline rules from which this tool is exempt.
+}
+
+// Flow is what a policy can know about data that the call may take out.
+type Flow struct {
+	ReadOutside, ReadPrivate bool `json:",omitzero"` // What the conversation had read before the call.
+
+	Send flow.Send `json:",omitzero"` // Zero unless the tool sends outside.
+	// Partial says that Send was judged without the conversation's links and approvals, as no rule needed them.
+	Partial bool `json:",omitzero"`
 }
 
 // Principal is what a policy can know about who makes a call.
@@ -45,6 +58,8 @@ type Tool struct {
 	// Unlisted says that no integration lists the server, although its Trust is not "unregistered".
 	// That is so once somebody has quarantined such a server, or one beside it.
 	Unlisted bool `json:",omitzero"`
+
+	Flow api.FlowFacts `json:",omitzero"`
 }
 
 // An Effect is what a rule does to a call.
@@ -63,6 +78,9 @@ const (
 	CodeRequiresReview = "POLICY_REQUIRES_REVIEW"
 	CodeError          = "POLICY_ERROR"
 )
+
+// CodeDataMayLeave is the reason code of POL-010, to which the gate adds its question.
+const CodeDataMayLeave = "DATA_MAY_LEAVE"
 
 // A Hit is a rule that applies to a call, or that could not be evaluated for it.
 type Hit struct {

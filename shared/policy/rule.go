@@ -15,6 +15,8 @@ type rule struct {
 	hit       Hit
 	condition evaluator
 	names     []string // Its strings and groups.
+
+	readsVouching bool
 }
 
 func (r *rule) apply(call *call) (Hit, bool) {
@@ -35,6 +37,8 @@ type compiler struct {
 	baseline bool
 	zone     *time.Location
 	names    []string // The strings and groups that it has met.
+
+	readsVouching bool // It has met an attribute that depends on who has vouched for a destination.
 }
 
 func (c *compiler) rule(id string, tree *ast.Policy) (rule, error) {
@@ -64,7 +68,7 @@ func (c *compiler) rule(id string, tree *ast.Policy) (rule, error) {
 		}
 		condition = junction(condition, body, false)
 	}
-	return rule{hit, condition, c.names}, nil
+	return rule{hit, condition, c.names, c.readsVouching}, nil
 }
 
 // annotations returns the hit that they describe, and sets the rule's time zone.

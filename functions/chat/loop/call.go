@@ -128,7 +128,7 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	settled.DurationMS = outcome.Duration.Milliseconds()
 	if outcome.Delivered() {
 		settled.Sent = true
-		settled.exposure = allowed.Tool.Exposure(inspect.Injected(text))
+		settled.exposure = allowed.Exposure(inspect.Injected(text))
 		settled.Source = tool.Source()
 		slot.Result.Source = settled.Source
 		slot.Result.ActionID = allowed.ActionID

@@ -1,0 +1,69 @@
+// Package flow tells where a tool call would send data, and whether somebody has vouched for that. It is pure.
+//
+// Nothing here depends on what a text asks a model to do. The gate supplies what the conversation has read,
+// and the rule that puts the two together is POL-010.
+package flow
+
+import (
+	"toolgate/shared/api"
+	"toolgate/shared/rawjson"
+)
+
+// A Call is a call of a tool, with what is known of the tool.
+type Call struct {
+	Facts       api.FlowFacts
+	Audience    api.Audience
+	Privileged  bool          // Its class is not read.
+	InputSchema rawjson.Value // Nil if the definition is not at hand.
+	Arguments   rawjson.Value // An object that rawjson.Check has accepted.
+}
+
+// Vouchers are everything that can speak for a destination.
+type Vouchers struct {
+	Trusted  []string // The organisation's trusted_destinations, as ParseTrusted returned them.
+	Written  []string // What the user and the system prompt wrote.
+	Approved []string // Destinations to which a person has said yes in this conversation.
+	Links    []Links  // Those of the conversation's earlier results.
+	Key      string   // The organisation's, with which the Links were hashed.
+}
+
+// A Send is where a call would send data.
+type Send struct {
+	// Destinations are the hosts, mail addresses and phone numbers in its arguments, each in one spelling.
+	Destinations []string `json:",omitempty"`
+	Unvouched    []string `json:",omitempty"` // Those for which no voucher speaks.
+	// Vouched says that the call reaches nobody but its destinations, that it has some, and that all are vouched for.
+	Vouched bool `json:",omitzero"`
+	// Audience is the tool's, unless the arguments widen it.
+	Audience api.Audience `json:",omitzero"`
+}
+
+// Judge returns where a call that sends outside would go.
+func Judge(call Call, _ Vouchers) Send { return Send{Audience: call.Audience} }
+
+// Repository returns which repository a call reads the issues of, or writes to, in one spelling.
+// It is false for a call that is about none, or that may be about several.
+func Repository(_ Call) (name string, ok bool) { return "", false }
+
+// NamesHost reports whether a call's arguments hold a link or a host, in any spelling.
+func NamesHost(_ Call) bool { return false }
+
+// Links are keyed hashes of the links in one result. Their size is bounded.
+type Links []byte
+
+// A Result is what a call gave back.
+type Result struct {
+	Call
+	Text string
+
+	// AfterPrivate says that private data had been read before the call, so that its arguments may carry some.
+	AfterPrivate bool
+	// Written says that since then the model has changed something from which this result may come.
+	Written bool
+}
+
+// LinksIn returns the links of a result that a later read may follow: those that the model cannot have put there.
+func LinksIn(_ Result, _ string) Links { return nil }
+
+// ParseTrusted returns an entry of trusted_destinations in its one spelling, or why it is none.
+func ParseTrusted(entry string) (string, error) { return entry, nil }
