@@ -11,6 +11,7 @@ const (
 	FindingChange          = "capability_change"
 	FindingUnownedAgent    = "unowned_agent"
 	FindingPrivilegedGrant = "privileged_permission"
+	FindingDataMayLeave    = "data_may_leave"
 )
 
 // The severities, and the statuses, of a finding.
@@ -37,9 +38,12 @@ type Finding struct {
 	AgentID  string `json:"agent_id,omitzero"`
 	ServerID string `json:"mcp_server_id,omitzero"`
 	ToolID   string `json:"tool_id,omitzero"`
+	Group    string `json:"group,omitzero"`
 
 	Digest  string       `json:"digest,omitzero" doc:"Of a definition that a request saw."`
 	Changes []ToolChange `json:"changes,omitempty" doc:"Of a capability_change. The detail says if there are more."`
+
+	FlowRisk *FlowRisk `json:"flow_risk,omitzero" doc:"Of a data_may_leave, as it was when the finding was last open."`
 
 	Status   string     `json:"status" enum:"open,resolved,dismissed"`
 	OpenedAt time.Time  `json:"opened_at"`
