@@ -218,6 +218,7 @@ func (x *exchange) newRun(model conv.Model, tools *toolbox.Box, restored memory.
 		Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: tools, Model: model, MaxTools: x.model.maxTools(),
 		Prompt: x.Prompt, Turn: x.turn, Inherited: []conversation.Exposure{x.found.Exposure, x.path.Last().Exposure},
 		Conversation: x.conversationRef(), Replacements: restored.Replacements, Emit: x.emit, Warn: x.warn,
+		Instructions: slices.Concat(x.Instructions, x.earlierInstructions),
 	}
 	if x.Resumable {
 		config.PauseWithin = x.timing.Request / 5

@@ -23,6 +23,8 @@ type recalled struct {
 
 	// itemSources has the sources of the calls among the items of stored responses, by the id of the call.
 	itemSources map[string]*gate.Source
+	// earlierInstructions are those of the responses that lead to previous_response_id, each once.
+	earlierInstructions []string
 }
 
 // recall reads what a request's history points to. That is one round trip, and none for a first turn.

@@ -189,6 +189,9 @@ func (s *storedItems) historyThrough(ctx context.Context, wanted *wantedResponse
 			return nil, errPreviousFailed()
 		}
 		newestFirst = append(newestFirst, append(slices.Clip(part.Response.Input), outputOf(part)))
+		if text := part.Response.Instructions(); text != "" && !slices.Contains(s.earlierInstructions, text) {
+			s.earlierInstructions = append(s.earlierInstructions, text)
+		}
 		ref.Part = part.Response.Base
 	}
 	slices.Reverse(newestFirst)

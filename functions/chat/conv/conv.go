@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/shared/api"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 )
@@ -34,6 +35,8 @@ type Message struct {
 
 	// ReplyID is set in a request, if the caller has sent the message back with the id of our reply.
 	ReplyID string `json:"-"`
+	// Composed is set in a request, for a message that a dialect has put together from more than the caller's words.
+	Composed bool `json:"-"`
 }
 
 // HasMoreThanText reports whether an app that keeps only the message's text would lose something.
@@ -128,6 +131,9 @@ func IsObject(arguments string) bool {
 	return value.Kind() == '{' && value.IsValid(rawjson.Lenient)
 }
 
+// ApprovalName is the name of the call that asks a caller for an approval.
+const ApprovalName = "mcp_approval"
+
 // An Approval asks the caller whether an MCP tool may run. In a request it only
 // marks the call as one: none of what a caller echoes is read.
 type Approval struct {
@@ -136,6 +142,13 @@ type Approval struct {
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments"`
 	Approver  string `json:"approver"`
+	Grounds
+}
+
+// Grounds say why a call needs an approval.
+type Grounds struct {
+	ReasonCodes []string          `json:"reason_codes,omitempty"`
+	Question    *api.FlowQuestion `json:"question,omitzero"` // Set if private data may leave by the call.
 }
 
 // A Result answers a Call.

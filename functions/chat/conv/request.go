@@ -13,6 +13,9 @@ type Request struct {
 	EndUser string
 	Servers []Server
 
+	// Instructions are those that the caller wrote apart from Messages, also for the responses that it goes on from.
+	Instructions []string
+
 	NoHistory bool // mcp_history is "none": earlier turns are not restored, and this one's content is not kept.
 	NoStore   bool // store is false: this turn's content is not kept.
 

@@ -11,9 +11,6 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-// ApprovalName is the name of the call that asks a caller for an approval.
-const ApprovalName = "mcp_approval"
-
 const maxEndUserBytes = 512
 
 // Each decodes the elements of a list, which must be objects.

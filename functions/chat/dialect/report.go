@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/go-json-experiment/json"
+
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
@@ -34,13 +36,15 @@ func Report(call conv.ServerCall, withResult bool) ServerCall {
 
 // Question returns what a caller is asked to approve. The arguments are text, so that every digit survives.
 func Question(a conv.Approval) rawjson.Object {
-	return rawjson.Object{
+	encoded, _ := json.Marshal(a.Grounds, rawjson.Lenient) // They hold only texts.
+	grounds, _ := rawjson.Members(encoded)
+	return append(rawjson.Object{
 		{Name: "server", Value: rawjson.String(a.Server)},
 		{Name: "tool", Value: rawjson.String(a.Tool)},
 		{Name: "arguments", Value: rawjson.String(a.Arguments)},
 		{Name: "approver", Value: rawjson.String(a.Approver)},
 		{Name: "approval_id", Value: rawjson.String(a.ID)},
-	}
+	}, grounds...)
 }
 
 // A Failure is an error as a caller sees it, with the calls made before it and a dialect's usage.

@@ -79,7 +79,7 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 // decide returns the recorded decision about a call, or nil while the call has to wait.
 func (r *Run) decide(ctx context.Context, slot *Slot, tool *toolbox.Tool, heldBack bool) (*gate.Recorded, error) {
 	call := tool.Call(r.Caller, slot.Call.Arguments, r.Turn.Exposure)
-	call.Conversation = r.Conversation
+	call.Conversation, call.Written = r.Conversation, r.written
 	if slot.Ticket.ApprovalID != "" {
 		if slot.Answer == nil || heldBack {
 			return nil, nil

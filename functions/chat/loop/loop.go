@@ -39,6 +39,8 @@ type Config struct {
 	Turn      *Turn                   // A new one, or one that is resumed. The run changes it.
 	Inherited []conversation.Exposure // Of the earlier turns that the prompt goes on from.
 
+	Instructions []string // As in conv.Request.
+
 	Conversation conversation.Ref
 	Replacements []Replacement // For messages that come before the turn, in order.
 
@@ -61,6 +63,8 @@ type Result struct {
 type Run struct {
 	Config // Its Prompt has only the messages that come before the turn.
 	result Result
+
+	written []string // As in gate.Call.
 
 	// mu guards Turn.Bytes, Turn.Images and outcomeWrites while calls run side by side.
 	mu            sync.Mutex
@@ -92,6 +96,9 @@ func New(config Config) (*Run, error) {
 	r.Prompt.Messages = prompt
 	r.aliasEchoedArguments()
 	r.exposeToSupplied(supplied)
+	if !r.Tools.Empty() {
+		r.written = slices.Concat(r.Instructions, writtenIn(history, r.Turn.History, r.Turn.Later))
+	}
 	r.loadToolsUsedIn(history)
 	r.loadTools(r.Tools.ByAlias(choice.Name))
 	if len(restored) > 0 {

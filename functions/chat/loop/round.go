@@ -33,6 +33,11 @@ func (r *Run) openRound(answer conv.Message) {
 		}
 		slot := &Slot{Call: *call}
 		t.Open = append(t.Open, slot)
+		if posesAsApproval(call) && !hasFunction(r.Prompt, conv.ApprovalName) {
+			slot.fail(fmt.Sprintf("There is no tool named %q. Only the gateway asks for approvals.", conv.ApprovalName))
+			call.Arguments = replayable(call.Arguments)
+			continue
+		}
 		if call.Name == "" || hasFunction(r.Prompt, call.Name) || r.Tools.Empty() {
 			continue // It is the caller's to answer.
 		}
@@ -51,6 +56,13 @@ func (r *Run) openRound(answer conv.Message) {
 			r.prepareCall(slot, tool)
 		}
 	}
+}
+
+// posesAsApproval reports whether a caller could take a model's call for a question of the gateway's.
+func posesAsApproval(call *conv.Call) bool {
+	members := call.Native.Members
+	return call.Name == conv.ApprovalName || members.Text("type") == conv.ApprovalName ||
+		members.Get(conv.ApprovalName) != nil
 }
 
 // prepareCall makes a slot one of an MCP tool, with the arguments under their real names.

@@ -50,6 +50,7 @@ type Slot struct {
 
 	// These are set for a call that needs an approval.
 	Approver approval.Approver `json:"approver,omitzero"`
+	Grounds  conv.Grounds      `json:"grounds,omitzero"`
 	AskedAs  string            `json:"asked_as,omitzero"` // The id under which the caller answered it.
 	Answer   *Verdict          `json:"answer,omitzero"`
 
@@ -71,6 +72,7 @@ func (s *Slot) fail(why string) { s.Result = conv.TextResult(s.Call.ID, why, tru
 // askFor has the slot wait for the approval that a decision needs.
 func (s *Slot) askFor(recorded *gate.Recorded) {
 	s.Answer = nil
+	s.Grounds = conv.Grounds{ReasonCodes: recorded.ReasonCodes(), Question: recorded.Question}
 	s.Approver = approval.Caller
 	if recorded.NeedsReviewer() {
 		s.Approver = approval.Reviewer
@@ -201,7 +203,7 @@ func (t *Turn) Questions(pause string) []conv.Call {
 		if !slot.isFunction() {
 			call = conv.Call{Approval: &conv.Approval{
 				ID: slot.Ticket.ApprovalID, Server: slot.Server, Tool: slot.Tool,
-				Arguments: slot.Call.Arguments, Approver: string(slot.Approver),
+				Arguments: slot.Call.Arguments, Approver: string(slot.Approver), Grounds: slot.Grounds,
 			}}
 		}
 		call.ID = slot.publicID(pause, i)

@@ -55,14 +55,14 @@ func decodeCalls(raw rawjson.Value, path string) ([]conv.Block, error) {
 	}
 	for i, element := range list {
 		if rawjson.Absent(element) { // How OpenAI's Go SDK echoes a type of call that it does not know.
-			list[i] = rawjson.Object{{Name: "type", Value: rawjson.String(dialect.ApprovalName)}}.JSON()
+			list[i] = rawjson.Object{{Name: "type", Value: rawjson.String(conv.ApprovalName)}}.JSON()
 		}
 	}
 	return dialect.Each(list, path, func(in rawjson.Object, at string) (conv.Block, error) {
 		call := &conv.Call{ID: in.Text("id")}
 		function := wire.ReadFunction(in.Get("function"))
 		switch kind := cmp.Or(in.Text("type"), "function"); {
-		case kind == dialect.ApprovalName, function.Name == dialect.ApprovalName:
+		case kind == conv.ApprovalName, function.Name == conv.ApprovalName:
 			call.Approval = new(conv.Approval)
 		case call.ID == "", kind == "function" && function.Name == "":
 			return conv.Block{}, api.Invalid(at, "%s needs an id and a function with a name.", at)

@@ -80,9 +80,11 @@ func (s Style) toolCalls(calls []conv.Call) []rawjson.Value {
 func (s Style) approvalCall(id string, a conv.Approval) rawjson.Object {
 	question := dialect.Question(a)
 	request := question.JSON()
-	call := append(wire.Call(conv.Call{ID: id, Name: dialect.ApprovalName, Arguments: string(request)}), question.Without("server", "tool", "arguments")...)
+	call := wire.Call(conv.Call{ID: id, Name: conv.ApprovalName, Arguments: string(request)})
+	call.Set("approver", question.Get("approver"))
+	call.Set("approval_id", question.Get("approval_id"))
 	call.Set("type", rawjson.String(s.ApprovalType))
-	call.Set(dialect.ApprovalName, request)
+	call.Set(conv.ApprovalName, request)
 	return call
 }
 

@@ -48,7 +48,7 @@ var ownFields = []string{"model", "messages", "tools", "tool_choice", "n", "stre
 // Decode reads a request's body.
 func Decode(body []byte) (*conv.Request, Style, error) {
 	in, err := web.Decode[request](body, "")
-	style := Style{in.Stream, in.StreamOptions.IncludeUsage, in.IncludeResults, cmp.Or(in.ApprovalType, dialect.ApprovalName)}
+	style := Style{in.Stream, in.StreamOptions.IncludeUsage, in.IncludeResults, cmp.Or(in.ApprovalType, conv.ApprovalName)}
 	if err != nil {
 		return nil, style, err
 	}
@@ -79,7 +79,7 @@ func Decode(body []byte) (*conv.Request, Style, error) {
 	req.Options.EndUser = req.EndUser
 	req.NoStore = others.Get("store").Kind() == 'f'
 	// An SDK's tool runner answers only functions that it declares. The model is not shown this one.
-	req.Tools = slices.DeleteFunc(req.Tools, func(t conv.Tool) bool { return t.Name == dialect.ApprovalName })
+	req.Tools = slices.DeleteFunc(req.Tools, func(t conv.Tool) bool { return t.Name == conv.ApprovalName })
 	return req, style, nil
 }
 
@@ -93,7 +93,7 @@ func (in request) check(style Style, others rawjson.Object) error {
 	switch {
 	case in.N != nil && *in.N != 1:
 		return api.Invalid("n", "n must be 1: each further choice would run the tools again.")
-	case style.ApprovalType != dialect.ApprovalName && style.ApprovalType != "function":
+	case style.ApprovalType != conv.ApprovalName && style.ApprovalType != "function":
 		return api.Invalid("mcp_approval_type", `mcp_approval_type must be "mcp_approval" or "function".`)
 	}
 	return nil

@@ -72,7 +72,7 @@ func decodeMedia(in rawjson.Object) *conv.Media {
 func decodeCall(in rawjson.Object, path string) (conv.Block, error) {
 	call := &conv.Call{ID: in.Text("id"), Name: in.Text("name"), Arguments: string(in.Get("input"))}
 	switch {
-	case call.ID != "" && call.Name == dialect.ApprovalName:
+	case call.ID != "" && call.Name == conv.ApprovalName:
 		call = &conv.Call{ID: call.ID, Approval: new(conv.Approval)}
 	case call.ID == "" || call.Name == "" || in.Get("input").Kind() != '{':
 		return conv.Block{}, api.Invalid(path, "%s needs an id, a name, and an object as its input.", path)

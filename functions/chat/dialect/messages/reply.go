@@ -127,7 +127,7 @@ func input(arguments string) rawjson.Value {
 
 func toolUse(call conv.Call) rawjson.Object {
 	if call.Approval != nil {
-		call.Name, call.Arguments = dialect.ApprovalName, string(dialect.Question(*call.Approval).JSON())
+		call.Name, call.Arguments = conv.ApprovalName, string(dialect.Question(*call.Approval).JSON())
 	}
 	out := typed("tool_use", "id", call.ID, "name", call.Name)
 	out.Set("input", input(call.Arguments))

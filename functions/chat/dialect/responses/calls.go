@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/rawjson"
@@ -50,7 +51,7 @@ func (o *output) serverCall(call conv.ServerCall) {
 func (o *output) question(call conv.Call) {
 	if a := call.Approval; a != nil {
 		o.end(completed)
-		item := encode(approvalRequest{"mcp_approval_request", call.ID, a.Server, a.Tool, a.Arguments, a.Approver, a.ID})
+		item := encode(approvalRequest{"mcp_approval_request", call.ID, a.Server, a.Tool, a.Arguments, a.Approver, a.ID, a.Grounds})
 		o.added(item)
 		o.done(item)
 		return
@@ -82,6 +83,9 @@ var kindOfID = regexp.MustCompile(`^[a-z]{1,8}`)
 // providersItem adds a step that the provider took itself, such as a search.
 // Its id becomes one that can be referred to.
 func (o *output) providersItem(item rawjson.Object) {
+	if strings.HasPrefix(item.Text("type"), conv.ApprovalName) { // Only the gateway asks, and only the caller answers.
+		return
+	}
 	item = slices.Clone(item)
 	item.Set("id", rawjson.String(o.begin(cmp.Or(kindOfID.FindString(item.Text("id")), "item"))))
 	o.added(item.JSON())

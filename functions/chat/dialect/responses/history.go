@@ -80,7 +80,8 @@ func (r *Request) SetHistory(earlier History, outputs map[string][]rawjson.Value
 	}
 	r.Messages, r.listed, r.Native.Refusal = t.messages, t.listed, t.refusal
 	if len(r.preamble) > 0 {
-		r.Messages = slices.Insert(r.Messages, 0, conv.Message{Role: conv.System, Blocks: []conv.Block{conv.Text(strings.Join(r.preamble, "\n\n"))}})
+		preamble := []conv.Block{conv.Text(strings.Join(r.preamble, "\n\n"))}
+		r.Messages = slices.Insert(r.Messages, 0, conv.Message{Role: conv.System, Blocks: preamble, Composed: true})
 	}
 	return nil
 }

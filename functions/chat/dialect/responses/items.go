@@ -154,6 +154,7 @@ type approvalRequest struct {
 	Arguments  string `json:"arguments"`
 	Approver   string `json:"approver"`
 	ApprovalID string `json:"approval_id"`
+	conv.Grounds
 }
 
 type mcpCall struct {

@@ -74,6 +74,7 @@ func Decode(data []byte) (*Request, error) {
 	r.Store = !r.NoStore && !r.NoHistory
 	if text := value(in.Instructions); text != "" {
 		r.preamble = append(r.preamble, text)
+		r.Instructions = []string{text}
 	}
 	for _, step := range []func(body) error{
 		body.check, r.readOthers, r.readEndUser, r.readInput, r.readTools, r.readChoice, r.readOptions,

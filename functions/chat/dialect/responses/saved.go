@@ -29,6 +29,9 @@ type Saved struct {
 	Digest   string `json:"digest"`
 }
 
+// Instructions returns those of the request, or "".
+func (s *Saved) Instructions() string { return value(s.Echo.Instructions) }
+
 // ReplyID returns the id of the reply that a response's id stands for.
 func ReplyID(responseID string) (id string, ok bool) { return strings.CutPrefix(responseID, idPrefix) }
 
