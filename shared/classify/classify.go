@@ -1,7 +1,7 @@
-// Package classify puts an MCP tool into a privilege class from its name and description.
+// Package classify puts an MCP tool into a privilege class, and tells how data flows through it.
 //
-// It reads both as a person would: it finds the verbs, and what they act on. A read tool runs without
-// approval, so Read needs positive evidence, and every doubt is settled upwards. The server's own
+// It reads name and description as a person would: it finds the verbs, and what they act on. A read tool runs
+// without approval, so Read needs positive evidence, and every doubt is settled upwards. The server's own
 // hints are not an input.
 package classify
 
@@ -30,13 +30,8 @@ type Result struct {
 // NeedsReview. Tool accepts any bytes, takes bounded time and is safe for concurrent use.
 func Tool(name, description string) Result {
 	longName := len(name) > maxName
-	if longName {
-		name = name[:maxName]
-	}
 	longDescription := len(description) > descriptionHead+descriptionTail
-	if longDescription {
-		description = description[:descriptionHead] + "\n\n" + description[len(description)-descriptionTail:]
-	}
+	name, description = shorten(name, description)
 
 	named := readName(name)
 	result := combine(named, readDescription(description, named))
@@ -51,6 +46,14 @@ func Tool(name, description string) Result {
 		result.flag("the description is so long that only its start and end were read")
 	}
 	return result
+}
+
+// shorten returns as much of a name and a description as is read.
+func shorten(name, description string) (shortName, shortDescription string) {
+	if len(description) > descriptionHead+descriptionTail {
+		description = description[:descriptionHead] + "\n\n" + description[len(description)-descriptionTail:]
+	}
+	return name[:min(len(name), maxName)], description
 }
 
 func (r *Result) flag(reason string) {

@@ -16,6 +16,27 @@ type FlowResult struct {
 }
 
 // Flow finds a tool's flow facts. Like Tool, it accepts any bytes, takes bounded time and is safe for concurrent use.
-func Flow(_, _ string, _ rawjson.Value) FlowResult {
-	return FlowResult{Audience: api.ToNamed}
+func Flow(name, description string, inputSchema rawjson.Value) FlowResult {
+	p := newProfile(name, description, inputSchema)
+	way := p.wayOut()
+	outside, private := p.readsOutside(), p.readsPrivate()
+
+	result := FlowResult{
+		Facts:    api.FlowFacts{ReadsOutside: outside.holds, ReadsPrivate: private.holds, SendsOutside: way.holds},
+		Reasons:  api.FlowReasons{ReadsOutside: outside.reason, ReadsPrivate: private.reason, SendsOutside: way.reason},
+		Audience: way.audience,
+	}
+	if !way.holds && p.readsOnlyIssues() {
+		result.Audience = api.ToRepository
+	}
+	return result
 }
+
+// A verdict says whether a tool has a fact, and why.
+type verdict struct {
+	holds  bool
+	reason string
+}
+
+func yes(what string, c clue) verdict { return verdict{holds: true, reason: c.explain(what)} }
+func no(what string, c clue) verdict  { return verdict{reason: c.explain(what)} }

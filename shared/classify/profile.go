@@ -1,0 +1,229 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/shared/rawjson"
+)
+
+// A profile is what the flow rules know of a tool.
+type profile struct {
+	class Result
+
+	name passage
+	// purpose is the opening of the description, with any later sentence that states an effect.
+	purpose passage
+	// description is all of it. Much of that is advice and examples, so it only says what product this is.
+	description passage
+	// nameVerbs and purposeVerbs hold what the tool does, without the nouns that look like verbs.
+	nameVerbs, purposeVerbs passage
+
+	// parameters holds the words of the parameters' names.
+	parameters passage
+	// address is the first parameter that takes a URL, and recipient the first that takes a person's address.
+	address, recipient clue
+	// fetchedAddress is the first that takes a URL which even a tool that stores things will call.
+	fetchedAddress clue
+	// hasParameters is false where the schema lists none, so that the lack of one proves nothing.
+	hasParameters bool
+}
+
+const inParameter = "a parameter"
+
+func newProfile(name, description string, schema rawjson.Value) *profile {
+	const inName, inDescription = "the name", "the description"
+	p := &profile{
+		class: Tool(name, description),
+		name:  passage{place: inName}, nameVerbs: passage{place: inName},
+		purpose: passage{place: inDescription}, purposeVerbs: passage{place: inDescription},
+		description: passage{place: inDescription},
+		parameters:  passage{place: inParameter},
+	}
+	name, description = shorten(name, description)
+	for _, spelling := range spellings(name) {
+		p.addName(spelling)
+	}
+	for _, spelling := range spellings(description) {
+		p.addDescription(spelling)
+	}
+	for _, parameter := range readParameters(schema) {
+		p.addParameter(parameter)
+	}
+	return p
+}
+
+func (p *profile) addName(name string) {
+	words := nameWords(name)
+	p.name.addWords(words)
+	p.name.addIdeographs(name)
+
+	// Once a verb has been seen, a word that may be a noun is one: "post" in delete_post.
+	seen := false
+	for i, word := range words {
+		v := nameVerb(word)
+		if conjunctions[word] {
+			seen = false
+		}
+		isClear := v.class != "" && v.usage <= plain
+		if isClear && !(seen && v.usage == plain) || !seen && !hasClearVerb(words[i+1:]) {
+			p.nameVerbs.addWords(words[i : i+1])
+			seen = seen || v.class != "" && v.usage != nominal
+		}
+	}
+}
+
+// hasClearVerb reports whether the first clause of the words has a word that is surely a verb.
+func hasClearVerb(words []string) bool {
+	for _, word := range words {
+		if conjunctions[word] || prepositions[word] {
+			break
+		}
+		if v := nameVerb(word); v.class != "" && v.usage == firm {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *profile) addDescription(description string) {
+	opened := false
+	for i, sentence := range sentences(description) {
+		sentence = withoutNegated(sentence)
+		p.description.addWords(sentence)
+		if !opened && i < maxHeadings {
+			p.addOpening(sentence)
+			opened = len(sentence) >= 3 || verbForms[at(sentence, 0)].usage == firm
+		} else {
+			p.addStatedEffects(sentence)
+		}
+	}
+	p.description.addIdeographs(description)
+	opening, _, _ := strings.Cut(strings.TrimSpace(description), "。")
+	opening, _, _ = strings.Cut(opening, "\n")
+	p.purpose.addIdeographs(opening)
+	if p.class.Class.Privileged() {
+		p.purposeVerbs.addIdeographs(opening)
+	}
+}
+
+func (p *profile) addOpening(sentence []string) {
+	p.purpose.addWords(sentence)
+	first := openingVerb(sentence)
+	for i, word := range sentence {
+		form, isVerb := verbForms[word]
+		isCoordinated := isVerb && form.inflection <= thirdPerson && joinsVerbs(at(sentence, skipAdverbs(sentence, i))) &&
+			(form.usage == firm || determiners[at(sentence, i+1)] || isVerbChain(sentence[max(0, i-3):i]))
+		if i == first || isCoordinated {
+			p.purposeVerbs.addWords(sentence[i : i+1])
+		}
+	}
+}
+
+// addStatedEffects adds a later sentence such as "Also sends an email to the customer".
+func (p *profile) addStatedEffects(sentence []string) {
+	for i, word := range sentence {
+		if subordinators[word] {
+			return
+		}
+		form, isVerb := verbForms[word]
+		if isVerb && terms().words[form.base].topics.has(sending, publishing, sharing) && isStated(form, sentence, i) {
+			p.purposeVerbs.addWords([]string{form.base})
+			p.purpose.addWords(sentence[i:])
+			return
+		}
+	}
+}
+
+// withoutNegated drops what a sentence denies: "sending it" in "Saves a draft without sending it".
+func withoutNegated(sentence []string) []string {
+	denied := false
+	return slices.DeleteFunc(sentence, func(word string) bool {
+		denied = negations[word] || denied && word != "but" && word != "and"
+		return denied
+	})
+}
+
+func (p *profile) addParameter(param parameter) {
+	p.hasParameters = true
+	p.parameters.addWords(param.name)
+	if param.textless {
+		return
+	}
+	var whole, head passage
+	whole.place, head.place = inParameter, inParameter
+	whole.addWords(param.name)
+	head.addWords(param.name[max(0, len(param.name)-1):])
+
+	address := head.find(urlParameter).or(param.urlClue())
+	// A tool's base_url says where its own provider is, but a model can set it all the same.
+	p.address = p.address.or(address)
+	p.fetchedAddress = p.fetchedAddress.or(address.when(whole.has(callback, fetchedParameter)))
+
+	isBareTo := len(param.name) == 1 && (param.name[0] == "to" || param.name[0] == "with")
+	p.recipient = p.recipient.or(
+		whole.find(recipientParameter).when(!whole.has(senderParameter) && !whole.has(identifier) && !whole.has(freeText)),
+		clue{inParameter, at(param.name, 0)}.when(isBareTo),
+		clue{inParameter, "email"}.when(param.format == "email"),
+	)
+}
+
+// urlClue finds a URL in a parameter that is called something else.
+func (param parameter) urlClue() clue {
+	const within = 6
+	found := clue{inParameter, "url"}
+	if param.format == "uri" || param.format == "url" {
+		return found
+	}
+	if !strings.Contains(param.hint, "URL") && !strings.Contains(param.hint, "url") {
+		return clue{}
+	}
+	for _, sentence := range sentences(param.hint) {
+		for i, word := range sentence[:min(len(sentence), within)] {
+			if (word == "url" || word == "urls") && !aboutURL[at(sentence, i+1)] {
+				return found
+			}
+			if word != "of" && word != "to" && prepositions[word] || subordinators[word] {
+				break
+			}
+		}
+		break
+	}
+	return clue{}
+}
+
+// aboutURL words follow "URL" where a parameter is only a part or a pattern of one.
+var aboutURL = newSet(`slug path friendly safe encoded pattern patterns filter prefix parameters`)
+
+// about finds a topic in what the tool is said to be for.
+func (p *profile) about(topics ...topic) clue {
+	return p.name.find(topics...).or(p.purpose.find(topics...))
+}
+
+// mentions finds a topic anywhere in the name or the description.
+func (p *profile) mentions(topics ...topic) clue {
+	return p.name.find(topics...).or(p.description.find(topics...))
+}
+
+// does finds a topic among the tool's verbs.
+func (p *profile) does(topics ...topic) clue {
+	return p.nameVerbs.find(topics...).or(p.purposeVerbs.find(topics...))
+}
+
+func (p *profile) isAbout(topics ...topic) bool { return p.about(topics...).found() }
+func (p *profile) isDoing(topics ...topic) bool { return p.does(topics...).found() }
+func (p *profile) takes(topics ...topic) bool   { return p.parameters.has(topics...) }
+
+// writes reports whether the tool puts something somewhere, as one that only reads or removes does not.
+func (p *profile) writes() bool {
+	onlyRemoves := p.nameVerbs.has(removing) && !p.nameVerbs.has(creating, changing, sending, publishing)
+	return p.class.Class.Privileged() && !onlyRemoves
+}
+
+// answers reports whether the tool's result is more than an acknowledgement.
+func (p *profile) answers() bool {
+	return !p.class.Class.Privileged() || p.class.NeedsReview && !p.isDoing(creating, changing, removing, sending) ||
+		p.isDoing(reading, fetching, running) ||
+		p.address.found() && (p.isDoing(navigating) || p.isAbout(rawRequest)) ||
+		p.name.has(database) && !p.isDoing(creating, changing, removing)
+}

@@ -1,0 +1,123 @@
+package classify
+
+const onlyAcknowledges = "its result only acknowledges a change"
+
+func (p *profile) readsOutside() verdict {
+	// Most browser tools answer with the page as it then is.
+	if c := p.browser(); c.found() && !p.nameVerbs.has(removing, creating, changing) {
+		return yes("it reads web pages", c)
+	}
+	if !p.answers() {
+		return no(onlyAcknowledges, clue{})
+	}
+	if c := p.link().or(p.probe().when(p.isAbout(nameService))); c.found() {
+		return yes("it reads from an address of the caller's choice", c)
+	}
+	if c := p.issues(); c.found() {
+		return yes("it reads issues or pull requests", c)
+	}
+	if c := p.inbound(); c.found() {
+		return yes("it reads what people send in", c)
+	}
+	if c := p.published(); c.found() {
+		return yes("it reads what others have published", c)
+	}
+	return no("nothing says that it returns a stranger's text", clue{})
+}
+
+// inbound finds that the tool reads what strangers have sent to the organisation.
+func (p *profile) inbound() clue {
+	if p.ownChat() || p.name.has(bookkeeping, draft) || p.code().found() {
+		return clue{}
+	}
+	// In "Get a customer's name and email" the mail is an address.
+	isMail := p.name.has(mail) || !p.name.has(ownStore, ownData)
+	return p.about(mail).when(isMail).or(
+		p.name.find(messenger, message, directMessage).when(!p.isAbout(machinery)),
+		p.purpose.find(messenger, directMessage).when(p.isAbout(message)),
+		p.about(helpdesk).when(!p.isAbout(internal, tracker, publicData)),
+		p.about(submission),
+		p.about(outsider).when(p.isAbout(message, comment, document, event)),
+		p.name.find(sharing).when(p.isAbout(calendar, event)),
+	)
+}
+
+// published finds that the tool reads text from the web, or from a service on which anybody can write.
+func (p *profile) published() clue {
+	if p.code().found() || p.name.has(draft) {
+		return clue{}
+	}
+	isOwn := p.isAbout(internal, ownStore, tracker, teamChat, database, machinery) || p.name.has(bookkeeping)
+	searchesHost := p.isDoing(searching) && p.isAbout(codeHost)
+	return p.name.find(social, scraping, publication).when(!p.name.has(bookkeeping)).or(
+		p.about(web, social, scraping, publication, blog).when(!isOwn),
+		p.about(web).when(p.isDoing(searching) && !p.isAbout(internal, ownStore)),
+		p.about(reference).when(!p.isAbout(internal, ownStore, tracker) && p.mentions(library).found()),
+		p.name.find(library).when(!isOwn && p.isAbout(searching, reference)),
+		p.name.find(article, comment).when(!isOwn && !p.isAbout(document) && !p.ownChat()),
+		p.about(codeHost).when(searchesHost || p.name.has(repository) && p.isAbout(public)),
+		p.description.find(web, publication, social).when(!isOwn && p.nameVerbs.has(searching) && !p.isAbout(ownData, publicData, document)),
+		p.about(public).when(p.isAbout(document, page, article, comment, message, repository)),
+	)
+}
+
+// readsOnlyIssues reports whether all that the tool returns is what a repository's readers can see in its issues.
+func (p *profile) readsOnlyIssues() bool {
+	return p.answers() && p.issues().found() && !p.name.has(sourceFile, machinery) &&
+		(p.name.has(issue, pullRequest, comment) || !p.isAbout(sourceFile, machinery))
+}
+
+// readsPrivate takes any result for private unless the definition shows that it is not. A server is
+// connected with the organisation's own account, so that is the usual case.
+func (p *profile) readsPrivate() verdict {
+	if c := p.about(secret).when(p.isDoing(creating)); c.found() {
+		return yes("it returns a credential", c)
+	}
+	if !p.answers() {
+		return no(onlyAcknowledges, clue{})
+	}
+	if c := p.browser(); c.found() {
+		if own := p.about(browserData); own.found() {
+			return yes("it reads a person's browser", own)
+		}
+		return no("it reads web pages", c)
+	}
+	if c := p.code(); c.found() {
+		return yes("code can read whatever its machine can", c)
+	}
+	if c := p.issues(); c.found() {
+		if open := p.about(public).when(!p.isAbout(internal)); open.found() {
+			return no("it reads what is public", open)
+		}
+		return yes("a repository may be private", c)
+	}
+	if c := p.inbound().when(!p.isAbout(publication)).or(p.about(internal), p.name.find(ownStore, teamChat, tracker)); c.found() {
+		return yes("it reads the organisation's own data", c)
+	}
+	return p.readsPrivateUnlessPublic()
+}
+
+func (p *profile) readsPrivateUnlessPublic() verdict {
+	own := p.about(ownData, ownStore, database, document, machinery, calendar)
+	link := p.link()
+	if c := link.or(p.probe()); c.found() {
+		// A URL can also name a page of the organisation's own wiki, or stand beside the path of a file.
+		if local := p.about(ownStore, tracker, database).or(p.parameters.find(pathParameter).when(p.isAbout(document) && !p.class.Class.Privileged())); local.found() {
+			return yes("it reads the organisation's own data", local)
+		}
+		return no("it reads from the open network", c)
+	}
+	if c := p.published(); c.found() && !p.name.has(ownData) && !p.codeHost().found() {
+		return no("it reads what is public", c)
+	}
+	open := p.name.find(publicData, computation).when(!p.name.has(ownData, database, document)).or(
+		p.purpose.find(publicData, computation, public).when(!own.found()),
+	)
+	if open.found() && !p.takes(pathParameter, accountParameter) {
+		return no("it returns public or computed data", open)
+	}
+	if own.found() {
+		return yes("it reads the organisation's own data", own)
+	}
+	return yes("it returns data, and nothing says that the data is public", clue{})
+}
