@@ -33,6 +33,9 @@ type Input struct {
 
 // Flow is what a policy can know about data that the call may take out.
 type Flow struct {
+	// Known is true but in actions from before flow control, which have neither this nor their tool's facts.
+	Known bool `json:",omitzero"`
+
 	ReadOutside, ReadPrivate bool `json:",omitzero"` // What the conversation had read before the call.
 
 	Send flow.Send `json:",omitzero"` // Zero unless the tool sends outside.
