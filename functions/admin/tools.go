@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -28,9 +29,9 @@ func (s *service) listTools(
 	if in.Key != "" {
 		q.Prefix = registry.ToolID(by.Org.ID, in.Key)
 	}
-	found, err := rest.Walk(ctx, s.Store, q, &in.Page, func(tool *api.Tool) bool {
-		return matches(in.ItemQuery, tool.Item, tool.Key) &&
-			rest.Is(in.ServerID, tool.ServerID) && rest.Is(in.Class, tool.Class)
+	found, err := rest.Walk(ctx, s.Store, q, &in.Page, func(tool *registry.Tool) bool {
+		return matches(in.ItemQuery, tool.Item, tool.Key) && rest.Is(in.ServerID, tool.ServerID) &&
+			rest.Is(in.Class, tool.Class) && (!tool.HasFlow() || matchesFlow(in, tool.FlowFacts))
 	})
 	page := rest.NewPager[api.DefinedTool](&in.Page)
 	if err != nil {
@@ -38,24 +39,37 @@ func (s *service) listTools(
 	}
 	for some := range slices.Chunk(found.Data, definitionsAtOnce) {
 		defined, err := s.define(ctx, by.Org.ID, some...)
-		if err != nil || slices.ContainsFunc(defined, func(tool api.DefinedTool) bool { return !page.Add(tool.ID, tool) }) {
+		if err != nil {
 			return page.List, err
+		}
+		for _, tool := range defined {
+			// A row without flow facts has only now been given them.
+			if matchesFlow(in, tool.FlowFacts) && !page.Add(tool.ID, tool) {
+				return page.List, nil
+			}
 		}
 	}
 	page.NextCursor = found.NextCursor
 	return page.List, nil
 }
 
-func (s *service) define(ctx context.Context, org string, tools ...api.Tool) ([]api.DefinedTool, error) {
+func matchesFlow(q *api.ToolQuery, facts api.FlowFacts) bool {
+	return rest.Is(q.ReadsOutside, strconv.FormatBool(facts.ReadsOutside)) &&
+		rest.Is(q.ReadsPrivate, strconv.FormatBool(facts.ReadsPrivate)) &&
+		rest.Is(q.SendsOutside, strconv.FormatBool(facts.SendsOutside))
+}
+
+func (s *service) define(ctx context.Context, org string, tools ...registry.Tool) ([]api.DefinedTool, error) {
 	pointers := make([]*api.Tool, len(tools))
 	for i := range tools {
-		pointers[i] = &tools[i]
+		pointers[i] = &tools[i].Tool
 	}
 	definitions, err := registry.Definitions(ctx, s.Store, org, pointers...)
 	defined := make([]api.DefinedTool, len(definitions))
 	for i, d := range definitions {
+		tools[i].EnsureFlow(d)
 		defined[i] = api.DefinedTool{
-			Tool: tools[i], Title: d.Text("title"), Description: d.Text("description"),
+			Tool: tools[i].Tool, Title: d.Text("title"), Description: d.Text("description"),
 			InputSchema: d.Get("inputSchema"), OutputSchema: d.Get("outputSchema"), Annotations: d.Get("annotations"),
 		}
 	}
@@ -67,7 +81,7 @@ func (s *service) getTool(ctx context.Context, by *auth.Caller, in *api.ByID) (a
 	if err != nil {
 		return api.DefinedTool{}, err
 	}
-	defined, err := s.define(ctx, by.Org.ID, row.Value.Tool)
+	defined, err := s.define(ctx, by.Org.ID, row.Value)
 	if err != nil {
 		return api.DefinedTool{}, err
 	}
@@ -78,9 +92,13 @@ func (s *service) getTool(ctx context.Context, by *auth.Caller, in *api.ByID) (a
 func (s *service) editTool(ctx context.Context, by *auth.Caller, id string, change func(*registry.Changes, *registry.Tool) error) (api.Tool, error) {
 	var tool registry.Tool
 	err := s.edit(ctx, by, func(inv *registry.Inventory) (err error) {
-		if tool, err = one(ctx, s, registry.Tools, inv.Tools, by.Org.ID, id); err == nil {
-			inv.Findings, err = registry.Findings.Under(ctx, s.Store, by.Org.ID, registry.FindingPrefix(id))
+		if tool, err = one(ctx, s, registry.Tools, inv.Tools, by.Org.ID, id); err != nil {
+			return err
 		}
+		if err := registry.LoadMissingFlow(ctx, s.Store, by.Org.ID, &tool); err != nil {
+			return err
+		}
+		inv.Findings, err = registry.Findings.Under(ctx, s.Store, by.Org.ID, registry.FindingPrefix(id))
 		return err
 	}, func(c *registry.Changes) error {
 		err := change(c, &tool)
@@ -92,14 +110,16 @@ func (s *service) editTool(ctx context.Context, by *auth.Caller, id string, chan
 
 func (s *service) updateTool(ctx context.Context, by *auth.Caller, in *api.Change[api.ToolPatch]) (api.Tool, error) {
 	change := in.Body
-	if change.Class == nil && change.Blocked == nil {
-		return api.Tool{}, api.Invalid("", "Send privilege_class or blocked.")
+	if change.Class == nil && change.Blocked == nil && change.FlowPatch == (api.FlowPatch{}) {
+		return api.Tool{}, api.Invalid("", "Send privilege_class, blocked, reads_outside, reads_private or sends_outside.")
 	}
 	return s.editTool(ctx, by, in.ID, func(c *registry.Changes, tool *registry.Tool) error {
 		if change.Digest != "" && change.Digest != tool.Digest {
 			return api.Conflict("stale_digest", "The tool's definition has changed since that digest. Review it again.").About("digest")
 		}
-		if tool.Blocked = *cmp.Or(change.Blocked, &tool.Blocked); change.Class != nil {
+		tool.Blocked = *cmp.Or(change.Blocked, &tool.Blocked)
+		tool.CorrectFlow(change.FlowPatch, by.Principal.ID, change.Reason)
+		if change.Class != nil {
 			tool.Class, tool.ClassSetBy, tool.NeedsReview = *change.Class, by.Principal.ID, false
 			tool.ClassReasons = []string{"it was reclassified: " + change.Reason}
 		}

@@ -221,7 +221,15 @@ type ToolPatch struct {
 	Class   *string `json:"privilege_class,omitzero" enum:"read,write,destructive,financial,admin"`
 	Digest  string  `json:"digest,omitzero" doc:"The definition that was reviewed. If the tool's is another, nothing changes."`
 	Blocked *bool   `json:"blocked,omitzero"`
+	FlowPatch
 	Justified
+}
+
+// FlowPatch corrects the flow facts that it holds.
+type FlowPatch struct {
+	ReadsOutside *bool `json:"reads_outside,omitzero"`
+	ReadsPrivate *bool `json:"reads_private,omitzero"`
+	SendsOutside *bool `json:"sends_outside,omitzero"`
 }
 
 // Where a Grant comes from, and whether it is in force.

@@ -62,6 +62,10 @@ type ToolQuery struct {
 	Key      string `query:"key"`
 	ServerID string `query:"mcp_server_id"`
 	Class    string `query:"privilege_class" enum:"read,write,destructive,financial,admin"`
+
+	ReadsOutside string `query:"reads_outside" enum:"true,false"`
+	ReadsPrivate string `query:"reads_private" enum:"true,false"`
+	SendsOutside string `query:"sends_outside" enum:"true,false"`
 }
 
 // The routes of agents.

@@ -21,6 +21,12 @@ type Settings struct {
 	TrustedDestinations []string `json:"trusted_destinations" doc:"Domains, mail addresses and phone prefixes to which data may go without a question."`
 }
 
+// Limits on TrustedDestinations. Every request reads the row that holds them.
+const (
+	MaxTrustedDestinations = 200
+	MaxTrustedBytes        = 8 << 10 // All of them together.
+)
+
 // DefaultSettings returns the settings of a new organisation.
 func DefaultSettings() Settings {
 	return Settings{
@@ -34,6 +40,7 @@ func DefaultSettings() Settings {
 		ConversationDays:         30,
 		MaxHistoryChars:          400_000,
 		MaxRequestTokens:         2_000_000,
+		TrustedDestinations:      []string{},
 	}
 }
 
@@ -43,6 +50,9 @@ func (s Settings) WithDefaults() Settings {
 	s.ConversationDays = cmp.Or(s.ConversationDays, defaults.ConversationDays)
 	s.MaxHistoryChars = cmp.Or(s.MaxHistoryChars, defaults.MaxHistoryChars)
 	s.MaxRequestTokens = cmp.Or(s.MaxRequestTokens, defaults.MaxRequestTokens)
+	if s.TrustedDestinations == nil {
+		s.TrustedDestinations = []string{}
+	}
 	return s
 }
 
@@ -76,6 +86,8 @@ type SettingsPatch struct {
 	ConversationDays         *int  `json:"conversation_days,omitzero" minimum:"1" maximum:"3650"`
 	MaxHistoryChars          *int  `json:"max_history_chars,omitzero" minimum:"1" maximum:"16000000"`
 	MaxRequestTokens         *int  `json:"max_request_tokens,omitzero" minimum:"1" maximum:"1000000000"`
+
+	TrustedDestinations *[]string `json:"trusted_destinations,omitzero" doc:"The whole list: up to 200 entries, and 8 KB."`
 	Reason
 }
 
@@ -91,5 +103,6 @@ func (p SettingsPatch) Apply(s Settings) Settings {
 	patch(&s.ConversationDays, p.ConversationDays)
 	patch(&s.MaxHistoryChars, p.MaxHistoryChars)
 	patch(&s.MaxRequestTokens, p.MaxRequestTokens)
+	patch(&s.TrustedDestinations, p.TrustedDestinations)
 	return s
 }

@@ -19,6 +19,7 @@ type Tool struct {
 	api.Tool
 	RuleClass  string         `json:"rule_class"`          // What the rules say, whatever a person has decided.
 	RuleFlow   *api.FlowFacts `json:"rule_flow,omitzero"`  // Likewise. See HasFlow.
+	Corrected  api.FlowFacts  `json:"corrected,omitzero"`  // Which of the facts a person has set.
 	Generation int            `json:"generation,omitzero"` // Its server's, when this definition was stored.
 	Flags      []inspect.Flag `json:"flags,omitempty"`
 	Mentions   []string       `json:"mentions,omitempty"`

@@ -64,7 +64,7 @@ func namesakes(stored map[string]map[string]*registry.Tool, servers ...string) m
 	return byName
 }
 
-// containTool passes on the block and class that a tool had under another key.
+// containTool passes on the block, class and flow facts that a tool had under another key.
 // A key that has had a row before takes them only from the key that it replaces,
 // since a person may have lifted what it took the first time.
 func containTool(tool *registry.Tool, known bool, replaced string, namesakes []*registry.Tool) {
@@ -72,8 +72,10 @@ func containTool(tool *registry.Tool, known bool, replaced string, namesakes []*
 		if other.Key == tool.Key || known && other.Key != replaced {
 			continue
 		}
-		if tool.Blocked = tool.Blocked || other.Blocked; other.ServerID == tool.ServerID {
+		tool.Blocked = tool.Blocked || other.Blocked
+		if other.ServerID == tool.ServerID {
 			tool.Class = string(classify.Higher(classify.Class(tool.Class), classify.Class(other.Class)))
+			tool.FlowFacts = tool.Or(other.FlowFacts)
 		}
 	}
 }

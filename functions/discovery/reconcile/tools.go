@@ -26,6 +26,7 @@ func (p *Planner) tools(server api.Server, tools listing, resources map[string][
 		tool.Key, tool.Name, tool.ServerID, tool.Digest, tool.ReadOnlyHint = key, listed.Name, serverID, listed.Digest, listed.ReadOnlyHint
 		containTool(&tool, known, earlierPrefix+"."+listed.Name, tools.namesakes[listed.Name])
 		reclassify(&tool, listed, changed)
+		tool.FollowFlowRules(listed.Flow(), changed)
 		tool.Flags, tool.Mentions, tool.ResourceIDs = inspect.Definition(listed.Definition), inspect.Mentions(listed.Definition), p.resourceIDs(resources[listed.Name])
 		if !p.PutTool(tool) {
 			continue
