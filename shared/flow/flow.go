@@ -18,6 +18,10 @@ type Call struct {
 	Arguments   rawjson.Value // An object that rawjson.Check has accepted.
 }
 
+// MaxResults is how many of a conversation's latest results supply Vouchers.Links.
+// With that many, Judge assumes that there were others, of which it knows nothing.
+const MaxResults = 32
+
 // Vouchers are everything that can speak for a destination.
 type Vouchers struct {
 	Trusted  []string // The organisation's trusted_destinations, as ParseTrusted returned them.
@@ -38,19 +42,6 @@ type Send struct {
 	Audience api.Audience `json:",omitzero"`
 }
 
-// Judge returns where a call that sends outside would go.
-func Judge(call Call, _ Vouchers) Send { return Send{Audience: call.Audience} }
-
-// Repository returns which repository a call reads the issues of, or writes to, in one spelling.
-// It is false for a call that is about none, or that may be about several.
-func Repository(_ Call) (name string, ok bool) { return "", false }
-
-// NamesHost reports whether a call's arguments hold a link or a host, in any spelling.
-func NamesHost(_ Call) bool { return false }
-
-// Links are keyed hashes of the links in one result. Their size is bounded.
-type Links []byte
-
 // A Result is what a call gave back.
 type Result struct {
 	Call
@@ -61,9 +52,3 @@ type Result struct {
 	// Written says that since then the model has changed something from which this result may come.
 	Written bool
 }
-
-// LinksIn returns the links of a result that a later read may follow: those that the model cannot have put there.
-func LinksIn(_ Result, _ string) Links { return nil }
-
-// ParseTrusted returns an entry of trusted_destinations in its one spelling, or why it is none.
-func ParseTrusted(entry string) (string, error) { return entry, nil }

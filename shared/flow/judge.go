@@ -1,0 +1,93 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"toolgate/shared/api"
+)
+
+// Judge returns where a call that sends outside would go.
+func Judge(call Call, vouchers Vouchers) Send {
+	args := readArguments(call)
+	j := judge{Vouchers: vouchers, onlyLinks: args.followsLinks(), read: linkSet{key: vouchers.Key, all: vouchers.Links}}
+	send := Send{Audience: args.audience}
+	for _, s := range args.sightings {
+		send.Destinations = append(send.Destinations, s.name)
+		if !slices.Contains(send.Unvouched, s.name) && !j.vouches(s) {
+			send.Unvouched = append(send.Unvouched, s.name)
+		}
+	}
+	slices.Sort(send.Destinations)
+	slices.Sort(send.Unvouched)
+	send.Destinations = slices.Compact(send.Destinations)
+	send.Vouched = send.Audience == api.ToNamed && args.showAllRecipients() && len(send.Unvouched) == 0
+	return send
+}
+
+// NamesHost reports whether a call's arguments hold a link or a host, in any spelling.
+func NamesHost(call Call) bool {
+	args := readArguments(call)
+	return args.incomplete || slices.ContainsFunc(args.sightings, func(s sighting) bool { return s.kind == host })
+}
+
+// A judge decides on the destinations of one call.
+type judge struct {
+	Vouchers
+	read      linkSet
+	onlyLinks bool // The call gives a host nothing but the link that it asks for.
+}
+
+func (j *judge) vouches(s sighting) bool {
+	if trusts(j.Trusted, s.destination) || j.approved(s.destination) {
+		return true
+	}
+	if s.within != "" && j.receivesOnlyLink(s) && (j.read.hasLink(s.within) || wroteLink(j.Written, s.within)) {
+		return true
+	}
+	switch s.kind {
+	case address:
+		return wroteAddress(j.Written, s.name)
+	case phone:
+		return wrotePhone(j.Written, s.name)
+	default:
+		return j.vouchesForHost(s)
+	}
+}
+
+func (j *judge) approved(d destination) bool {
+	return slices.ContainsFunc(j.Approved, func(name string) bool {
+		return name == d.name || d.kind == host && site(name) == site(d.name)
+	})
+}
+
+// receivesOnlyLink reports whether a sighting's host could learn nothing from the call but the link itself.
+func (j *judge) receivesOnlyLink(s sighting) bool { return s.use == mentioned || j.onlyLinks }
+
+func (j *judge) vouchesForHost(s sighting) bool {
+	isBareLink := s.link != "" && j.receivesOnlyLink(s)
+	if isBareLink && j.read.hasLink(s.link) {
+		return true
+	}
+	// Naming a site as one's source tells it nothing.
+	if isBareLink && s.use == mentioned && isOrigin(s.link, s.name) && j.read.hasSite(s.name) {
+		return true
+	}
+	switch wroteHost(j.Written, s.name) {
+	case wholeSite:
+		return true
+	case onePage:
+		// Whoever wrote the page may be the one who instructs the model, and reads the site's log.
+		if !j.read.hasSite(s.name) && len(j.Links) < MaxResults {
+			return true
+		}
+		return isBareLink && (wroteLink(j.Written, s.link) || isPlainLink(s.link, j.Written))
+	default:
+		return false
+	}
+}
+
+// isOrigin reports whether a link holds nothing but its scheme and host.
+func isOrigin(link, host string) bool {
+	return strings.EqualFold(strings.TrimSuffix(withoutScheme(link), "/"), host)
+}

@@ -1,0 +1,122 @@
+package flow
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"hash"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Links are keyed hashes of the links in one result, in order. Their size is bounded.
+type Links []byte
+
+const (
+	// hashBytes leaves a made-up link about one chance in ten million against a conversation's fullest set.
+	hashBytes = 5
+	maxLinks  = 4000
+	// maxCandidates bounds the work on a result whose links repeat, or do not count.
+	maxCandidates = 5 * maxLinks
+)
+
+type linkHash [hashBytes]byte
+
+// LinksIn returns the links of a result that a later read may follow: those that the model cannot have put there.
+// They also record from which sites the call read outside text.
+func LinksIn(result Result, key string) Links {
+	readsSite := result.Facts.ReadsOutside && mayNameSite(result.Call)
+	if !readsSite && !containsAny(result.Text, "://", `:\/\/`, `:\u002`, "www.") {
+		return nil
+	}
+	args := readArguments(result.Call)
+	set := linkSet{key: key}
+	var hashes []linkHash
+	var fetched []sighting
+	for _, s := range args.sightings {
+		if s.kind == host && s.use != mentioned && result.Facts.ReadsOutside {
+			hashes = append(hashes, set.hash(siteMarker(s.name)))
+			if s.use == addressed {
+				fetched = append(fetched, s)
+			}
+		}
+	}
+	if !mayBeAllModels(result) {
+		hashes = set.appendLinks(hashes, result, fetched)
+	}
+	slices.SortFunc(hashes, func(a, b linkHash) int { return bytes.Compare(a[:], b[:]) })
+	var links Links
+	for _, h := range slices.Compact(hashes) {
+		links = append(links, h[:]...)
+	}
+	return links
+}
+
+// mayNameSite is false for most arguments that hold no host, and costs next to nothing.
+func mayNameSite(call Call) bool {
+	return bytes.ContainsAny(call.Arguments, `./\`) || !isASCII(string(call.Arguments))
+}
+
+// siteMarker is hashed like a link, and can be mistaken for none.
+func siteMarker(host string) string { return " read " + site(host) }
+
+// A linkSet hashes links, and looks for them among those of earlier results.
+type linkSet struct {
+	key string
+	all []Links
+	mac hash.Hash
+}
+
+func (s *linkSet) hash(text string) linkHash {
+	if s.mac == nil {
+		s.mac = hmac.New(sha256.New, []byte("links "+s.key))
+	}
+	s.mac.Reset()
+	s.mac.Write([]byte(text))
+	return linkHash(s.mac.Sum(nil))
+}
+
+func (s *linkSet) appendLinks(hashes []linkHash, result Result, fetched []sighting) []linkHash {
+	base := ""
+	if len(fetched) == 1 {
+		base = fetched[0].link
+	}
+	echo := newEchoFilter(result, fetched)
+	seen := map[string]bool{}
+	candidates := 0
+	for link := range linksOf(result.Text, base) {
+		candidates++
+		if len(hashes) >= maxLinks || candidates > maxCandidates {
+			break
+		}
+		if len(link) > maxLinkChars || seen[link] {
+			continue
+		}
+		seen[link] = true
+		if echo.catches(link) {
+			continue
+		}
+		link = spellLink(link)
+		hashes = append(hashes, s.hash(link))
+		if strings.Contains(link, "#") {
+			hashes = append(hashes, s.hash(withoutFragment(link)))
+		}
+	}
+	return hashes[:min(len(hashes), maxLinks)]
+}
+
+func (s *linkSet) hasLink(link string) bool { return len(s.all) > 0 && s.has(spellLink(link)) }
+
+// hasSite reports whether a call has read outside text from a host.
+func (s *linkSet) hasSite(host string) bool { return len(s.all) > 0 && s.has(siteMarker(host)) }
+
+func (s *linkSet) has(text string) bool {
+	h := s.hash(text)
+	return slices.ContainsFunc(s.all, func(links Links) bool {
+		_, found := sort.Find(len(links)/hashBytes, func(i int) int {
+			return bytes.Compare(h[:], links[i*hashBytes:(i+1)*hashBytes])
+		})
+		return found
+	})
+}

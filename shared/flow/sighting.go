@@ -1,0 +1,103 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+)
+
+// A use is what an argument does with a destination.
+type use uint8
+
+const (
+	mentioned use = iota // It stands in a text.
+	targeted             // The tool may send there, but the schema does not say so.
+	addressed            // It is the value of a declared argument for a recipient or a URL.
+)
+
+// A sighting is one place where the arguments hold a destination.
+type sighting struct {
+	destination
+	use    use
+	link   string // For a host, the whole link, unless it was disguised.
+	within string // The link in whose path or query it stands, if any.
+}
+
+// Past these bounds a call is not vouched for.
+const (
+	maxDestinations = 100
+	maxSightings    = 400
+)
+
+// A finder collects the destinations in values and texts.
+type finder struct {
+	sightings    []sighting
+	destinations int
+	incomplete   bool // There may be destinations that are not among the sightings.
+}
+
+// A setting is what surrounds a text that is searched.
+type setting struct {
+	use      use
+	within   string
+	decoded  bool // The text is no longer as the model wrote it.
+	inPath   bool
+	decoding int // How many layers of escapes and links surround it.
+}
+
+func (s setting) deeper() setting {
+	s.decoded = true
+	s.decoding++
+	return s
+}
+
+func (f *finder) add(d destination, link string, in setting) {
+	if in.decoded || len(link) > maxLinkChars {
+		link = ""
+	}
+	s := sighting{d, in.use, link, in.within}
+	if f.isFull() || slices.Contains(f.sightings, s) {
+		return
+	}
+	if !slices.ContainsFunc(f.sightings, func(other sighting) bool { return other.name == d.name }) {
+		f.destinations++
+	}
+	if f.isFull() || len(f.sightings) == maxSightings {
+		f.incomplete, f.destinations = true, maxDestinations+1
+		return
+	}
+	f.sightings = append(f.sightings, s)
+}
+
+func (f *finder) isFull() bool { return f.destinations > maxDestinations }
+
+// readLink reads a value that should be one URL, with or without its scheme, and reports whether it is.
+func (f *finder) readLink(link string, in setting) bool {
+	scheme, rest := cutScheme(link)
+	rest, hasSlashes := strings.CutPrefix(rest, "//")
+	authority, tail := cutAuthority(rest)
+	name, ok := hostOf(authority)
+	if !ok || scheme != "" && !hasSlashes || !all(link, func(c byte) bool { return c >= ' ' }) {
+		return false
+	}
+	if !hasSlashes && !isSchemelessHost(authority, name) {
+		return false
+	}
+	f.add(destination{host, name}, link, in)
+
+	// A site may redirect to a destination in its link, or fetch it.
+	inner := in.deeper()
+	inner.use = min(in.use, targeted)
+	if !in.decoded && len(link) <= maxLinkChars {
+		inner.within = link
+	}
+	path, query, _ := strings.Cut(tail, "?")
+	f.scan(query, inner)
+	inner.inPath = true
+	f.scan(path, inner)
+	return true
+}
+
+// isSchemelessHost reports whether a value that starts with an authority is a URL, and not a word or an address.
+func isSchemelessHost(authority, name string) bool {
+	return !strings.Contains(authority, "@") && (strings.ContainsAny(authority, ".:") || name == "localhost")
+}
