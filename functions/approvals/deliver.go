@@ -103,6 +103,7 @@ func (f *Function) send(ctx context.Context, org string, d outbox.Delivery) erro
 		}
 		if event.Data.Approval = &shown; !t.CanDecide {
 			shown.Arguments, shown.Target, shown.Justification = nil, "", "" // Only a reviewer may read what a call says.
+			shown.Question = nil                                             // Its destinations are from the arguments.
 			shown.Operation, shown.EndUser = inspect.RedactText(shown.Operation), inspect.RedactText(shown.EndUser)
 		}
 	}

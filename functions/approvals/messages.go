@@ -30,7 +30,11 @@ func slackEvent(e api.Event, buttons bool) slackMessage {
 }
 
 func slackDecision(a *api.Approval) slackMessage {
-	return headed("An approval has been decided.",
+	title := "An approval has been decided."
+	if a.AwaitsCaller() {
+		title = "A reviewer has said yes. The call waits for the one who asked."
+	}
+	return headed(title,
 		facts("Tool", a.Tool, "Asked by", a.PrincipalName, "State", a.State,
 			"Decided by", cmp.Or(a.DecidedByEmail, a.DecidedBy), "Reason", a.Reason, "Id", a.ID))
 }
@@ -41,7 +45,10 @@ func slackRequest(a *api.Approval, buttons bool) slackMessage {
 	arguments := a.Arguments.Clone()
 	_ = arguments.Format() // Escapes become their characters, as the server reads them. After an error it is as it was.
 	describe := func(text func(string) string, arguments []byte) []string {
-		return []string{"Tool", a.Tool, "Server", a.Server, "For", text(a.EndUser), "Operation", text(a.Operation), "Target", text(a.Target), "Arguments", string(arguments)}
+		return []string{
+			"Question", text(a.QuestionText()), "Tool", a.Tool, "Server", a.Server, "For", text(a.EndUser),
+			"Operation", text(a.Operation), "Target", text(a.Target), "Arguments", string(arguments),
+		}
 	}
 	call := describe(inspect.RedactText, inspect.Conceal(arguments))
 	masked := !slices.Equal(call, describe(strings.Clone, arguments))

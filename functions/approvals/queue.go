@@ -84,7 +84,13 @@ func (f *Function) get(ctx context.Context, by *auth.Caller, in *api.ByID) (api.
 		return api.Approval{}, err
 	}
 	shown := row.Value.Show(f.Store.Now())
-	if shown.CannotDecide, err = f.whyNot(ctx, reader, &row.Value); err != nil {
+	if row.Value.IsQuestionFor(by) && shown.AwaitsCaller() {
+		shown.CannotDecide, err = refusalIn(row.Value.CheckAnswerer(f.Store, by))
+		shown.CanAnswer = shown.CannotDecide == ""
+	} else {
+		shown.CannotDecide, err = f.whyNot(ctx, reader, &row.Value)
+	}
+	if err != nil {
 		return api.Approval{}, err
 	}
 	shown.Arguments, err = f.Store.GetBlob(ctx, row.Value.Arguments)
@@ -99,15 +105,52 @@ func (f *Function) whyNot(ctx context.Context, reader approval.Judge, a *approva
 	case !a.OpenTo(reader):
 		return "It is your own request, and waits for a reviewer.", nil
 	}
-	err := a.CheckJudge(ctx, f.Store, reader)
+	return refusalIn(a.CheckJudge(ctx, f.Store, reader))
+}
+
+// refusalIn returns the words of a refusal, or else the error.
+func refusalIn(err error) (string, error) {
 	if refusal, refused := errors.AsType[*api.Error](err); refused {
 		return refusal.Message, nil
 	}
 	return "", err
 }
 
-func (f *Function) decide(ctx context.Context, by *auth.Caller, in *api.Change[api.Review]) (api.Approval, error) {
+// decide takes the asker's answer to their own question, or else a review.
+// Which permission that needs depends on the approval, so it is read together with the credential.
+func (f *Function) decide(
+	ctx context.Context, presented *auth.Caller, in *api.Change[api.Review],
+) (api.Approval, error) {
+	var b table.Batch
+	check := presented.Credential.Want(&b)
+	asked := table.Want[approval.Approval](&b, approval.Key(presented.Credential.Org, in.ID))
+	if err := f.Store.Read(ctx, &b); err != nil {
+		return api.Approval{}, err
+	}
+	by, err := check.Caller(f.Store.Now())
+	if err != nil {
+		return api.Approval{}, err
+	}
+	if asked.Row().Value.IsQuestionFor(by) {
+		return f.answer(ctx, by, in.ID, in.Body)
+	}
+	if by.Person == nil { // A person may be in a group that needs no permission.
+		if err := by.Require(api.ApprovalsDecide); err != nil {
+			return api.Approval{}, err
+		}
+	}
 	return f.review(ctx, approval.JudgeOf(ctx, by), in.ID, in.Body)
+}
+
+func (f *Function) answer(ctx context.Context, by *auth.Caller, id string, review api.Review) (api.Approval, error) {
+	a, err := approval.AnswerQuestion(ctx, f.Store, by, id, review)
+	if err != nil {
+		return api.Approval{}, err
+	}
+	if a.Approver() == approval.Reviewer {
+		f.Wake(ctx, jobs.Job{Kind: jobs.Notify, Org: by.Org.ID})
+	}
+	return a.Show(f.Store.Now()), nil
 }
 
 func (f *Function) review(ctx context.Context, by approval.Judge, id string, review api.Review) (api.Approval, error) {

@@ -82,7 +82,7 @@ func (t target) decidable(e api.Event) bool {
 	if !t.CanDecide || e.Type != api.ApprovalRequested {
 		return false
 	}
-	return e.Data.Approval.State == string(approval.Pending) && len(e.Data.Approval.ReviewerGroups) == 0
+	return e.Data.Approval.AwaitsReviewer() && len(e.Data.Approval.ReviewerGroups) == 0
 }
 
 func sign(key []byte, text string) []byte {

@@ -9,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
+	"toolgate/shared/approval"
 	"toolgate/shared/gate"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
@@ -35,18 +36,32 @@ func failed(text string) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }
 
-// notMade is the result of a call that is denied, or waits for a reviewer.
+// notMade is the result of a call that is denied, or waits for a yes.
 func (v *visit) notMade(recorded *gate.Recorded) sdk.Result {
 	text := recorded.Denial()
 	if recorded.Verdict == api.RequireApproval {
-		text = fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s "+
-			"A reviewer decides at %s/approvals/%s. "+
-			"Once it is approved, repeat the call with the same arguments, and it will run once.",
-			strings.Join(recorded.Messages(), " "), v.base, recorded.ApprovalID)
+		text = v.howToApprove(recorded)
 	}
 	result := failed(text)
 	result.Meta = about(recorded, "")
 	return result
+}
+
+// howToApprove tells a model who must say yes to its call, and where. The link alone answers nothing.
+func (v *visit) howToApprove(recorded *gate.Recorded) string {
+	const thenRepeat = "Once it is approved, repeat the call with the same arguments, and it will run once."
+	link := v.base + "/approvals/" + recorded.ApprovalID
+	if !slices.Contains(recorded.Awaited, approval.Caller) {
+		return fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s A reviewer decides at %s. %s",
+			strings.Join(recorded.Messages(), " "), link, thenRepeat)
+	}
+	text := fmt.Sprintf("This call could send private data out, so it needs the user's yes, and has not been made. "+
+		"The question is: %s Show the user the question and this link, where only they can answer: %s. ",
+		recorded.Question.Text, link)
+	if slices.Contains(recorded.Awaited, approval.Reviewer) {
+		text += "A reviewer must approve it too, at the same link. "
+	}
+	return text + thenRepeat
 }
 
 // made is the result of a call that was sent. The client holds it to the output schema, if there is one.

@@ -29,6 +29,14 @@ func approval(v *visit) (view, error) {
 	at, own := "approvals/"+a.ID, a.Principal == v.Me.PrincipalID
 	var actions []form
 	switch {
+	case a.CanAnswer:
+		actions = []form{
+			v.confirmation(at+"/deny", "No", "Do not send this", "The call will not run.", false),
+			v.fill(form{
+				Action: at + "/approve", Open: "Yes", Title: "Let this call send", Submit: "Yes", Tone: "primary",
+				Intro: effectOfYes(a), Fields: []field{reasonField(false)},
+			}),
+		}
 	case own && (a.State == "pending" || a.State == "approved"):
 		actions = []form{v.confirmation(at+"/withdraw", "Withdraw", "Withdraw your request", "The call will not run.", false)}
 	case a.CanDecide():
@@ -50,10 +58,17 @@ func approval(v *visit) (view, error) {
 }
 
 func effectOfYes(a api.Approval) string {
-	if len(a.AwaitedGroups) > 1 {
-		return a.Tool + " may run once, with exactly these arguments, when each of its reviewer groups has said yes."
+	effect := a.Tool + " may then run once, with exactly these arguments."
+	switch {
+	case len(a.Awaits) > 1:
+		effect = a.Tool + " may run once, with exactly these arguments, when its caller and a reviewer have said yes."
+	case len(a.AwaitedGroups) > 1:
+		effect = a.Tool + " may run once, with exactly these arguments, when each of its reviewer groups has said yes."
 	}
-	return a.Tool + " may then run once, with exactly these arguments."
+	if a.Question != nil && len(a.Question.Destinations) > 0 {
+		effect += " Its destinations are then vouched for in this conversation."
+	}
+	return effect
 }
 
 func decide(approve bool) action {
@@ -64,8 +79,14 @@ func decide(approve bool) action {
 		switch {
 		case !approve:
 			notice = "The call is denied."
-		case decided.State == "pending":
+		case decided.Principal == v.Me.PrincipalID && decided.AwaitsReviewer():
+			notice = "Your yes has been recorded. The call still waits for a reviewer."
+		case decided.Principal == v.Me.PrincipalID:
+			notice = "The call is approved. Ask your assistant to make it again."
+		case decided.AwaitsReviewer():
 			notice = "Your yes has been recorded. The call still waits for another group."
+		case decided.AwaitsCaller():
+			notice = "Your yes has been recorded. The call still waits for the one who asked."
 		}
 		return goTo("approvals/"+v.id(), notice), err
 	}
@@ -84,6 +105,7 @@ var baseline = map[string]string{
 	"POL-007": "An unregistered server is not for agents, and can be forbidden for everyone.",
 	"POL-008": "A destructive, financial or admin tool needs a reviewer.",
 	"POL-009": "After a suspect tool result, further calls need a person's yes.",
+	"POL-010": "After a stranger's text and private data, a call that sends outside needs a person's yes.",
 }
 
 // cite returns rules as they were in a version of the policies. One whose text cannot be read is only named.

@@ -16,8 +16,8 @@ var (
 	})
 	DecideApproval = declare[Change[Review], Approval](Operation{
 		ID: "decide-approval", Method: http.MethodPost, Path: "/approvals/{id}/decision",
-		Summary: "Approve or deny a call. A person needs no permission where only their group is asked",
-		Needs:   []Permission{ApprovalsDecide}, Guard: PermittedOrPerson, ServedBy: ApprovalsFunction,
+		Summary: "Approve or deny a call. One's own question from /mcp needs no permission, nor one for only a person's group",
+		Needs:   []Permission{ApprovalsDecide}, Guard: Presented, ServedBy: ApprovalsFunction,
 	})
 	WithdrawApproval = declare[Change[*Reason], Approval](Operation{
 		ID: "withdraw-approval", Method: http.MethodPost, Path: "/approvals/{id}/withdraw",

@@ -43,7 +43,7 @@ type Approver string
 
 // The approvers. The yes of one never stands in for the other's.
 const (
-	Caller   Approver = "caller"   // Answers in the conversation.
+	Caller   Approver = "caller"   // Answers in the chat, or as IsQuestion says.
 	Reviewer Approver = "reviewer" // Is one of the approval's Reviewers, and is apart from the one who asked.
 )
 
@@ -132,7 +132,8 @@ type Approval struct {
 	ID       string `json:"id"`
 	ActionID string `json:"action_id"`
 
-	ConversationID string `json:"conversation_id,omitzero"`
+	ConversationID string   `json:"conversation_id,omitzero"`
+	Door           api.Door `json:"door,omitzero"`
 
 	Subject
 	Context
@@ -169,7 +170,12 @@ func (a Approval) Has(approvers ...Approver) bool {
 	return true
 }
 
-// Approver returns whose answer it waits for first.
+// Awaited returns those whom it needs, and who have yet to say yes.
+func (a Approval) Awaited() []Approver {
+	return slices.DeleteFunc(slices.Clone(a.Needs), func(approver Approver) bool { return a.Has(approver) })
+}
+
+// Approver returns Reviewer if it needs one, and otherwise Caller.
 func (a Approval) Approver() Approver {
 	if slices.Contains(a.Needs, Reviewer) {
 		return Reviewer

@@ -122,8 +122,10 @@ func (a *Approval) CheckJudge(ctx context.Context, store *table.Store, by Judge)
 	case !a.OpenTo(by):
 		return api.Errorf(http.StatusForbidden, "permission_denied",
 			"This needs the permission %s. Ask an administrator to give it to one of your groups.", api.ApprovalsDecide)
-	case state != Pending || a.Has(Reviewer):
+	case state != Pending:
 		return api.Conflict("already_decided", "The approval is %s, and can no longer be decided.", state)
+	case a.Has(Reviewer):
+		return api.Conflict("already_decided", "A reviewer has said yes. The approval waits for the one who asked.")
 	case isMember && len(by.among(a.awaitedGroups())) == 0:
 		return api.Conflict("already_decided", "Your group has said yes. The approval waits for %s.",
 			NameGroups(a.awaitedGroups()))

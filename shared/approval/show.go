@@ -24,6 +24,9 @@ func (a Approval) Show(now time.Time) api.Approval {
 	}
 	if a.StateAt(now) == Pending {
 		shown.AwaitedGroups = a.awaitedGroups()
+		for _, approver := range a.Awaited() {
+			shown.Awaits = append(shown.Awaits, string(approver))
+		}
 	}
 	if a.Arguments.Inline != "" {
 		shown.Arguments = rawjson.Value(a.Arguments.Inline)

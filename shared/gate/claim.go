@@ -71,6 +71,7 @@ func (g *Gate) claim(ctx context.Context, facts *Facts, rows ticketRows) (*Recor
 	withApproval.approval = &heldApproval{held, arguments}
 	r := &Recorded{Decision: Decide(&withApproval), Ticket: rows.ticket, action: actionRow.Value}
 	if r.Verdict == api.RequireApproval {
+		r.Awaited = held.Awaited()
 		return r, nil
 	}
 

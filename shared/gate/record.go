@@ -30,6 +30,7 @@ type Ticket struct {
 type Recorded struct {
 	*Decision
 	Ticket
+	Awaited []approval.Approver // If it requires approval, those of its Needs who have yet to say yes.
 
 	action   history.Action
 	version  string                        // Of the action's row, as this decision wrote it.
@@ -49,7 +50,7 @@ func (g *Gate) record(ctx context.Context, d *Decision, also func(*Recorded) []t
 	if f.purpose != NewCall {
 		return nil, errors.New("gate: only the decision of a new call can be recorded")
 	}
-	r := &Recorded{Decision: d, action: newAction(ctx, d)}
+	r := &Recorded{Decision: d, Awaited: d.Needs, action: newAction(ctx, d)}
 	action := &r.action
 
 	var ops []table.Op
@@ -137,7 +138,7 @@ func (g *Gate) openApproval(ctx context.Context, d *Decision, action *history.Ac
 	call, now := &d.facts.call, d.facts.now
 	pending := approval.Approval{
 		ID: ids.Ordered("apr", now), ActionID: action.ID, ConversationID: action.ConversationID,
-		Subject: d.subject(), Needs: d.Needs, Reviewers: d.Reviewers,
+		Door: call.Door, Subject: d.subject(), Needs: d.Needs, Reviewers: d.Reviewers,
 		Asker: askerOf(call.Caller, action),
 		Context: approval.Context{
 			PrincipalName: call.Caller.Principal.Name, Class: string(d.Tool.Class),
@@ -145,10 +146,12 @@ func (g *Gate) openApproval(ctx context.Context, d *Decision, action *history.Ac
 		},
 		State: approval.Pending, CreatedAt: now, Deadline: approvalDeadline(d),
 	}
+	if d.NeedsReviewer() && !pending.IsQuestion() {
+		// In a chat, a caller who must also say yes does so by going on, and the claim checks that it has.
+		pending.Needs = []approval.Approver{approval.Reviewer}
+	}
 	var ops []table.Op
 	if d.NeedsReviewer() {
-		// A caller who must also say yes does so by going on, and the claim checks that it has.
-		pending.Needs = []approval.Approver{approval.Reviewer}
 		ops = append(ops,
 			outbox.AnnounceApproval(action.Org, now, pending.ID),
 			outbox.Deadline{ApprovalID: pending.ID, At: pending.Deadline}.Put(action.Org))

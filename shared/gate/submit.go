@@ -11,7 +11,7 @@ import (
 )
 
 // Submit decides and records a call for a door whose callers hold no ticket. The same call,
-// made again, finds its approval and claims it. A reviewer's no stands until the approval's deadline.
+// made again, finds its approval and claims it. A no stands until the approval's deadline.
 //
 // The facts must have the call's server and listed tool. ErrClaimed means that another request has the call in hand.
 func (g *Gate) Submit(ctx context.Context, facts *Facts) (recorded *Recorded, err error) {
@@ -75,6 +75,9 @@ func (g *Gate) claimEarlier(ctx context.Context, facts *Facts, ticket Ticket) (*
 	if isOver(held, facts.now) {
 		return nil, nil
 	}
+	if isMoot(held, facts) {
+		return nil, approval.DropQuestion(ctx, g.store, facts.call.Caller.Actor(ctx), rows.approval.Row())
+	}
 	approved := *facts // What runs is the bytes that were approved, however this repeat spells them.
 	var err error
 	if approved.call.Arguments, err = g.store.GetBlob(ctx, held.Arguments); err != nil {
@@ -87,9 +90,21 @@ func (g *Gate) claimEarlier(ctx context.Context, facts *Facts, ticket Ticket) (*
 	return recorded, nil
 }
 
+// isMoot reports whether a call's open question need not be answered any more, because its destinations have
+// been vouched for since, or its tool exempted. It is not enough that the gateway has forgotten what was read:
+// a model could wait for that.
+func isMoot(a approval.Approval, facts *Facts) bool {
+	if !a.IsQuestion() || a.State != approval.Pending || a.Approver() != approval.Caller {
+		return false
+	}
+	read := facts.exposure()
+	return read.ReadOutside() && read.ReadPrivate() && Decide(facts).Verdict == api.Allow
+}
+
 // isOver reports whether an approval has passed its deadline, was withdrawn, or has had its call made.
+// The caller's no to a question is no withdrawal, or a model could ask until it got a yes.
 func isOver(a approval.Approval, now time.Time) bool {
 	refuser, _ := a.Refusal()
-	withdrawn := a.State == approval.Denied && refuser == approval.Caller
+	withdrawn := a.State == approval.Denied && refuser == approval.Caller && !a.IsQuestion()
 	return !now.Before(a.Deadline) || withdrawn || a.State == approval.Done || a.State == approval.Unknown
 }

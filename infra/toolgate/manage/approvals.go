@@ -2,6 +2,7 @@ package manage
 
 import (
 	"cmp"
+	"slices"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
@@ -24,11 +25,30 @@ func (c *listApprovals) Run(s *Session) error {
 	if err != nil {
 		return err
 	}
-	const header = "ID STATE TOOL CLASS FROM EXPIRES AWAITS"
+	header := "ID STATE TOOL CLASS FROM EXPIRES AWAITS"
+	hasQuestions := slices.ContainsFunc(list, func(a api.Approval) bool { return a.Question != nil })
+	if hasQuestions {
+		header += " QUESTION"
+	}
 	return console.List(s.Console, list, "No approval matches.", header, func(a api.Approval) []string {
 		from := words(requester(a), a.EndUser)
-		return []string{a.ID, a.State, a.Tool, a.Class, from, console.Time(&a.ExpiresAt), console.Join(a.AwaitedGroups)}
+		row := []string{a.ID, a.State, a.Tool, a.Class, from, console.Time(&a.ExpiresAt), awaited(a)}
+		if hasQuestions {
+			row = append(row, a.QuestionText())
+		}
+		return row
 	})
+}
+
+// awaited names who has yet to say yes. It is "" if that is only a reviewer of no particular group.
+func awaited(a api.Approval) string {
+	switch {
+	case !a.AwaitsCaller():
+		return console.Join(a.AwaitedGroups)
+	case len(a.AwaitedGroups) > 0:
+		return console.Join(append([]string{"caller"}, a.AwaitedGroups...))
+	}
+	return console.Join(a.Awaits)
 }
 
 func requester(a api.Approval) string { return cmp.Or(emailOf(a.Person), a.PrincipalName) }
@@ -43,12 +63,13 @@ func (c *showApproval) Run(s *Session) error {
 		return err
 	}
 	return s.Result(a, func(p console.Page) {
-		p.Fields("State", words(a.State, when(a.Withdrawn, "withdrawn")), "Tool", a.Tool, "Class", a.Class, "Server", a.Server,
+		p.Fields("Question", a.QuestionText(), "State", words(a.State, when(a.Withdrawn, "withdrawn")),
+			"Tool", a.Tool, "Class", a.Class, "Server", a.Server,
 			"Operation", a.Operation, "Target", a.Target,
 			"From", requester(a)+" ("+a.Principal+")", "End user", a.EndUser,
 			"Conversation", a.ConversationID,
 			"Justification", a.Justification, "Rules", console.Join(a.Rules), "Reason codes", console.Join(a.ReasonCodes), "Approver", a.Approver,
-			"Reviewer groups", console.Join(a.ReviewerGroups), "Awaits", console.Join(a.AwaitedGroups),
+			"Reviewer groups", console.Join(a.ReviewerGroups), "Awaits", awaited(a),
 			"Expires", console.Time(&a.ExpiresAt), "Decided by", words(a.DecidedByEmail, a.DecidedBy),
 			"Reason", a.Reason, "Not yours to decide", a.CannotDecide)
 		console.Table(p, a.GroupReviews, "APPROVED-BY FOR TIME REASON", func(r api.GroupReview) []string {
@@ -75,8 +96,9 @@ func decided(s *Session, a api.Approval, err error) error {
 	if err != nil {
 		return err
 	}
-	awaited := when(len(a.AwaitedGroups) > 0, " It still needs a yes from "+console.Join(a.AwaitedGroups)+".")
-	return s.Done(a, "The call of %s by %s is %s.%s", a.Tool, requester(a), a.State, awaited)
+	from := cmp.Or(awaited(a), when(a.AwaitsReviewer(), "a reviewer"))
+	still := when(from != "", " It still needs a yes from "+from+".")
+	return s.Done(a, "The call of %s by %s is %s.%s", a.Tool, requester(a), a.State, still)
 }
 
 type approveCall struct{ Decision }
