@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -24,6 +25,8 @@ type script struct {
 	Name   string   // Tells conversations apart, so that no two have the same text.
 	Calls  []string // The tools to call, one in each round.
 	Repeat int      // How many times to go through Calls before answering.
+
+	Arguments map[string]string `json:",omitempty"` // By tool. Any other gets an id.
 }
 
 func (s script) String() string {
@@ -66,7 +69,7 @@ func followScript(p prompt) choice {
 	}
 	call := tool{ID: fmt.Sprint("call_", results), Type: "function", Function: function{
 		Name:      p.Tools[offered].Function.Name,
-		Arguments: fmt.Sprintf(`{"id":"SUP-%s-%d"}`, s.Name, results),
+		Arguments: cmp.Or(s.Arguments[name], fmt.Sprintf(`{"id":"SUP-%s-%d"}`, s.Name, results)),
 	}}
 	return choice{Message: message{Role: "assistant", Calls: []tool{call}}, Finish: "tool_calls"}
 }

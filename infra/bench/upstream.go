@@ -71,6 +71,9 @@ func mcpServer(w workload) http.Handler {
 		options.SupportedProtocolVersions = []string{"2025-11-25"}
 	}
 	server, text := mcp.NewServer(&mcp.Implementation{Name: w.server, Version: "1"}, &options), prose(w.result)
+	if w == office {
+		addOfficeTools(server)
+	}
 	for _, definition := range w.definitions() {
 		if definition.Name == articleTool {
 			server.AddTool(definition, getArticle)

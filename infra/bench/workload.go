@@ -28,7 +28,7 @@ var (
 	moreHistory = [3]workload{usual.withHistory(20), usual.withHistory(110), usual.withHistory(200)}
 	moreResult  = [3]workload{{server: "long", tools: 20, result: 8000}, {server: "longer", tools: 20, result: 44_000}, {server: "huge", tools: 20, result: 80_000}}
 
-	servers = slices.Concat([]workload{stateful}, moreTools[:], moreResult[:])
+	servers = slices.Concat([]workload{stateful, office}, moreTools[:], moreResult[:])
 )
 
 const (

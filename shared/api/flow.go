@@ -46,6 +46,6 @@ type FlowQuestion struct {
 	Text         string    `json:"text" doc:"The question in words."`
 	OutsideText  []Reading `json:"outside_text" doc:"The calls that brought text which a stranger may have written."`
 	PrivateData  []Reading `json:"private_data" doc:"The calls that brought private data."`
-	Destinations []string  `json:"destinations" doc:"The hosts, addresses and numbers that nobody has vouched for. A yes vouches for them in this conversation."`
+	Destinations []string  `json:"destinations" doc:"The hosts, addresses and numbers that nobody has vouched for. A yes vouches for the first ten in this conversation."`
 	Audience     Audience  `json:"audience" enum:"named,participants,repository,public,anywhere"`
 }

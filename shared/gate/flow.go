@@ -157,5 +157,5 @@ func (r *Recorded) keepApproved(question *api.FlowQuestion) []table.Op {
 	if question == nil || len(question.Destinations) == 0 || !f.hasVoucherStore() {
 		return nil
 	}
-	return []table.Op{voucherStore(&f.call).PutApproved(r.ActionID, question.Destinations, f.now)}
+	return []table.Op{voucherStore(&f.call).PutApproved(r.ActionID, spelledOut(question), f.now)}
 }

@@ -36,6 +36,11 @@ func flowQuestion(tool string, read conversation.Exposure, send flow.Send) *api.
 	return q
 }
 
+// spelledOut returns the destinations that a question's text names. A yes vouches for no others.
+func spelledOut(q *api.FlowQuestion) []string {
+	return q.Destinations[:min(len(q.Destinations), namedDestinations)]
+}
+
 func describeTarget(q *api.FlowQuestion) string {
 	targets := shorten(q.Destinations, namedDestinations)
 	switch q.Audience {
