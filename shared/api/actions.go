@@ -53,6 +53,10 @@ type Action struct {
 	TaintedBy      []string `json:"tainted_by,omitempty"`
 	Taints         bool     `json:"taints,omitzero" doc:"Its own result is known to taint the calls after it."`
 
+	ReadOutside  bool     `json:"read_outside,omitzero" doc:"Whether a stranger's text had been read at the first decision."`
+	ReadPrivate  bool     `json:"read_private,omitzero" doc:"Likewise for private data."`
+	Destinations []string `json:"destinations,omitempty" doc:"Those in its arguments, if its tool sends outside."`
+
 	Door          string         `json:"door"`
 	Principal     string         `json:"principal"`
 	Person        *ActingPerson  `json:"person,omitzero"`

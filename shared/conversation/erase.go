@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,15 +24,22 @@ func OwnerOf(ctx context.Context, store *table.Store, org, id string) (owner aut
 }
 
 // Erase deletes all of a conversation's parts, and returns how many there were. Pauses, stored responses and
-// the replies to repeated requests are such parts, so they go too. The record is the evidence of the erasure.
-// It is written first, so that nothing goes without it. After an error, Erase can be called again.
+// the replies to repeated requests are such parts, so they go too, and so do its vouchers.
+// The record is the evidence of the erasure. It is written first, so that nothing goes without it.
+// After an error, Erase can be called again.
 func Erase(ctx context.Context, store *table.Store, org, id string, record table.Op) (parts int, err error) {
 	if err := store.Write(ctx, record); err != nil {
 		return 0, err
 	}
 	var b table.Batch
 	wanted := table.WantAll[partRow](&b, query(org, id, partPrefix))
+	links := table.WantAll[struct{}](&b, query(org, id, linksPrefix))
+	approved := table.WantAll[struct{}](&b, query(org, id, approvedPrefix))
 	if err := store.Read(ctx, &b); err != nil {
+		return 0, err
+	}
+	// The parts go last, because they say whose conversation it is.
+	if err := deleteRows(ctx, store, links, approved); err != nil {
 		return 0, err
 	}
 	var group errgroup.Group
@@ -40,6 +48,21 @@ func Erase(ctx context.Context, store *table.Store, org, id string, record table
 		group.Go(func() error { return erasePart(ctx, store, org, id, row) })
 	}
 	return len(wanted.Rows()), group.Wait()
+}
+
+func deleteRows(ctx context.Context, store *table.Store, lists ...*table.WantedRows[struct{}]) error {
+	var deletes []table.Op
+	for _, list := range lists {
+		for _, row := range list.Rows() {
+			deletes = append(deletes, table.Delete(row.Key))
+		}
+	}
+	for some := range slices.Chunk(deletes, table.MaxWriteItems) {
+		if err := store.Write(ctx, some...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // erasePart deletes a part's chunks before the rows that point to them, so that a failure strands nothing.

@@ -128,3 +128,25 @@ func TestOnlyTheLatestVouchersAreRead(t *testing.T) {
 		t.Error("another conversation has them too")
 	}
 }
+
+func TestErasingAConversationErasesItsVouchers(t *testing.T) {
+	s := newSeenTables(t, seenForADay)
+	store := VouchersOf("org", "conv_1", time.Hour)
+	err := s.store.Write(t.Context(),
+		store.PutApproved("act_1", []string{"ann@partner.example"}, s.now), store.PutLinks("act_1", flow.Links{1}, s.now))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Erase(t.Context(), s.store, "org", "conv_1", table.Put(key("org", "log", "record"), 1)); err != nil {
+		t.Fatal(err)
+	}
+
+	var b table.Batch
+	left := store.Want(&b)
+	if err := s.store.Read(t.Context(), &b); err != nil {
+		t.Fatal(err)
+	}
+	if len(left.Links())+len(left.Approved()) > 0 {
+		t.Errorf("left: %v and %v", left.Links(), left.Approved())
+	}
+}

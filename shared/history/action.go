@@ -174,6 +174,8 @@ func (a *Action) Show() api.Action {
 	}
 	if then := a.PolicyInput; then != nil {
 		shown.ReadFrom, shown.Tainted, shown.TaintedBy = then.ReadFrom, then.Tainted, then.TaintedBy
+		shown.ReadOutside, shown.ReadPrivate = then.Flow.ReadOutside, then.Flow.ReadPrivate
+		shown.Destinations = then.Flow.Send.Destinations
 	}
 	if a.ApprovalID != "" {
 		shown.ApprovalID = &a.ApprovalID
