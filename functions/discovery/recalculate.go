@@ -37,6 +37,10 @@ func plan(ctx context.Context, p *reconcile.Planner, found *adapter.Result, run 
 	}
 	p.Derive()
 	run.Warnings = slices.Concat(found.Warnings, p.Warnings)
+	if run.DryRun { // Any other run is followed by a recalculation, which opens the same findings.
+		_, err := assess(ctx, p)
+		return err
+	}
 	return nil
 }
 
@@ -60,11 +64,10 @@ func (f *Function) recalculate(ctx context.Context, org auth.Organisation, alway
 			return err
 		}
 		p.Derive()
-		staff, err := f.staff(ctx, org.ID)
+		assessment, err := assess(ctx, p)
 		if err != nil {
 			return err
 		}
-		assessment := risk.Assess(p.Inventory, staff)
 		for _, stored := range p.Agents.Sorted() {
 			agent := *stored
 			agent.Risk = assessment.Agents[agent.ID]
@@ -82,9 +85,24 @@ func (f *Function) recalculate(ctx context.Context, org auth.Organisation, alway
 	})
 }
 
-// staff reads an organisation's groups, and the people of the providers that it still uses.
-func (f *Function) staff(ctx context.Context, org string) (*risk.Staff, error) {
-	directory, err := auth.LoadDirectory(ctx, f.Store, org)
+// assess scores the inventory as a plan leaves it, and adds the findings of that to the plan.
+func assess(ctx context.Context, p *reconcile.Planner) (risk.Assessment, error) {
+	staff, err := loadStaff(ctx, p.Store, p.Org.ID)
+	if err != nil {
+		return risk.Assessment{}, err
+	}
+	policies, err := registry.CurrentPolicies(ctx, p.Store, p.Org.ID)
+	if err != nil {
+		return risk.Assessment{}, err
+	}
+	assessment := risk.Assess(p.Inventory, staff, policies.Exemptions...)
+	assessment.SyncFindings(p.Changes)
+	return assessment, nil
+}
+
+// loadStaff reads an organisation's groups, and the people of the providers that it still uses.
+func loadStaff(ctx context.Context, store *table.Store, org string) (*risk.Staff, error) {
+	directory, err := auth.LoadDirectory(ctx, store, org)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +110,7 @@ func (f *Function) staff(ctx context.Context, org string) (*risk.Staff, error) {
 	if len(directory.Providers) == 0 {
 		return staff, nil
 	}
-	return staff, table.Walk(ctx, f.Store, auth.People(org), func(row *table.Row[api.Person]) bool {
+	return staff, table.Walk(ctx, store, auth.People(org), func(row *table.Row[api.Person]) bool {
 		if provider := directory.ProviderOf(row.Value.Issuer); provider != nil && provider.SignsPeopleIn() {
 			staff.Add(&row.Value)
 		}

@@ -8,6 +8,11 @@ import (
 
 var severities = []string{api.SeverityHigh, api.SeverityMedium, api.SeverityLow}
 
+var findingKinds = []string{
+	api.FindingPoisoning, api.FindingInvisible, api.FindingShadowing, api.FindingLookalike, api.FindingChange,
+	api.FindingUnownedAgent, api.FindingPrivilegedGrant, api.FindingDataMayLeave,
+}
+
 func (p *portal) findingRoutes() {
 	p.get("/findings", findings)
 	p.get("/findings/{id}", finding)
@@ -23,7 +28,7 @@ func findings(v *visit) (view, error) {
 	found, err := rank(v, api.ListFindings, bySeverity,
 		field{Name: "status", Label: "Status", Value: api.FindingOpen, Options: options(api.FindingOpen, api.FindingResolved, api.FindingDismissed)},
 		oneOf("severity", "Any severity", severities...),
-		oneOf("kind", "Any kind", api.FindingPoisoning, api.FindingInvisible, api.FindingShadowing, api.FindingLookalike, api.FindingChange, api.FindingUnownedAgent, api.FindingPrivilegedGrant))
+		oneOf("kind", "Any kind", findingKinds...))
 	return view{template: "findings", section: "findings", Title: "Findings", Data: found}, err
 }
 

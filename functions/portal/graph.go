@@ -11,6 +11,7 @@ import (
 const (
 	listedPaths = 10
 	listedNodes = 100
+	listedFlows = 10
 )
 
 type graphView struct {
@@ -18,6 +19,7 @@ type graphView struct {
 	Drawing
 	Paths      []chain
 	From, Next int // Where the drawn paths begin, and where the next begin if there are any.
+	Flows      []api.FlowRisk
 
 	Matches []api.Node // Of a search.
 	Chosen  *api.Node
@@ -42,6 +44,7 @@ func graphPage(v *visit) (view, error) {
 		return view{}, err
 	}
 	n, data, shown := newNetwork(g), graphView{Graph: g}, selection{}
+	data.Flows = head(g.FlowRisks, listedFlows)
 	candidates, paths := slices.SortedFunc(slices.Values(g.Nodes), byRisk), g.HighRiskPaths
 	if text := strings.ToLower(strings.TrimSpace(v.Query("q"))); text != "" {
 		data.Matches = head(slices.DeleteFunc(slices.Clone(candidates), func(node api.Node) bool { return !strings.Contains(strings.ToLower(node.Name), text) }), rowsDrawn)
@@ -51,6 +54,7 @@ func graphPage(v *visit) (view, error) {
 		up, down := n.reachedBy(chosen.ID), n.reaches(chosen.ID)
 		data.Chosen, data.Sides = &chosen, []side{{"What reaches it", len(up), head(up, listedNodes)}, {"What it reaches", len(down), head(down, listedNodes)}}
 		paths = slices.DeleteFunc(slices.Clone(paths), func(p api.Path) bool { return !slices.Contains(p.Nodes, chosen.ID) })
+		data.Flows = head(n.flowRisksOf(chosen.ID, g.FlowRisks), listedFlows)
 		candidates = slices.Concat(up, down)
 		shown.add(chosen)
 	}

@@ -14,11 +14,7 @@ func groupPage(name string) string { return address("groups/edit", "name", name)
 
 func (p *portal) groupRoutes() {
 	adding, editing := needing(newGroup, api.KeysWrite), needing(group, api.KeysWrite)
-	p.get("/groups", func(v *visit) (view, error) {
-		found, err := browse(v, api.ListGroups)
-		v.learn(each(found.Page.Data, func(g api.Group) string { return g.UpdatedBy })...)
-		return view{template: "groups", section: "groups", Title: "Groups", Data: found}, err
-	})
+	p.get("/groups", listGroups)
 	p.get("/new/group", adding)
 	p.post("/new/group", addGroup, adding)
 	p.get("/groups/edit", editing)
@@ -30,6 +26,33 @@ func (p *portal) groupRoutes() {
 		}
 		return goTo("groups", "The group has been deleted."), err
 	}, editing)
+}
+
+type groupList struct {
+	listing[api.Group]
+	Findings map[string]*api.Finding // The open one of each group that has one, by its name.
+}
+
+func listGroups(v *visit) (_ view, err error) {
+	list := groupList{Findings: map[string]*api.Finding{}}
+	if list.listing, err = browse(v, api.ListGroups); err != nil {
+		return view{}, err
+	}
+	v.learn(each(list.Page.Data, func(g api.Group) string { return g.UpdatedBy })...)
+	open, err := openFlowFindings(v)
+	for _, f := range open {
+		list.Findings[f.Group] = &f
+	}
+	return view{template: "groups", section: "groups", Title: "Groups", Data: list}, err
+}
+
+// openFlowFindings returns the open findings about who holds all three flow facts, if the visitor may read them.
+func openFlowFindings(v *visit) ([]api.Finding, error) {
+	if !v.Can(api.InventoryRead) {
+		return nil, nil
+	}
+	query := api.FindingQuery{Status: api.FindingOpen, Kind: api.FindingDataMayLeave}
+	return api.ReadAll(v.ctx, v.client, api.ListFindings, query)
 }
 
 func groupName(v *visit) (string, error) {
@@ -110,7 +133,12 @@ func group(v *visit) (view, error) {
 	} else {
 		page.Notes = []note{{"info", "This group gives nothing yet."}}
 	}
-	return v.formView("groups", g.Name, page), err
+	page.Form = v.fill(page.Form)
+	open, findingsErr := openFlowFindings(v)
+	return view{template: "group", section: "groups", Title: g.Name, Data: struct {
+		formPage
+		Findings []api.Finding
+	}{page, slices.DeleteFunc(open, func(f api.Finding) bool { return f.Group != g.Name })}}, cmp.Or(err, findingsErr)
 }
 
 func addGroup(v *visit) (outcome, error) {

@@ -138,6 +138,16 @@ func (n *network) reachedBy(id string) []api.Node {
 	return n.sorted(found)
 }
 
+// flowRisksOf returns the flow risk of an agent or a group, or those of a person's groups.
+func (n *network) flowRisksOf(id string, all []api.FlowRisk) (own []api.FlowRisk) {
+	for _, risk := range all {
+		if risk.NodeID == id || slices.Contains(n.out[id], api.Edge{From: id, To: risk.NodeID, Type: "member_of"}) {
+			own = append(own, risk)
+		}
+	}
+	return own
+}
+
 func (n *network) sorted(ids map[string]bool) (nodes []api.Node) {
 	for id, member := range ids {
 		if member {

@@ -7,7 +7,7 @@ type Graph struct {
 	Nodes         []Node     `json:"nodes"`
 	Edges         []Edge     `json:"edges"`
 	HighRiskPaths []Path     `json:"high_risk_paths" doc:"Riskiest first."`
-	FlowRisks     []FlowRisk `json:"flow_risks" doc:"The agents and groups that hold all three flow facts, unguarded first."`
+	FlowRisks     []FlowRisk `json:"flow_risks,omitempty" doc:"Who holds all three flow facts, unguarded first."`
 	Totals        GraphSize  `json:"totals" doc:"Of the whole graph."`
 	Truncated     bool       `json:"truncated"`
 	CalculatedAt  *time.Time `json:"calculated_at,omitzero"`
@@ -18,7 +18,7 @@ type GraphSize struct {
 	Nodes         int `json:"nodes"`
 	Edges         int `json:"edges"`
 	HighRiskPaths int `json:"high_risk_paths"`
-	FlowRisks     int `json:"flow_risks"`
+	FlowRisks     int `json:"flow_risks,omitzero"`
 }
 
 // A Node is a member of the inventory, a person or a group.

@@ -157,6 +157,7 @@ func (e *estate) readFindings() {
 		switch {
 		case f.Status != api.FindingOpen:
 		case f.Kind == api.FindingUnownedAgent: // The missing owner is a factor already.
+		case f.Kind == api.FindingDataMayLeave: // It follows from the assessment, and so cannot be a part of it.
 		case f.AgentID != "":
 			if a := e.agentByID[f.AgentID]; a != nil {
 				a.findings.add(f.Severity)

@@ -11,14 +11,17 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-// maxListBytes is for the JSON of nodes, edges and paths. The rest of 2 MB is for the graph's other members.
+// maxListBytes is for the JSON of the graph's lists. The rest of 2 MB is for its other members.
 const maxListBytes = 2_000_000 - 1_000
+
+// flowBytes is the room that flow risks have before the paths, so that neither list crowds the other out.
+const flowBytes = maxListBytes / 4
 
 // widest escapes all that any encoder does, so no encoding is longer.
 var widest = json.JoinOptions(rawjson.Lenient, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
 
 // size is the length of a list's element, with its comma.
-func size[T api.Node | api.Edge | api.Path](element T) int {
+func size[T api.Node | api.Edge | api.Path | api.FlowRisk](element T) int {
 	encoded, err := json.Marshal(element, widest)
 	if err != nil {
 		return maxListBytes + 1
@@ -39,16 +42,23 @@ type selection struct {
 func (g *graph) fit() api.Graph {
 	s := &selection{room: maxListBytes, edges: map[edge]bool{}}
 	s.Nodes, s.Edges, s.HighRiskPaths = []api.Node{}, []api.Edge{}, []api.Path{}
-	s.Totals = api.GraphSize{Nodes: len(g.nodes) + g.undrawn, Edges: g.edges, HighRiskPaths: len(g.paths)}
+	s.Totals = api.GraphSize{
+		Nodes: len(g.nodes) + g.undrawn, Edges: g.edges, HighRiskPaths: len(g.paths), FlowRisks: len(g.flows),
+	}
 	s.Truncated = !s.keepAll(g) || g.undrawn > 0
 	return s.Graph
 }
 
 func (s *selection) keepAll(g *graph) bool {
+	s.keepFlows(g, flowBytes)
 	for _, p := range g.paths {
 		if !s.keepPath(p, g.steps(p)) {
 			return false
 		}
+	}
+	s.keepFlows(g, s.room)
+	if len(s.FlowRisks) < len(g.flows) {
+		return false
 	}
 	for _, n := range s.nodes {
 		if !s.keepEdges(n) {
@@ -66,6 +76,25 @@ func (s *selection) keepAll(g *graph) bool {
 		}
 	}
 	return true
+}
+
+// keepFlows keeps as many of the remaining flow risks, each with its holder's node, as fit in some of the room.
+func (s *selection) keepFlows(g *graph, room int) {
+	for _, risk := range g.flows[len(s.FlowRisks):] {
+		holder, cost := g.byID[risk.NodeID], size(risk)
+		if !holder.kept {
+			cost += size(holder.Node)
+		}
+		if cost > room {
+			return
+		}
+		room -= cost
+		s.room -= cost
+		s.FlowRisks = append(s.FlowRisks, risk)
+		if !holder.kept {
+			s.addNode(holder)
+		}
+	}
 }
 
 // keepPath keeps a path with all of its nodes and edges, or nothing of it.

@@ -25,6 +25,7 @@ type graph struct {
 	byID  map[string]*node
 	edges int
 	paths []path // Riskiest first.
+	flows []api.FlowRisk
 
 	undrawn int // People past maxShownPeople, who are only counted.
 }
@@ -53,6 +54,10 @@ func draw(e *estate, staff *Staff, scores Assessment) *graph {
 	}
 	g.addStaff(e, staff)
 	g.sortPaths()
+	g.flows = scores.FlowRisks
+	for _, risk := range g.flows {
+		g.byID[risk.NodeID].DataMayLeave = true
+	}
 	return g
 }
 
@@ -70,7 +75,8 @@ func (g *graph) addNodes(e *estate, scores Assessment) {
 		add(s.Item, api.Node{Type: "mcp_server", Name: s.Name, RiskScore: scores.Servers[s.ID].RiskScore, TrustState: s.TrustState, Contained: s.Blocked})
 	}
 	for _, t := range e.tools {
-		n := api.Node{Type: "tool", Name: t.Key, RiskScore: t.points(), Class: t.Class, Contained: t.Blocked || t.server.Blocked}
+		n := api.Node{Type: "tool", Name: t.Key, RiskScore: t.points(), Class: t.Class, Flow: t.FlowFacts}
+		n.Contained = t.Blocked || t.server.Blocked
 		if n.Contained {
 			n.RiskScore = residual(n.RiskScore)
 		}

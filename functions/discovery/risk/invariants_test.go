@@ -74,7 +74,15 @@ func checkGraph(t testing.TB, g api.Graph) int {
 			t.Errorf("wrongly highlighted, or not: %+v", n)
 		}
 	}
-	if held := (api.GraphSize{Nodes: len(g.Nodes), Edges: len(g.Edges), HighRiskPaths: len(g.HighRiskPaths)}); g.Truncated != (held != g.Totals) {
+	for _, r := range g.FlowRisks {
+		if !nodes[r.NodeID].DataMayLeave {
+			t.Errorf("its node is missing, or not marked: %+v", r)
+		}
+	}
+	held := api.GraphSize{
+		Nodes: len(g.Nodes), Edges: len(g.Edges), HighRiskPaths: len(g.HighRiskPaths), FlowRisks: len(g.FlowRisks),
+	}
+	if g.Truncated != (held != g.Totals) {
 		t.Errorf("holds %+v of %+v, and truncated is %t", held, g.Totals, g.Truncated)
 	}
 	encoded, err := json.Marshal(g) // This encoder escapes the most.

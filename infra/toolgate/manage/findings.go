@@ -2,6 +2,7 @@ package manage
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"toolgate/infra/toolgate/console"
@@ -47,12 +48,37 @@ func (c *listFindings) Run(s *Session) (err error) {
 func printFinding(p console.Page, f api.Finding) {
 	p.Line("Finding (%s): %s", words(f.Severity, f.Kind, f.Status), f.Title)
 	p.Block("  ", f.Detail)
+	if f.FlowRisk != nil && f.Status == api.FindingOpen { // That of a closed one is out of date.
+		printFlowRisk(p, f.FlowRisk)
+	}
 	for _, change := range f.Changes {
 		p.Line("  %s: %s", change.Tool, words(change.Change, change.Field))
 		p.Block("    - ", change.Before)
 		p.Block("    + ", change.After)
 	}
 }
+
+func printFlowRisk(p console.Page, risk *api.FlowRisk) {
+	named := func(tools api.SomeTools) string { return words(console.Join(tools.Keys), andMore(tools.Unnamed())) }
+	p.Fields("Reads outside", named(risk.ReadsOutside), "Reads private", named(risk.ReadsPrivate),
+		"Sends outside", named(risk.SendsOutside))
+	p.Line("To remove:")
+	for _, access := range risk.Remedy.Remove {
+		switch {
+		case access.PermissionID != "":
+			p.Line("  %s, with DELETE /api/v1/permissions/%s", access.Tool, access.PermissionID)
+		case access.Group != "":
+			p.Line("  %s, from the group %s", access.Tool, access.Group)
+		default:
+			p.Line("  the server %s, at the agent's platform", access.Server)
+		}
+	}
+	if more := andMore(risk.Remedy.Unnamed()); more != "" {
+		p.Line("  %s", more)
+	}
+}
+
+func andMore(count int) string { return when(count > 0, fmt.Sprintf("and %d more", count)) }
 
 type showFinding struct {
 	ID string `arg:"" help:"Its id."`
@@ -65,7 +91,7 @@ func (c *showFinding) Run(s *Session) error {
 	}
 	return s.Result(f, func(p console.Page) {
 		printFinding(p, f)
-		p.Fields("Server", f.ServerID, "Tool", f.ToolID, "Agent", f.AgentID,
+		p.Fields("Server", f.ServerID, "Tool", f.ToolID, "Agent", f.AgentID, "Group", f.Group,
 			"Opened", console.Time(&f.OpenedAt), "Closed", console.Time(f.ClosedAt), "Closed by", f.ClosedBy, "Reason", f.Reason)
 	})
 }
