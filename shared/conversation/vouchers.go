@@ -15,7 +15,7 @@ const (
 	linksPrefix    = "links#"
 	approvedPrefix = "approved#"
 
-	latestResults   = 32
+	latestResults   = flow.MaxResults
 	latestApprovals = 100
 )
 
