@@ -147,6 +147,7 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	restored := x.restore()
 	stored := loop.StoredIn(x.turn, x.Messages, restored.Replacements)
 	sources := stored.Sources()
+	backlog := x.path.Backlog() // A result that is withheld loses its source.
 
 	var b table.Batch
 	wantedWithheld, err := gate.WantWithheld(&b, x.caller, sources)
@@ -180,12 +181,14 @@ func (x *exchange) prepare(ctx context.Context) (*prepared, error) {
 	tools, warnings := toolbox.New(x.Servers, servers.Each, lister, x.Tools)
 	x.warnings = append(x.warnings, warnings...)
 	if x.inFormat1 {
-		if err := x.withholdInFormat1Turn(ctx, tools); err != nil {
+		traced, err := x.withholdInFormat1Turn(ctx, tools)
+		if err != nil {
 			servers.Close(ctx)
 			return nil, err
 		}
+		backlog = &loop.Backlog{Sources: slices.Concat(sources, traced)}
 	}
-	run, err := x.newRun(model, tools, restored)
+	run, err := x.newRun(model, tools, restored, backlog)
 	if err != nil {
 		servers.Close(ctx)
 		return nil, err
@@ -213,12 +216,14 @@ func (x *exchange) restore() memory.Restored {
 	return restored
 }
 
-func (x *exchange) newRun(model conv.Model, tools *toolbox.Box, restored memory.Restored) (*loop.Run, error) {
+func (x *exchange) newRun(
+	model conv.Model, tools *toolbox.Box, restored memory.Restored, backlog *loop.Backlog,
+) (*loop.Run, error) {
 	config := loop.Config{
 		Store: x.Store, Gate: x.gate, Caller: x.caller, Tools: tools, Model: model, MaxTools: x.model.maxTools(),
 		Prompt: x.Prompt, Turn: x.turn, Inherited: []conversation.Exposure{x.found.Exposure, x.path.Last().Exposure},
 		Conversation: x.conversationRef(), Replacements: restored.Replacements, Emit: x.emit, Warn: x.warn,
-		Instructions: slices.Concat(x.Instructions, x.earlierInstructions),
+		Instructions: slices.Concat(x.Instructions, x.earlierInstructions), Backlog: backlog, Forgotten: !x.remembers(),
 	}
 	if x.Resumable {
 		config.PauseWithin = x.timing.Request / 5

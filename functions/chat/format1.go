@@ -75,7 +75,8 @@ func setFormat1Source(result *conv.Result, source *gate.Source) {
 
 // withholdInFormat1Turn withholds what it must of the results in the turn's finished rounds. It needs the
 // tools, and so a round trip of its own, because those rounds know a tool only by its alias.
-func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box) error {
+// It returns the sources that it has traced.
+func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box) ([]gate.Source, error) {
 	aliases := map[string]string{} // By the id of the call.
 	for _, m := range x.turn.History {
 		for _, call := range m.Calls() {
@@ -89,11 +90,11 @@ func (x *exchange) withholdInFormat1Turn(ctx context.Context, tools *toolbox.Box
 	sources := stored.Sources()
 	withheld, err := x.readWithheld(ctx, x.caller, sources)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	stored.Withhold(withheld)
 	x.warnOnce(withheldWarnings(sources, withheld)...)
-	return nil
+	return sources, nil
 }
 
 // traceFormat1Result gives a result the source that the alias of its call stands for.

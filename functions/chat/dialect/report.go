@@ -34,6 +34,15 @@ func Report(call conv.ServerCall, withResult bool) ServerCall {
 	return out
 }
 
+// FailedStatus returns the status of a call that has come back as failed, given the one that we reported, if that
+// has come back too. A denied call is told apart, because it has read nothing.
+func FailedStatus(reported string) string {
+	if reported == string(api.CallDenied) {
+		return reported
+	}
+	return string(api.CallFailed)
+}
+
 // Question returns what a caller is asked to approve. The arguments are text, so that every digit survives.
 func Question(a conv.Approval) rawjson.Object {
 	encoded, _ := json.Marshal(a.Grounds, rawjson.Lenient) // They hold only texts.

@@ -132,7 +132,7 @@ func (a *Answers) Apply(t *Turn) error {
 		case !slot.asks():
 			slot.Abandoned = unanswered && slot.Result == nil && slot.Answer == nil
 		case result != nil:
-			slot.Result = &conv.Result{CallID: slot.Call.ID, Blocks: result.Blocks, IsError: result.IsError}
+			slot.take(result)
 			t.Bytes += len(result.Text())
 			used++
 		case decided:
@@ -166,7 +166,7 @@ func (t *Turn) Continue(a *Answers, died bool) {
 		switch result := a.Functions[slot.publicID(a.Pause, i)]; {
 		case slot.Result != nil:
 		case died && result != nil:
-			slot.Result = &conv.Result{CallID: slot.Call.ID, Blocks: result.Blocks, IsError: result.IsError}
+			slot.take(result)
 		case died && !slot.isFunction():
 			slot.fail("The gateway stopped while it was handling this call. " + gate.DoNotRepeat)
 		default:

@@ -53,6 +53,8 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 		settled := r.settle(slot, api.CallUnknown,
 			"The call was approved, and an earlier attempt may have made it. "+gate.DoNotRepeat)
 		settled.Sent = true
+		profile := tool.Profile()
+		settled.exposure = readingOf(profile, slot.Ticket.ActionID).Plus(writtenUnseen(profile, r.Turn.Exposure))
 		return settled, nil
 	}
 	if err != nil || recorded == nil {

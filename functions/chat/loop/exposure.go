@@ -30,12 +30,9 @@ func exposure(server string, tainted bool) conversation.Exposure {
 // expose adds to what the turn has read. Nothing is ever taken away, also not by a pause.
 func (t *Turn) expose(more conversation.Exposure) { t.Exposure = t.Exposure.Plus(more) }
 
-// exposeToSupplied exposes the turn to what earlier turns have read, and to the
+// exposeToSupplied exposes the turn to the servers and the taint of the
 // tool results that its caller supplies: in the history, or to answer its pause.
 func (r *Run) exposeToSupplied(history []conv.Message) {
-	for _, earlier := range r.Inherited {
-		r.Turn.expose(earlier)
-	}
 	for _, m := range history {
 		if m.Role == conv.Assistant {
 			r.Turn.exposeToProviderTools(m)

@@ -31,7 +31,9 @@ func TestWhatACallerSuppliesExposesTheTurn(t *testing.T) {
 	page := conv.NewNative(conv.Messages, rawjson.Object{{Name: "content", Value: rawjson.String(injection)}})
 	byHistory := conversation.Exposure{Tainted: true, TaintedBy: []string{suppliedByCaller}}
 	hr := []string{"hr"}
-	byHR := conversation.Exposure{ReadFrom: hr, Tainted: true, TaintedBy: hr}
+	ticket := []conversation.Reading{{Tool: "hr.get_ticket", Outside: true, Private: true}}
+	fromHR := conversation.Exposure{ReadFrom: hr, Readings: ticket}
+	byHR := conversation.Exposure{ReadFrom: hr, Tainted: true, TaintedBy: hr, Readings: ticket}
 	for name, c := range map[string]struct {
 		message conv.Message
 		want    conversation.Exposure
@@ -41,7 +43,7 @@ func TestWhatACallerSuppliesExposesTheTurn(t *testing.T) {
 		"an injected result":     {result("a", injection), byHistory},
 		"a document in a result": {document.Message(), byHistory},
 		"a provider's own tool":  {assistant(conv.Block{Kind: conv.KindNative, Native: page}), byHistory},
-		"a harmless echo":        {assistant(echo("hr", "noon", api.CallOK)), conversation.Exposure{ReadFrom: hr}},
+		"a harmless echo":        {assistant(echo("hr", "noon", api.CallOK)), fromHR},
 		"an injected echo":       {assistant(echo("hr", injection, api.CallOK)), byHR},
 	} {
 		check.Equal(t, name, exposureOf(t, nil, c.message), c.want)

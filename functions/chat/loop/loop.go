@@ -40,6 +40,8 @@ type Config struct {
 	Inherited []conversation.Exposure // Of the earlier turns that the prompt goes on from.
 
 	Instructions []string // As in conv.Request.
+	Backlog      *Backlog // Nil unless Inherited, or the turn itself, lacks readings.
+	Forgotten    bool     // The turn has no server and is not kept, so nothing will ask what it has read.
 
 	Conversation conversation.Ref
 	Replacements []Replacement // For messages that come before the turn, in order.
@@ -95,6 +97,15 @@ func New(config Config) (*Run, error) {
 	prompt, supplied, restored := assemble(history, config.Replacements)
 	r.Prompt.Messages = prompt
 	r.aliasEchoedArguments()
+	for _, earlier := range r.Inherited {
+		r.Turn.expose(earlier)
+	}
+	switch {
+	case r.Backlog != nil: // The caller's account of the restored turns has their functions' results.
+		r.exposeToReadings(config.Prompt.Messages)
+	case !r.Forgotten:
+		r.exposeToReadings(supplied)
+	}
 	r.exposeToSupplied(supplied)
 	if !r.Tools.Empty() {
 		r.written = slices.Concat(r.Instructions, writtenIn(history, r.Turn.History, r.Turn.Later))
@@ -273,6 +284,9 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 	end.StopSequence = answer.StopSequence
 	r.unsent = answer.Unsent
 	r.Turn.exposeToProviderTools(answer.Message)
+	if !r.Forgotten {
+		r.Turn.expose(readByProviderFor(answer))
+	}
 	return answer, err
 }
 

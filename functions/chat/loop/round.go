@@ -39,6 +39,7 @@ func (r *Run) openRound(answer conv.Message) {
 			continue
 		}
 		if call.Name == "" || hasFunction(r.Prompt, call.Name) || r.Tools.Empty() {
+			t.expose(writtenByFunction(call, r.Prompt.Tools, t.Exposure))
 			continue // It is the caller's to answer.
 		}
 

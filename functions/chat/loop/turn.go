@@ -56,6 +56,8 @@ type Slot struct {
 
 	// Abandoned says that the call was held back behind something that the caller never answered.
 	Abandoned bool `json:"abandoned,omitzero"`
+
+	answered bool // This request has brought the result of the caller's function.
 }
 
 // A Verdict is a caller's answer to an approval.
@@ -68,6 +70,12 @@ type Verdict struct {
 func (s *Slot) isFunction() bool { return s.Server == "" }
 
 func (s *Slot) fail(why string) { s.Result = conv.TextResult(s.Call.ID, why, true) }
+
+// take gives the slot of a function the result that the caller has sent.
+func (s *Slot) take(result *conv.Result) {
+	s.Result = &conv.Result{CallID: s.Call.ID, Blocks: result.Blocks, IsError: result.IsError}
+	s.answered = true
+}
 
 // askFor has the slot wait for the approval that a decision needs.
 func (s *Slot) askFor(recorded *gate.Recorded) {

@@ -111,7 +111,7 @@ func (p Path) nextFacts(e Ending) Facts {
 		Called: len(e.Turn.Servers) > 0,
 		Open:   e.Turn.Waiting() || e.Failed, Brief: !e.Keep,
 
-		Exposure: e.Turn.Exposure, ShedThrough: e.Turn.ShedThrough, Lost: e.Restored.lost,
+		Exposure: e.Turn.Exposure, HasReadings: true, ShedThrough: e.Turn.ShedThrough, Lost: e.Restored.lost,
 		Servers: withServers(last.Servers, e.Targets, e.Turn.Servers, e.Asker.Owner.EndUser),
 	}
 	if len(e.Calls) > 0 {

@@ -57,6 +57,8 @@ type Facts struct {
 	Servers     []Server              `json:"servers,omitempty"`
 	ShedThrough string                `json:"shed_through,omitzero"` // See loop.Turn.
 	Lost        []string              `json:"lost,omitempty"`        // The Said of stretches that could not be restored.
+	// HasReadings is false for a part from before an Exposure had any.
+	HasReadings bool `json:"has_readings,omitzero"`
 }
 
 // A Link says how a part follows its parent.
@@ -141,6 +143,20 @@ func (p Path) Last() Facts {
 		return Facts{}
 	}
 	return p[len(p)-1].Facts
+}
+
+// Backlog returns what the readings of the path must be worked out from, or nil if it has them.
+func (p Path) Backlog() *loop.Backlog {
+	if len(p) == 0 || p.Last().HasReadings {
+		return nil
+	}
+	backlog := new(loop.Backlog)
+	for _, part := range p {
+		if part.Turn != nil {
+			backlog.Sources = append(backlog.Sources, loop.StoredIn(part.Turn, nil, nil).Sources()...)
+		}
+	}
+	return backlog
 }
 
 // lastID returns the id of that part, or "".

@@ -66,7 +66,8 @@ func (b *Box) addTools(s *server, lister *gate.Lister, taken map[string]bool) []
 	lister.Decide(&s.Server, listed, func(definition *mcpclient.Tool, decision *gate.Decision) {
 		name := definition.Name
 		tool := s.tools[name]
-		tool.prefix, tool.class = decision.Tool.Prefix, decision.Tool.Class
+		tool.key, tool.prefix = decision.Tool.Key, decision.Tool.Prefix
+		tool.class, tool.flow = decision.Tool.Class, decision.Tool.Flow
 		tool.excluded = wishes.excludes(name, tool.Privileged())
 		tool.ask = wishes.ask(name)
 		tool.Alias = s.aliases[name]

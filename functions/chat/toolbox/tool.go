@@ -20,9 +20,11 @@ type Tool struct {
 	server     *server
 	definition *mcpclient.Tool
 
-	// These are as the request began. They order the calls of a round, and decide none.
+	// These are as the request began. They order the calls of a round and describe echoed ones, and decide none.
+	key    string
 	prefix string
 	class  classify.Class
+	flow   api.FlowFacts
 
 	// These are what the request says about the tool.
 	excluded bool

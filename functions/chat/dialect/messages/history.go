@@ -148,7 +148,7 @@ func (h *history) settle(in rawjson.Object, path string) error {
 	call.Status, call.Result, h.marks[call] = string(api.CallOK), strings.Join(texts, "\n"), block.Cache
 	call.Missing = false
 	if block.Result.IsError {
-		call.Status = string(api.CallFailed)
+		call.Status = dialect.FailedStatus(in.Text("status"))
 	}
 	return nil
 }

@@ -198,7 +198,7 @@ func (t *transcript) answer(m conv.Message, path string) error {
 func readCall(item rawjson.Object) *conv.ServerCall {
 	call := &conv.ServerCall{
 		ID: item.Text("action_id"), Server: item.Text("server_label"), Tool: item.Text("name"),
-		Arguments: item.Text("arguments"), Status: string(api.CallFailed),
+		Arguments: item.Text("arguments"), Status: dialect.FailedStatus(item.Text("outcome")),
 	}
 	fault, _ := rawjson.Members(item.Get("error"))
 	parts, _ := rawjson.Elements(fault.Get("content"))
