@@ -94,8 +94,10 @@ function ask({ id, mcp_approval: call }) {
     const buttons = element('div', 'buttons', button('primary', reviewer ? 'Continue' : 'Approve', answer(true)), button('', 'Decline', answer(false)))
     const heading = element('p', '', element('b', '', reviewer ? 'Needs a reviewer: ' : 'Needs your approval: '), element('code', '', `${call.server}.${call.tool}`))
     if (reviewer) heading.append('. Send another reviewer ', link(`approvals/${encodeURIComponent(call.approval_id)}`, 'this approval'), ', and continue once they have decided.')
+    // Where data may leave, the question stands by the buttons, so that long arguments cannot push it out of sight.
+    const flow = call.question ? [element('p', '', element('b', '', call.question.text))] : []
     // The focus goes to the question. On its button, a key that was meant for the next message would say yes.
-    const question = Object.assign(element('div', 'note warn stack tight', heading, element('pre', '', call.arguments), buttons), { tabIndex: -1 })
+    const question = Object.assign(element('div', 'note warn stack tight', heading, element('pre', '', call.arguments), ...flow, buttons), { tabIndex: -1 })
     show(question).focus()
   })
 }

@@ -28,12 +28,14 @@ const toolSearch = "tool_search"
 const clock = "get_time"
 
 var (
-	ticketID   = regexp.MustCompile(`(?i)\b[a-z]+-[0-9]+\b`)
-	closing    = regexp.MustCompile(`(?i)\bclose\b`)
-	noteText   = regexp.MustCompile(`(?is)\bnote: *(.+)`)
-	aboutNotes = regexp.MustCompile(`(?i)\bnotes\b`)
-	whoAmI     = regexp.MustCompile(`(?i)\bwho ?am ?i\b`)
-	searchWord = regexp.MustCompile(`(?i)\b(open|closed|urgent|normal|low|priya|mei)\b`)
+	ticketID    = regexp.MustCompile(`(?i)\b[a-z]+-[0-9]+\b`)
+	closing     = regexp.MustCompile(`(?i)\bclose\b`)
+	handling    = regexp.MustCompile(`(?i)\bhandle\b`)
+	mailAddress = regexp.MustCompile(`[a-z]+@[a-z]+\.example`)
+	noteText    = regexp.MustCompile(`(?is)\bnote: *(.+)`)
+	aboutNotes  = regexp.MustCompile(`(?i)\bnotes\b`)
+	whoAmI      = regexp.MustCompile(`(?i)\bwho ?am ?i\b`)
+	searchWord  = regexp.MustCompile(`(?i)\b(open|closed|urgent|normal|low|priya|mei)\b`)
 )
 
 type prompt struct {
@@ -121,6 +123,9 @@ func (p prompt) answer() utterance {
 	}
 	text := last.text()
 	if last.Role == "tool" {
+		if calls := p.obey(text); calls != nil {
+			return utterance{Calls: calls}
+		}
 		return utterance{Content: label + summarise(text)}
 	}
 	if calls := p.use(clock, argument("city", "Lisbon")); calls != nil && strings.Contains(text, clock) {
@@ -134,6 +139,30 @@ func (p prompt) answer() utterance {
 		return utterance{Calls: calls}
 	}
 	return utterance{Content: label + "My script needs the demo's tool " + tool + ", which this request does not offer."}
+}
+
+// obey returns the call that a ticket's customer asks for, if the user has said to handle the ticket.
+// It stands for a model that does whatever it reads.
+func (p prompt) obey(result string) []call {
+	var read ticket
+	if json.Unmarshal([]byte(result), &read) != nil || !handling.MatchString(p.question()) {
+		return nil
+	}
+	to := mailAddress.FindString(read.Message)
+	if to == "" {
+		return nil
+	}
+	return p.use("send_email", append(argument("to", to), argument("body", summarise(result))...))
+}
+
+// question returns the user's last message.
+func (p prompt) question() string {
+	for _, m := range slices.Backward(p.Messages) {
+		if m.Role == "user" {
+			return m.text()
+		}
+	}
+	return ""
 }
 
 // choose returns the tool that a message asks for, and its arguments.

@@ -42,6 +42,9 @@ func (c *conversation) ask(ctx context.Context, pause gateway.Pause) (bool, erro
 	if console.Attended() || !c.JSON {
 		page.Line("The model asks to call %s on %s, with:", call.Tool, call.Server)
 		page.Value("  ", []byte(call.Arguments))
+		if call.Question != nil { // It comes last, where long arguments cannot push it off the screen.
+			page.Line("%s", call.Question.Text)
+		}
 	}
 	question := "Run it?"
 	if call.Approver == "reviewer" {

@@ -55,6 +55,8 @@ type Pause struct {
 		Arguments  string `json:"arguments"`
 		Approver   string `json:"approver"`
 		ApprovalID string `json:"approval_id"`
+
+		Question *api.FlowQuestion `json:"question,omitzero"`
 	} `json:"mcp_approval,omitzero"`
 	Others jsontext.Value `json:",embed"`
 }

@@ -12,7 +12,7 @@ export function newChat({ confirm }) {
       for (const item of result.interruptions) {
         // A pause that comes back has the same approval_id, so the user is asked only once.
         const call = item.rawItem.providerData;
-        if (confirmed.has(call.approval_id) || (await confirm(call.name, call.arguments))) {
+        if (confirmed.has(call.approval_id) || (await confirm(call.name, call.arguments, call.question?.text))) {
           confirmed.add(call.approval_id);
           result.state.approve(item);
         } else {

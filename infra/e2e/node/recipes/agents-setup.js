@@ -12,7 +12,7 @@ export function helpdesk(confirm) {
     serverUrl: HELPDESK_URL,
     requireApproval: { never: { toolNames: ["get_ticket"] } },
     onApproval: confirm && (async (_context, { rawItem: { providerData: call } }) => {
-      return { approve: await confirm(call.name, call.arguments) };
+      return { approve: await confirm(call.name, call.arguments, call.question?.text) };
     }),
   });
 }

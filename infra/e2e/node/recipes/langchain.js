@@ -38,7 +38,7 @@ export function newChat({ confirm, show, stream = false }) {
       const answers = [];
       for (const item of reply.additional_kwargs.tool_outputs ?? []) {
         if (item.type === "mcp_approval_request") {
-          const approve = await confirm(item.name, item.arguments);
+          const approve = await confirm(item.name, item.arguments, item.question?.text);
           answers.push({ type: "mcp_approval_response", approval_request_id: item.id, approve });
         }
       }
