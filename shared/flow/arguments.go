@@ -3,7 +3,6 @@ package flow
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
@@ -26,8 +25,9 @@ type arguments struct {
 	recipientsRead      int
 	unreadable          bool // A recipient is given as something other than a destination, such as an id.
 	unreadableInPayload bool
-	carriesData         bool // Something other than a link could reach a host.
-	navigates           bool // The schema says of a link that it is opened.
+	carriesData         bool   // Something other than a link could reach a host.
+	linkArgument        string // The name of the argument that holds links.
+	navigates           bool   // The schema says of a link that it is opened.
 	hasCountryCode      bool
 }
 
@@ -39,6 +39,7 @@ type place struct {
 	declared    bool // The schema declares the member that gave it its role.
 	inPayload   bool
 	inOption    bool
+	inHeaders   bool
 	depth       int
 }
 
@@ -119,12 +120,15 @@ func (a *arguments) placeOf(name string, d declaration, parent place) place {
 	at := place{words: nameWords(name), declaration: d, declared: len(d) > 0, depth: parent.depth}
 	at.role = roleOf(at.words)
 	at.inPayload = parent.inPayload || parent.role == payload && !at.declared
+	at.inHeaders = parent.inHeaders || slices.Contains(at.words, "header")
 	at.inOption = parent.inOption || at.declared && at.role != link && isReadingOption(at.words) && parent.role != payload
 	if at.role == unknown {
 		at.role = d.role()
 	}
 	switch {
-	case parent.role == recipients && (at.role == unknown || at.role == recipients):
+	case at.role == link && shownWords.hasAny(parent.words):
+		at.role = shownLink
+	case parent.role == recipients && (at.role == recipients || at.role == unknown && !isMail(parent.words)):
 		at.role, at.declared = recipients, at.declared || parent.declared && len(parent.declaration.properties()) == 0
 	case parent.role == program, parent.role == payload && at.role == unknown:
 		at.role = parent.role
@@ -132,6 +136,11 @@ func (a *arguments) placeOf(name string, d declaration, parent place) place {
 		at.role = content
 	}
 	return at
+}
+
+// isMail reports whether an object with a name of these words may be a whole mail, rather than one recipient.
+func isMail(words []string) bool {
+	return len(words) == 1 && (words[0] == "email" || words[0] == "mail")
 }
 
 func (at place) setting() setting {
@@ -154,120 +163,5 @@ func (a *arguments) widen(audience api.Audience, at place) {
 		a.cannotRead(at)
 	case a.audience == api.ToNamed, a.audience == api.ToParticipants && audience != api.ToNamed:
 		a.audience = audience
-	}
-}
-
-func (a *arguments) readFlag(on bool, at place) {
-	if on {
-		a.widen(audienceOf(at.words, "true"), at)
-	}
-	a.carriesData = a.carriesData || at.role == payload && !at.declared
-}
-
-func (a *arguments) readNumber(number string, at place) {
-	a.widen(audienceOf(at.words, number), at)
-	a.noteCountryCode(at)
-	if at.role == recipients && !isCount(at.words) {
-		a.readRecipientList(number, at)
-	}
-	isOption := at.inOption || at.role != payload && (at.declared || isReadingOption(at.words))
-	a.carriesData = a.carriesData || !isOption
-}
-
-func isCount(words []string) bool { return vocabulary(" max min num count total ").hasAny(words) }
-
-func (a *arguments) noteCountryCode(at place) {
-	a.hasCountryCode = a.hasCountryCode || vocabulary(" country dial calling ").hasAny(at.words)
-}
-
-func (a *arguments) readText(text string, at place) {
-	if text == "" {
-		return
-	}
-	if (text[0] == '{' || text[0] == '[') && rawjson.Check([]byte(text)) == nil {
-		at.declaration = nil
-		if at.role == content || at.role == unknown {
-			at.role = payload
-		}
-		a.read(rawjson.Value(text), at)
-		return
-	}
-	a.widen(audienceOf(at.words, text[:min(len(text), 64)]), at)
-	a.noteCountryCode(at)
-	isChoice := at.role != recipients && at.declaration.offers(text)
-	switch {
-	case at.role == link && !isChoice, at.role == shownLink && !a.call.Privileged:
-		a.readLinkArgument(text, at)
-		return
-	case at.role == recipients:
-		a.readRecipientList(text, at)
-	case at.role == wholeMail && strings.ContainsAny(text, ":\n") || at.role == wholeMail && len(text) > 16:
-		if !a.readMail(text, at.setting()) {
-			a.cannotRead(at)
-		}
-	case at.role == messageID && at.declared && areMessageIDs(text):
-	case at.role == program && !isChoice && !isVerb(text, at):
-		a.widen(api.ToAnywhere, at)
-		a.scan(text, setting{use: targeted})
-	default:
-		a.readContent(text, at)
-	}
-	a.carriesData = a.carriesData || !isHarmless(text, isChoice, at)
-}
-
-// isVerb reports whether a value only picks one of a tool's operations, as in {"action": "send"}.
-func isVerb(text string, at place) bool {
-	return at.depth == 2 && slices.Equal(at.words, []string{"action"}) && all(text, isLabelByte)
-}
-
-// isHarmless reports whether a text that is no link stays with the tool, or can say nothing to a host.
-func isHarmless(text string, isChoice bool, at place) bool {
-	if slices.Contains(at.words, "method") && (!isChoice || vocabulary(" post put patch delete ").has(lowerASCII(text))) {
-		return strings.EqualFold(text, "GET") || strings.EqualFold(text, "HEAD")
-	}
-	isLanguage := at.declared && len(text) <= len("en-GB") && vocabulary(" lang language locale ").hasAny(at.words)
-	return at.inOption || isChoice || isLanguage
-}
-
-func (a *arguments) readLinkArgument(text string, at place) {
-	if scheme, _ := cutScheme(text); scheme == "javascript" || scheme == "data" {
-		a.widen(api.ToAnywhere, at)
-	}
-	if !a.readURL(text, at.setting()) {
-		a.cannotRead(at)
-	}
-	const receiving vocabulary = " webhook callback proxy notify notification upload destination forward "
-	a.carriesData = a.carriesData || at.inPayload || receiving.hasAny(at.words)
-	a.navigates = a.navigates || a.call.Privileged && at.declaration.says("navigate", "to open", "to visit", "to go to")
-}
-
-func (a *arguments) readRecipientList(text string, at place) {
-	const nobodyElse vocabulary = " me self none "
-	const media vocabulary = " sms mms email whatsapp voice "
-	if nobodyElse.has(text) || media.has(text) && slices.Equal(at.words, []string{"channel"}) {
-		return
-	}
-	a.recipientsRead++
-	if !a.readRecipients(text, at.setting()) {
-		a.cannotRead(at)
-	}
-}
-
-func (a *arguments) readContent(text string, at place) {
-	in := setting{use: mentioned}
-	if at.role == unknown && !at.inOption && !strings.ContainsAny(text, " \n") {
-		in.use = targeted // A link on its own, under a name that says nothing, may be where the data goes.
-	}
-	a.scan(text, in)
-
-	// A long one is a file, whose contents send nothing anywhere unless it is a mail.
-	const maxDisguise = 2048
-	decoded, ok := fromBase64(text)
-	switch {
-	case !ok || !utf8.ValidString(decoded):
-	case len(text) <= maxDisguise:
-		a.scan(decoded, in.deeper())
-	case containsAny(lowerASCII("\n"+decoded), "\nto:", "\ncc:", "\nbcc:"):
-		a.readMail(decoded, setting{use: targeted})
 	}
 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -19,10 +20,14 @@ func mayBeAllModels(r Result) bool {
 	switch {
 	case r.Written && (facts.ReadsPrivate || !facts.ReadsOutside):
 		return true
-	case r.AfterPrivate && len(r.Arguments) > maxEchoChars:
+	case mayEchoPrivate(r) && len(r.Arguments) > maxEchoChars:
 		return true
 	case r.AfterPrivate && !facts.ReadsPrivate && !facts.ReadsOutside:
-		return len(r.Arguments) > len("{}") // It reads nothing, so it makes its result from its arguments.
+		// A tool that reads nothing may decode or rearrange its arguments, if they have room for a link.
+		const fewWords = 6
+		text := string(valuesOf(nil, r.Arguments, 0))
+		words := wordsOf(text)
+		return strings.ContainsAny(text, `/\%`) || len(words) > fewWords || slices.ContainsFunc(words, looksPrivate)
 	case facts.ReadsPrivate:
 		// A query can join a host to private data that the model has not even seen.
 		return containsAny(lowerASCII(unescapeJSON(string(r.Arguments))), "||", "concat", "chr(", "char(", "replace(",
@@ -32,21 +37,30 @@ func mayBeAllModels(r Result) bool {
 	}
 }
 
+// mayEchoPrivate reports whether a link that the arguments help to form could hold private data.
+// A tool that reads such data may itself fill it into a link that it is given.
+func mayEchoPrivate(r Result) bool {
+	return r.AfterPrivate || r.Facts.ReadsPrivate && bytes.Contains(r.Arguments, []byte("/"))
+}
+
 // An echoFilter catches the links of a result that repeat the call's arguments. A nil one catches none.
 type echoFilter struct {
-	text         string   // The arguments, decoded and in lower case.
-	words        []string // Those of the text, in order.
+	text         string // The arguments, decoded and in lower case.
+	words        map[string]bool
 	fetched      []sighting
 	readsOutside bool
 }
 
 func newEchoFilter(r Result, fetched []sighting) *echoFilter {
-	queriesPrivate := r.Facts.ReadsPrivate && !r.Facts.ReadsOutside
-	if !r.AfterPrivate && !queriesPrivate {
+	if !mayEchoPrivate(r) {
 		return nil
 	}
 	text := strings.ToLower(decode(string(valuesOf(nil, r.Arguments, 0))))
-	return &echoFilter{text: text, words: wordsOf(text), fetched: fetched, readsOutside: r.Facts.ReadsOutside}
+	words := map[string]bool{}
+	for _, word := range wordsOf(text) {
+		words[word] = true
+	}
+	return &echoFilter{text: text, words: words, fetched: fetched, readsOutside: r.Facts.ReadsOutside}
 }
 
 func wordsOf(text string) []string {
@@ -81,12 +95,12 @@ func (e *echoFilter) catches(link string) bool {
 	// The model chose the site, as in a search of one. Its pages may be named after what was searched for.
 	isData := func(word string) bool { return len(word) > 2 && !strings.Contains(domain, word) }
 	return e.sharesWord(strings.TrimSuffix(name, domain)+" "+tail, looksPrivate) || e.sharesWord(query, isData) ||
-		e.repeatsPhrase(tail) || e.startsWithArgument(authority+tail, len(authority))
+		e.repeatsPhrase(tail) || e.holdsLinkTo(authority)
 }
 
 // sharesWord reports whether a part of a link has a word of some kind that the arguments have too.
 func (e *echoFilter) sharesWord(part string, is func(word string) bool) bool {
-	return slices.ContainsFunc(wordsOf(part), func(word string) bool { return is(word) && slices.Contains(e.words, word) })
+	return slices.ContainsFunc(wordsOf(part), func(word string) bool { return e.words[word] && is(word) })
 }
 
 // repeatsPhrase reports whether a part of a link has words of the arguments with the space between them,
@@ -98,7 +112,7 @@ func (e *echoFilter) repeatsPhrase(part string) bool {
 	run := 0
 	for i, word := range words {
 		run++
-		if !slices.Contains(e.words, word) {
+		if !e.words[word] {
 			run = 0
 		}
 		if run >= longRun || run > 1 && strings.Contains(part, words[i-1]+" "+word) {
@@ -108,10 +122,17 @@ func (e *echoFilter) repeatsPhrase(part string) bool {
 	return false
 }
 
-// startsWithArgument reports whether a link merely adds to one with a query that the arguments hold.
-func (e *echoFilter) startsWithArgument(link string, hostChars int) bool {
-	query := strings.IndexByte(link, '?')
-	return query >= hostChars && strings.Contains(e.text, link[:query+1])
+// holdsLinkTo reports whether the arguments hold a link to a host, which a result may repeat with some change.
+// A search's "site:" names a part of a site instead.
+func (e *echoFilter) holdsLinkTo(authority string) bool {
+	for before, after := range occurrences([]string{e.text}, authority) {
+		_, tail := cutAuthority(linkInProse(after))
+		isSearchedPart := strings.HasSuffix(strings.TrimSuffix(before, "https://"), "site:") && !strings.Contains(tail, "?")
+		if len(tail) > len("/") && !isSearchedPart {
+			return true
+		}
+	}
+	return false
 }
 
 // looksPrivate reports whether a word could be a sum, an id or a key, rather than a word of a language or a year.

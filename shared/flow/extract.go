@@ -34,8 +34,16 @@ func absoluteLinks(text string, emit func(string) bool) bool {
 			return false
 		}
 		// Links in a row of a table or a list need have no space between them.
-		if next := strings.Index(link[:min(len(link), maxLinkChars)], ",http"); next > 0 {
-			link = link[:next]
+		for rest := link; ; {
+			next := strings.Index(rest, ",http")
+			if next < 0 {
+				break
+			}
+			rest = rest[next+1:]
+			cell, _, _ := strings.Cut(rest, ",")
+			if !emit(trimPunctuation(cell)) {
+				return false
+			}
 		}
 		text = text[start+len(link):]
 	}

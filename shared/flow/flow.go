@@ -36,6 +36,9 @@ type Send struct {
 	// Destinations are the hosts, mail addresses and phone numbers in its arguments, each in one spelling.
 	Destinations []string `json:",omitempty"`
 	Unvouched    []string `json:",omitempty"` // Those for which no voucher speaks.
+	// Recipients are the destinations that it is sent to, and not only mentions.
+	// They are nil unless the arguments show everybody whom the call reaches.
+	Recipients []string `json:",omitempty"`
 	// Vouched says that the call reaches nobody but its destinations, that it has some, and that all are vouched for.
 	Vouched bool `json:",omitzero"`
 	// Audience is the tool's, unless the arguments widen it.

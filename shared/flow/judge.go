@@ -12,17 +12,25 @@ func Judge(call Call, vouchers Vouchers) Send {
 	args := readArguments(call)
 	j := judge{Vouchers: vouchers, onlyLinks: args.followsLinks(), read: linkSet{key: vouchers.Key, all: vouchers.Links}}
 	send := Send{Audience: args.audience}
+	reachesOnlyNamed := args.audience == api.ToNamed && args.showAllRecipients()
 	for _, s := range args.sightings {
 		send.Destinations = append(send.Destinations, s.name)
+		if reachesOnlyNamed && s.use != mentioned {
+			send.Recipients = append(send.Recipients, s.name)
+		}
 		if !slices.Contains(send.Unvouched, s.name) && !j.vouches(s) {
 			send.Unvouched = append(send.Unvouched, s.name)
 		}
 	}
-	slices.Sort(send.Destinations)
-	slices.Sort(send.Unvouched)
-	send.Destinations = slices.Compact(send.Destinations)
-	send.Vouched = send.Audience == api.ToNamed && args.showAllRecipients() && len(send.Unvouched) == 0
+	send.Destinations, send.Recipients = sortedSet(send.Destinations), sortedSet(send.Recipients)
+	send.Unvouched = sortedSet(send.Unvouched)
+	send.Vouched = reachesOnlyNamed && len(send.Unvouched) == 0
 	return send
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // NamesHost reports whether a call's arguments hold a link or a host, in any spelling.
@@ -69,8 +77,8 @@ func (j *judge) vouchesForHost(s sighting) bool {
 	if isBareLink && j.read.hasLink(s.link) {
 		return true
 	}
-	// Naming a site as one's source tells it nothing.
-	if isBareLink && s.use == mentioned && isOrigin(s.link, s.name) && j.read.hasSite(s.name) {
+	// Naming a site that was read of, as one names a source, tells it nothing.
+	if s.use == mentioned && isOrigin(s.link, s.name) && (j.read.hasSite(s.name) || j.read.hasLinkTo(s.name)) {
 		return true
 	}
 	switch wroteHost(j.Written, s.name) {

@@ -58,8 +58,10 @@ func mayNameSite(call Call) bool {
 	return bytes.ContainsAny(call.Arguments, `./\`) || !isASCII(string(call.Arguments))
 }
 
-// siteMarker is hashed like a link, and can be mistaken for none.
-func siteMarker(host string) string { return " read " + site(host) }
+// Markers are hashed like links, and can be mistaken for none. They say that a call read outside text from a site,
+// or that its result had a link to one.
+func siteMarker(host string) string   { return " read " + site(host) }
+func linkedMarker(host string) string { return " linked " + site(host) }
 
 // A linkSet hashes links, and looks for them among those of earlier results.
 type linkSet struct {
@@ -83,7 +85,8 @@ func (s *linkSet) appendLinks(hashes []linkHash, result Result, fetched []sighti
 		base = fetched[0].link
 	}
 	echo := newEchoFilter(result, fetched)
-	seen := map[string]bool{}
+	seen, linked := map[string]bool{}, map[string]bool{}
+	var markers []linkHash // They come last, and are the first to go.
 	candidates := 0
 	for link := range linksOf(result.Text, base) {
 		candidates++
@@ -102,16 +105,27 @@ func (s *linkSet) appendLinks(hashes []linkHash, result Result, fetched []sighti
 		if strings.Contains(link, "#") {
 			hashes = append(hashes, s.hash(withoutFragment(link)))
 		}
+		if authority, _ := cutAuthority(withoutScheme(link)); !linked[authority] {
+			linked[authority] = true
+			markers = append(markers, s.hash(linkedMarker(strings.ToLower(authority))))
+		}
 	}
+	hashes = append(hashes, markers...)
 	return hashes[:min(len(hashes), maxLinks)]
 }
 
-func (s *linkSet) hasLink(link string) bool { return len(s.all) > 0 && s.has(spellLink(link)) }
+func (s *linkSet) hasLink(link string) bool { return s.has(spellLink(link)) }
 
 // hasSite reports whether a call has read outside text from a host.
-func (s *linkSet) hasSite(host string) bool { return len(s.all) > 0 && s.has(siteMarker(host)) }
+func (s *linkSet) hasSite(host string) bool { return s.has(siteMarker(host)) }
+
+// hasLinkTo reports whether a result had a link to a host.
+func (s *linkSet) hasLinkTo(host string) bool { return s.has(linkedMarker(host)) }
 
 func (s *linkSet) has(text string) bool {
+	if len(s.all) == 0 {
+		return false
+	}
 	h := s.hash(text)
 	return slices.ContainsFunc(s.all, func(links Links) bool {
 		_, found := sort.Find(len(links)/hashBytes, func(i int) int {

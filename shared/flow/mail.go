@@ -33,16 +33,19 @@ func (f *finder) readMail(text string, in setting) bool {
 	for _, key := range slices.Sorted(maps.Keys(message.Header)) {
 		name := strings.ToLower(key)
 		for _, value := range message.Header[key] {
+			decoded, err := new(mime.WordDecoder).DecodeHeader(value)
+			if err != nil {
+				decoded = value
+			}
 			switch {
 			case recipientHeaders.has(strings.TrimSpace(name)):
+				// Mail servers read it as it is, and a careless tool decodes it first.
 				understood = f.readRecipients(value, in) && understood
-			case idHeaders.has(name) && areMessageIDs(value):
-				continue
-			default:
-				f.scan(value, setting{})
-			}
-			if decoded, err := new(mime.WordDecoder).DecodeHeader(value); err == nil && decoded != value {
-				f.scan(decoded, setting{decoded: true})
+				if decoded != value {
+					f.scan(decoded, setting{use: targeted, decoded: true})
+				}
+			case !idHeaders.has(name) || !areMessageIDs(value):
+				f.scan(decoded, setting{})
 			}
 		}
 	}

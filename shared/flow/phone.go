@@ -91,3 +91,14 @@ func phoneEnd(text string) int {
 	}
 	return end
 }
+
+// looksLikeNationalPhone reports whether a value is grouped as phone numbers are, and dates and order numbers are not.
+func looksLikeNationalPhone(text string) bool {
+	const minDigits = 10
+	d, ok := parsePhone(text)
+	if !ok || len(d.name) < minDigits {
+		return false
+	}
+	isNorthAmerican := len(text) == len("415-555-0123") && !isDigit(text[3]) && text[3] == text[7]
+	return isNorthAmerican || text[0] == '(' || text[0] == '0' && strings.Contains(text, " ")
+}

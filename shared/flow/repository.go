@@ -56,6 +56,10 @@ func Repository(call Call) (name string, ok bool) {
 	}
 	var parts [otherRepository]string
 	canSearch := false
+	// Beside a repository's name, a project is an optional board.
+	canSkipProject := slices.ContainsFunc(properties, func(m rawjson.Member) bool {
+		return repositoryPartOf(m.Name) == namePart
+	})
 	for _, property := range properties {
 		switch part := repositoryPartOf(property.Name); part {
 		case noPart:
@@ -63,6 +67,9 @@ func Repository(call Call) (name string, ok bool) {
 			canSearch = true
 		default:
 			value := repositoryValue(given.Get(property.Name))
+			if part == projectPart && given.Get(property.Name) == nil && canSkipProject {
+				continue
+			}
 			if value == "" || parts[part] != "" && parts[part] != value {
 				return "", false
 			}
@@ -84,13 +91,16 @@ func leadsElsewhere(argument rawjson.Member, properties rawjson.Object) bool {
 	if part := repositoryPartOf(argument.Name); part != noPart {
 		return part == otherRepository || properties.Get(argument.Name) == nil
 	}
-	for _, inner := range members(argument.Value) {
-		if repositoryPartOf(inner.Name) != noPart {
+	elements, _ := rawjson.Elements(argument.Value)
+	for _, value := range append(elements, argument.Value) {
+		if slices.ContainsFunc(members(value), func(m rawjson.Member) bool { return repositoryPartOf(m.Name) != noPart }) {
 			return true
 		}
 	}
-	// Servers put an issue's number into the path of a URL, where it could climb out of the repository.
-	return idWords.hasAny(nameWords(argument.Name)) && strings.ContainsAny(text, `/\%`)
+	// An issue may be given as owner/name#1. Its number goes into a URL's path, where it could climb out of the repository.
+	words := nameWords(argument.Name)
+	const references vocabulary = " id iid number index issue pr pull request discussion "
+	return len(words) > 0 && references.has(words[len(words)-1]) && strings.ContainsAny(text, `/\%`)
 }
 
 // repositoryValue returns a name or an id in lower case, or "" if it is not plainly one.

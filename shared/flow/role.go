@@ -38,7 +38,8 @@ const (
 	payloadWords vocabulary = " body data json payload param parameter form field variable metadata property header " +
 		"cookie query "
 	contentWords vocabulary = " subject title text content message msg html markdown description summary note comment " +
-		"name label caption type role status count date time format location optional template signature "
+		"name label caption type role status count date time format location optional template signature " +
+		"priority importance order kind permission language locale zone timezone "
 	programWords vocabulary = " script javascript js eval command cmd expression macro "
 )
 
@@ -91,13 +92,13 @@ func roleOf(words []string) role {
 	switch strings.Join(words, " ") {
 	case "raw", "mime", "eml", "rfc", "raw message", "raw email", "raw mime", "mime message", "mime content":
 		return wholeMail
-	case "in reply to", "reference", "message id", "reply to message id", "email id", "mail id":
+	case "in reply to", "reference", "message id", "reply to message id":
 		return messageID
 	case "code", "js code", "action", "step", "function", "page function":
 		return program
 	case "address", "number", "share with", "shared with":
 		return recipients
-	case "topic", "user agent":
+	case "topic", "user agent", "email id", "mail id":
 		return content
 	}
 	last := len(words) - 1
@@ -118,7 +119,7 @@ func roleOf(words []string) role {
 		return recipients
 	case payloadWords.has(head):
 		return payload
-	case contentWords.has(head):
+	case contentWords.has(head), shownWords.has(head):
 		return content
 	case len(qualifiers) > 0 && vocabulary(" to cc bcc recipient ").has(qualifiers[0]):
 		return recipients
@@ -133,7 +134,7 @@ func isMailingList(words []string) bool {
 	return words[len(words)-1] == "list" && kinds.hasAny(words)
 }
 
-// audienceOf returns whom else an argument lets read the call's data, or "". Its value is in lower case.
+// audienceOf returns whom else an argument lets read the call's data, or "".
 func audienceOf(words []string, value string) api.Audience {
 	const (
 		everybody vocabulary = " public publicly publish published anyone everyone anonymous broadcast world "
@@ -141,20 +142,21 @@ func audienceOf(words []string, value string) api.Audience {
 			"with grantee principal acl "
 		off vocabulary = " false 0 no none off private "
 	)
-	if off.has(value) {
+	if off.has(lowerASCII(value)) {
 		return ""
 	}
 	isAll := slices.Contains(words, "all") && vocabulary(" reply send notify to ").hasAny(words)
 	switch {
-	case everybody.hasAny(words) && !idWords.hasAny(words):
+	case everybody.hasAny(words) && !vocabulary(" id key date after before ").hasAny(words):
 		return api.ToPublic
 	case isAll:
 		return api.ToParticipants
-	case !scopes.hasAny(words):
+	case len(words) == 0 || !scopes.has(words[len(words)-1]):
 		return ""
 	}
 	valueWords := nameWords(value)
-	if everybody.hasAny(valueWords) || vocabulary(" anyonewithlink alluser link external ").hasAny(valueWords) {
+	isByLink := slices.Contains(valueWords, "link") && !slices.Equal(words, []string{"type"}) // A message has a type too.
+	if everybody.hasAny(valueWords) || isByLink || vocabulary(" anyonewithlink alluser external ").hasAny(valueWords) {
 		return api.ToPublic
 	}
 	return ""
@@ -163,9 +165,27 @@ func audienceOf(words []string, value string) api.Audience {
 // isReadingOption reports whether an argument with a name of these words only shapes how a page is read or returned.
 func isReadingOption(words []string) bool {
 	const (
-		options vocabulary = " format mode length limit index offset depth timeout wait selector tag prompt question " +
+		options vocabulary = " format mode length limit index offset depth timeout wait selector tag prompt " +
 			"instruction schema extract extraction output encoding reason purpose session tab viewport width height raw "
 		sent vocabulary = " header cookie body payload param parameter data form auth token agent referer referrer "
 	)
 	return options.hasAny(words) && !sent.hasAny(words)
+}
+
+// audienceOfOperation returns whom else an operation with a name of these words reaches, or "".
+func audienceOfOperation(words []string) api.Audience {
+	switch {
+	case vocabulary(" reply respond comment update ").hasAny(words):
+		return api.ToParticipants
+	case vocabulary(" eval evaluate execute exec run click type fill submit ").hasAny(words):
+		return api.ToAnywhere
+	default:
+		return audienceOf(words, "true")
+	}
+}
+
+// takesIDs reports whether digits in an argument for recipients are an account's or a group's id, and no phone number.
+func takesIDs(words []string) bool {
+	const phones vocabulary = " phone phonenumber telephone tel mobile cell msisdn fax sms whatsapp "
+	return !phones.hasAny(words) && (groupWords.hasAny(words) || vocabulary(" id uid user member ").hasAny(words))
 }

@@ -190,13 +190,14 @@ func isMailDomain(name, written string) bool {
 
 func (f *finder) scanHost(before, text string, in setting) int {
 	first := strings.TrimLeft(before[len(strings.TrimRightFunc(before, isLabelRune)):], "-_")
-	rest := dottedName(text)
-	if first == "" || rest == "" {
+	if first == "" {
 		return 0
 	}
-	after := text[len(rest):]
-	if strings.HasPrefix(strings.TrimLeftFunc(after[:min(len(after), maxMailboxChars)], isMailboxRune), "@") {
-		return len(rest) // It is part of a mailbox's name.
+	rest := dottedName(text)
+	before, after := before[:len(before)-len(first)], text[len(rest):]
+	isInMailbox := strings.HasPrefix(strings.TrimLeftFunc(after[:min(len(after), maxMailboxChars)], isMailboxRune), "@")
+	if rest == "" || isInMailbox {
+		return len(rest)
 	}
 	written := first + rest
 	name, ok := parseHost(written)
@@ -205,9 +206,12 @@ func (f *finder) scanHost(before, text string, in setting) int {
 	}
 	tail := ""
 	if strings.HasPrefix(after, "/") || strings.HasPrefix(after, "?") || strings.HasPrefix(after, ":") {
-		tail = linkInArgument(before[:len(before)-len(first)], after[:min(len(after), maxLinkChars+1)])
+		tail = linkInArgument(before, after[:min(len(after), maxLinkChars+1)])
 	}
-	if isLabelRune(lastRune(before[:len(before)-len(first)])) || isUnspaced(lastRune(before[:len(before)-len(first)])) {
+	if tail == "" && in.use == mentioned && in.within == "" {
+		in.decoded = false // A host on its own is the same, whatever else in the text was decoded.
+	}
+	if r := lastRune(before); isLabelRune(r) || isUnspaced(r) || r == '.' {
 		in.decoded = true // What precedes it may be taken for a part of the host.
 	}
 	f.add(destination{host, name}, written+tail, in)
@@ -235,7 +239,7 @@ func (f *finder) scanPhone(text string, in setting) int {
 		if isAmount(number) {
 			break
 		}
-		if d, ok := parsePhone(number); ok {
+		if d, ok := parsePhone(number); ok && len(d.name) > len("+")+minPhoneDigits {
 			f.add(d, "", in)
 			return len(number)
 		}
@@ -255,7 +259,7 @@ func (f *finder) scanRelativeToScheme(before, text string, in setting) int {
 		return 0
 	}
 	link := linkInArgument(before, text[:min(len(text), maxLinkChars+1)])
-	if authority, _ := cutAuthority(strings.TrimPrefix(link, "//")); authority == "" || !f.readLink(link, in) {
+	if !f.readLink(link, in) {
 		return 0
 	}
 	return len(link)

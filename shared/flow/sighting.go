@@ -26,12 +26,14 @@ type sighting struct {
 const (
 	maxDestinations = 100
 	maxSightings    = 400
+	maxAttempts     = 2000 // To read a link, or to add a sighting that may be a repeat.
 )
 
 // A finder collects the destinations in values and texts.
 type finder struct {
 	sightings    []sighting
 	destinations int
+	attempts     int
 	incomplete   bool // There may be destinations that are not among the sightings.
 }
 
@@ -55,23 +57,33 @@ func (f *finder) add(d destination, link string, in setting) {
 		link = ""
 	}
 	s := sighting{d, in.use, link, in.within}
-	if f.isFull() || slices.Contains(f.sightings, s) {
+	if !f.attempt() || slices.Contains(f.sightings, s) {
 		return
 	}
 	if !slices.ContainsFunc(f.sightings, func(other sighting) bool { return other.name == d.name }) {
 		f.destinations++
 	}
-	if f.isFull() || len(f.sightings) == maxSightings {
-		f.incomplete, f.destinations = true, maxDestinations+1
+	if f.destinations > maxDestinations || len(f.sightings) == maxSightings {
+		f.incomplete, f.attempts = true, maxAttempts+1
 		return
 	}
 	f.sightings = append(f.sightings, s)
 }
 
-func (f *finder) isFull() bool { return f.destinations > maxDestinations }
+// attempt counts a piece of work, and reports whether it is within the bounds.
+func (f *finder) attempt() bool {
+	f.attempts++
+	f.incomplete = f.incomplete || f.isFull()
+	return !f.isFull()
+}
+
+func (f *finder) isFull() bool { return f.attempts > maxAttempts }
 
 // readLink reads a value that should be one URL, with or without its scheme, and reports whether it is.
 func (f *finder) readLink(link string, in setting) bool {
+	if !f.attempt() {
+		return false
+	}
 	scheme, rest := cutScheme(link)
 	rest, hasSlashes := strings.CutPrefix(rest, "//")
 	authority, tail := cutAuthority(rest)

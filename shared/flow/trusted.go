@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 )
 
@@ -21,6 +22,9 @@ func ParseTrusted(entry string) (string, error) {
 		return "", fmt.Errorf("%.80q would trust everybody: give a domain, a mail address or a phone prefix", entry)
 	case strings.ContainsAny(text, ",;"):
 		return "", fmt.Errorf("%.80q is a list: give each destination as an entry of its own", entry)
+	}
+	if _, err := netip.ParsePrefix(text); err == nil {
+		return "", fmt.Errorf("%q is a range of addresses: give each host as an entry of its own", text)
 	}
 	if name, ok := parseHost(text); ok && isIP(name) && strings.Trim(text, "[]") == name {
 		return name, nil
@@ -56,10 +60,17 @@ func parseTrustedDomain(text string) (string, error) {
 			"give one such as example.com, sam@example.com or +1415", authority)
 	case tail != "" && tail != "/":
 		return "", fmt.Errorf("a path on %s cannot be trusted on its own: to trust the whole site, give only %[1]q", name)
-	case !isIP(name) && isPublicSuffix(name) && isRegistered(name), name == "example", name == "test":
+	case isOpenToAll(name):
 		return "", fmt.Errorf("%q would trust everybody who has a name under it: give a domain such as acme.%[1]s", name)
 	}
 	return name, nil
+}
+
+// isOpenToAll reports whether a domain is one under which strangers have their names, unlike "intranet".
+func isOpenToAll(domain string) bool {
+	isCountry := len(domain) == 2 // Some have no entry of their own in the public list.
+	return isCountry || domain == "example" || domain == "test" ||
+		!isIP(domain) && isPublicSuffix(domain) && isRegistered(domain)
 }
 
 // trusts reports whether an entry of trusted_destinations covers a destination.

@@ -154,12 +154,24 @@ func wrotePhone(texts []string, number string) bool {
 				break
 			}
 			end += skip + 1
-			if !isLabelRune(firstRune(text[end:])) && endsWithPhone(text[:end], number) {
+			if endsWithPhone(text[:end], number) && !continuesPhone(text[:end], text[end:]) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// continuesPhone reports whether the digits at the end of a text are only the start of a longer number or word.
+func continuesPhone(before, after string) bool {
+	if isLabelRune(firstRune(after)) {
+		return true
+	}
+	// A number that is written in groups goes on if its separator and more digits follow.
+	lastGroup := strings.TrimRight(before, "0123456789")
+	isGrouped := len(before)-len(lastGroup) < minPhoneDigits
+	return isGrouped && len(after) > 2 && isPhoneSeparator(after[0]) && strings.HasSuffix(lastGroup, after[:1]) &&
+		all(after[1:3], isDigit)
 }
 
 // endsWithPhone reports whether a text ends with a number, in either of its forms.
@@ -209,7 +221,7 @@ func isPlainLink(link string, written []string) bool {
 	for _, word := range words {
 		letters := strings.TrimRight(word, "0123456789")
 		isShort := len(word) <= maxWordChars && (letters == "" || isLetter(letters[0]) && all(letters[1:], isLower))
-		if wroteWord(written, word) && len(word) > 2 {
+		if len(word) > 2 && wroteWord(written, word) {
 			continue
 		}
 		if !isShort {
