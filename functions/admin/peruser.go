@@ -183,6 +183,7 @@ func (s *service) undiscoveredServer(
 	if server.TrustState != api.TrustQuarantined {
 		server.TrustState = api.TrustUnknown
 	}
+	server.BeginReview()
 	for id, neighbour := range servers {
 		if strings.HasPrefix(id, registry.HostPrefix(wanted.URL)) {
 			registry.InheritContainment(&server, neighbour.Value)

@@ -38,8 +38,8 @@ func (s *service) updateServer(
 	ctx context.Context, by *auth.Caller, in *api.Change[api.ServerPatch],
 ) (server api.Server, err error) {
 	change := in.Body
-	if change.TrustState == nil && change.Blocked == nil && change.VaultSecret == nil {
-		return server, api.Invalid("", "Send trust_state, blocked or vault_secret.")
+	if change.TrustState == nil && change.Blocked == nil && change.VaultSecret == nil && change.OnChange == nil {
+		return server, api.Invalid("", "Send trust_state, blocked, vault_secret or on_change.")
 	}
 	var offer *api.SecretOffer
 	err = s.edit(ctx, by, func(inv *registry.Inventory) (err error) {
@@ -70,6 +70,7 @@ func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatc
 			return err
 		}
 	}
+	distrusted := setOnChange(server, change.OnChange)
 	earlierSecret := server.VaultSecret
 	server.Blocked = *cmp.Or(change.Blocked, &server.Blocked)
 	server.VaultSecret = *cmp.Or(change.VaultSecret, &server.VaultSecret)
@@ -80,7 +81,7 @@ func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatc
 		server.SecretSetBy = c.Actor.Principal
 	}
 	if registry.Put(c, registry.Servers, c.Servers, server.ID, *server) {
-		if change.TrustState != nil {
+		if change.TrustState != nil || distrusted {
 			c.RecordTrust(*server, change.Reason)
 		} else {
 			registry.Record(c, evidence.ServerChanged, server.ID, change.Reason, *server)
@@ -94,7 +95,9 @@ func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatc
 
 // setTrust lets a review stand only for definitions that are whole, and are the ones that were read.
 func setTrust(c *registry.Changes, server *api.Server, change api.ServerPatch) error {
-	if server.TrustState = *change.TrustState; !server.TrustState.Reviewed() {
+	server.TrustState = *change.TrustState
+	server.BeginReview()
+	if !server.TrustState.Reviewed() {
 		return nil
 	}
 	switch {
@@ -111,6 +114,20 @@ func setTrust(c *registry.Changes, server *api.Server, change api.ServerPatch) e
 	}
 	server.ReviewedAt, server.ReviewedBy, server.ChangeFinding = &c.Now, c.Actor.Principal, ""
 	return nil
+}
+
+// setOnChange reports whether the choice ends the server's trust: it does if a change is waiting that "server" would
+// have stopped it for. The other way round raises no trust, since only a review does.
+func setOnChange(server *api.Server, onChange *api.OnChange) (distrusted bool) {
+	if onChange == nil {
+		return false
+	}
+	server.OnChange = *onChange
+	if *onChange == api.OnChangeTool || !server.TrustState.Reviewed() || server.ChangeFinding == "" {
+		return false
+	}
+	server.TrustState, server.HeldTools = api.TrustUnknown, 0
+	return true
 }
 
 func (s *service) checkServerSecret(ctx context.Context, org string, server api.Server, name *string) error {
@@ -146,12 +163,14 @@ func (s *service) deleteServer(ctx context.Context, by *auth.Caller, in *api.Rem
 		if reviewed {
 			server.TrustState = api.TrustUnknown
 		}
-		if remove(c, registry.Servers, c.Servers, server.ID, server, in.Reason); reviewed {
+		server.BeginReview()
+		remove(c, registry.Servers, c.Servers, server.ID, server, in.Reason)
+		if reviewed {
 			c.RecordTrust(server, "It was deleted.")
 		}
 		for _, stored := range c.Tools.Sorted() {
 			tool := *stored
-			tool.Deleted = true
+			tool.Deleted, tool.Held = true, false
 			c.PutTool(tool)
 		}
 		return nil

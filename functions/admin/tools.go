@@ -31,7 +31,7 @@ func (s *service) listTools(
 	}
 	found, err := rest.Walk(ctx, s.Store, q, &in.Page, func(tool *registry.Tool) bool {
 		return matches(in.ItemQuery, tool.Item, tool.Key) && rest.Is(in.ServerID, tool.ServerID) &&
-			rest.Is(in.Class, tool.Class) && (!tool.HasFlow() || matchesFlow(in, tool.FlowFacts))
+			rest.Is(in.Class, tool.Class) && mayMatch(in, tool)
 	})
 	page := rest.NewPager[api.DefinedTool](&in.Page)
 	if err != nil {
@@ -43,14 +43,38 @@ func (s *service) listTools(
 			return page.List, err
 		}
 		for _, tool := range defined {
-			// A row without flow facts has only now been given them.
-			if matchesFlow(in, tool.FlowFacts) && !page.Add(tool.ID, tool) {
+			if matchesFlow(in, tool.FlowFacts) && rest.Is(in.Held, strconv.FormatBool(tool.Held)) && !page.Add(tool.ID, tool) {
 				return page.List, nil
 			}
 		}
 	}
 	page.NextCursor = found.NextCursor
 	return page.List, nil
+}
+
+// mayMatch applies the filters as far as a row can answer them. One may lack its flow facts, or be marked as held
+// although its server has been reviewed since.
+func mayMatch(q *api.ToolQuery, tool *registry.Tool) bool {
+	return (!tool.HasFlow() || matchesFlow(q, tool.FlowFacts)) && (tool.Held || rest.Is(q.Held, "false"))
+}
+
+// checkHolds unmarks those of some tools that are no longer held.
+func (s *service) checkHolds(ctx context.Context, org string, tools ...*registry.Tool) error {
+	var ids []string
+	for _, tool := range tools {
+		if tool.Held && !slices.Contains(ids, tool.ServerID) {
+			ids = append(ids, tool.ServerID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	servers, err := registry.Servers.Some(ctx, s.Store, org, ids...)
+	for _, tool := range tools {
+		server, _ := servers.Stored(tool.ServerID)
+		tool.Held = tool.Held && tool.HeldBy(&server)
+	}
+	return err
 }
 
 func matchesFlow(q *api.ToolQuery, facts api.FlowFacts) bool {
@@ -60,9 +84,12 @@ func matchesFlow(q *api.ToolQuery, facts api.FlowFacts) bool {
 }
 
 func (s *service) define(ctx context.Context, org string, tools ...registry.Tool) ([]api.DefinedTool, error) {
-	pointers := make([]*api.Tool, len(tools))
+	rows, pointers := make([]*registry.Tool, len(tools)), make([]*api.Tool, len(tools))
 	for i := range tools {
-		pointers[i] = &tools[i].Tool
+		rows[i], pointers[i] = &tools[i], &tools[i].Tool
+	}
+	if err := s.checkHolds(ctx, org, rows...); err != nil {
+		return nil, err
 	}
 	definitions, err := registry.Definitions(ctx, s.Store, org, pointers...)
 	defined := make([]api.DefinedTool, len(definitions))
@@ -96,6 +123,9 @@ func (s *service) editTool(ctx context.Context, by *auth.Caller, id string, chan
 			return err
 		}
 		if err := registry.LoadMissingFlow(ctx, s.Store, by.Org.ID, &tool); err != nil {
+			return err
+		}
+		if err := s.checkHolds(ctx, by.Org.ID, &tool); err != nil {
 			return err
 		}
 		inv.Findings, err = registry.Findings.Under(ctx, s.Store, by.Org.ID, registry.FindingPrefix(id))

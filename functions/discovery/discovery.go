@@ -116,6 +116,7 @@ func (f *Function) sweep(ctx context.Context, org auth.Organisation) error {
 		}
 		return nil
 	})
+	failures = errors.Join(failures, f.upgradeFlow(ctx, org))
 	calculation, err := registry.BeginCalculation(ctx, f.Store, org.ID)
 	if err == nil && calculation.Due() {
 		err = f.Jobs.Wake(ctx, jobs.Job{Kind: jobs.Recalculate, Org: org.ID})

@@ -140,6 +140,10 @@ type Server struct {
 	Auth           string     `json:"auth,omitzero" enum:"per_user" doc:"Set if each caller reaches it with a connection of their own."`
 	Risk
 
+	OnChange  OnChange      `json:"on_change" enum:"server,tool" doc:"Whether a change to its tools stops all the privileged ones, or only those that are new or changed."`
+	Review    *ServerReview `json:"review,omitzero" doc:"The review that holds, or would hold again if its tools went back to what they were."`
+	HeldTools int           `json:"held_tools,omitzero" doc:"How many of its tools are held."`
+
 	// SecretOffer is worked out for a reply, and is never stored.
 	SecretOffer *SecretOffer `json:"secret_offer,omitzero" doc:"Not in lists."`
 }
@@ -183,6 +187,7 @@ type ServerPatch struct {
 	CapabilityHash string      `json:"capability_hash,omitzero" doc:"The hash that was reviewed. If the server's is another, nothing changes."`
 	Blocked        *bool       `json:"blocked,omitzero"`
 	VaultSecret    *string     `json:"vault_secret,omitzero" maxLength:"100" doc:"Empty for none. If it is absent, a first approval accepts the server's secret_offer."`
+	OnChange       *OnChange   `json:"on_change,omitzero" enum:"server,tool"`
 	Justified
 }
 
@@ -199,6 +204,7 @@ type Tool struct {
 	ClassSetBy   string   `json:"class_set_by,omitzero" doc:"The key that reclassified it."`
 	NeedsReview  bool     `json:"needs_review"`
 	Blocked      bool     `json:"blocked"`
+	Held         bool     `json:"held,omitzero" doc:"It is new or changed, so the gate treats it as unknown until its server is reviewed again."`
 	ResourceIDs  []string `json:"resource_ids,omitempty"`
 
 	FlowFacts

@@ -66,6 +66,7 @@ type ToolQuery struct {
 	ReadsOutside string `query:"reads_outside" enum:"true,false"`
 	ReadsPrivate string `query:"reads_private" enum:"true,false"`
 	SendsOutside string `query:"sends_outside" enum:"true,false"`
+	Held         string `query:"held" enum:"true,false"`
 }
 
 // The routes of agents.

@@ -15,7 +15,7 @@ import (
 
 // A Lister decides which tools of a request's servers a model is shown, as the request began.
 //
-// It reads only the tools that a person has blocked or reclassified, so its cost does not grow with a server.
+// It reads only the tools in registry.Overrides, so its cost does not grow with a server.
 // It therefore cannot tell whether a definition is the reviewed one. That is settled when the tool is called.
 type Lister struct {
 	caller    *auth.Caller

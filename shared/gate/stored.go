@@ -117,7 +117,8 @@ func (w *WantedWithheld) Withheld() (map[Source]bool, error) {
 	return withheld, nil
 }
 
-// snapshot returns what was read. Of the tools it has only those that a person has blocked or reclassified.
+// snapshot returns what was read. Of the tools it has only those that a person has blocked or reclassified,
+// and those that are held.
 func (w *WantedWithheld) snapshot() *Snapshot {
 	s := NewSnapshot(&registry.Inventory{Org: w.caller.Org, Grants: w.grants.set()})
 	for prefix, host := range w.hosts {
@@ -136,7 +137,7 @@ func (w *WantedWithheld) snapshot() *Snapshot {
 }
 
 // supposeReviewed gives a registered server's tool the row that it must have if nobody has overridden it.
-// A result is not withheld because the tool's definition has changed since, but only if the server's trust is lowered.
+// A result is not withheld because the tool's definition has changed since, but only if its trust is lowered.
 func (s *Snapshot) supposeReviewed(source Source) {
 	server := s.match(source.ServerID).Registered
 	if server == nil {

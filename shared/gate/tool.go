@@ -20,7 +20,7 @@ type Tool struct {
 
 	blocked    bool
 	registered bool // The prefix is the registry's, and not the caller's choice.
-	pinned     bool // The definition is the one in the registry.
+	pinned     bool // The definition is the one in the registry, and is not held.
 	keyTaken   bool // The key belongs to another server's tool.
 
 	// otherPrefixes are those of the further registered servers that the URL may be
@@ -49,7 +49,9 @@ func resolveTool(f *Facts) Tool {
 			t.takePrefix(server.ToolPrefix, ownRow, row != nil && !ownRow)
 		}
 		if ownRow {
-			t.applyRow(row, server == f.trust.Registered && reviewedAs(row, server, f.tool.digest))
+			t.applyRow(row, server == f.trust.Registered && storedAs(row, server, f.tool.digest))
+			// A held tool keeps the class and facts of its row, and has neither the server's trust nor an exemption.
+			t.pinned = t.pinned && !server.Holds(row.Generation)
 		}
 	}
 	t.Key = toolKey(t.Prefix, f.tool.name)
@@ -64,9 +66,9 @@ func lendsPrefix(server *api.Server) bool {
 	return !server.Deleted && server.IntegrationID != "" && server.ToolPrefix != ""
 }
 
-// reviewedAs reports whether a definition is the one that the server's trust state covers.
+// storedAs reports whether a definition is the one that the registry has for the server.
 // The rows are not read as one snapshot, so a row from a later generation than the server's does not count.
-func reviewedAs(row *registry.Tool, server *api.Server, digest string) bool {
+func storedAs(row *registry.Tool, server *api.Server, digest string) bool {
 	return row.Live() && row.Digest == digest && row.Generation <= server.Generation
 }
 

@@ -37,11 +37,16 @@ func (c *Changes) SyncFindings(scope string, applying []api.Finding) {
 	}
 	for _, id := range c.children[FindingPrefix(scope)] {
 		if f := *c.Findings.Get(id); f.Status == api.FindingOpen && !applies[id] {
-			f.Status, f.ClosedAt, f.ClosedBy, f.Reason = api.FindingResolved, &c.Now, "", "It no longer applies."
-			c.PutFinding(f, f.Reason)
-			c.Notef("Resolve the finding: %s", f.Title)
+			c.ResolveFinding(f, "It no longer applies.")
 		}
 	}
+}
+
+// ResolveFinding closes a finding that has ceased to apply. It is opened again if it comes to apply again.
+func (c *Changes) ResolveFinding(f api.Finding, reason string) {
+	f.Status, f.ClosedAt, f.ClosedBy, f.Reason = api.FindingResolved, &c.Now, "", reason
+	c.PutFinding(f, reason)
+	c.Notef("Resolve the finding: %s", f.Title)
 }
 
 // OpenFindings returns a scope's findings that are open.

@@ -15,6 +15,8 @@ import (
 )
 
 // A Tool is a tool's row. Its definition is a row of its own, so that the whole inventory fits in memory.
+//
+// Held is set with the definition, and is cleared some time after the review. HeldBy is exact.
 type Tool struct {
 	api.Tool
 	RuleClass  string         `json:"rule_class"`          // What the rules say, whatever a person has decided.
@@ -23,6 +25,7 @@ type Tool struct {
 	Generation int            `json:"generation,omitzero"` // Its server's, when this definition was stored.
 	Flags      []inspect.Flag `json:"flags,omitempty"`
 	Mentions   []string       `json:"mentions,omitempty"`
+	Reviewed   *ReviewedTool  `json:"reviewed,omitzero"`
 }
 
 // The collections.

@@ -5,13 +5,13 @@ import (
 	"toolgate/shared/table"
 )
 
-// Overrides index the few tools that are blocked, or whose class or flow facts are not what
+// Overrides index the few tools that are blocked or held, or whose class or flow facts are not what
 // the rules give, by their server's id. With them a request knows what to show
 // a model without reading the row of every tool.
 var Overrides = Collection[Tool]{"tool", "override"}
 
 func (t *Tool) overridden() bool {
-	return t.Blocked || t.Class != t.RuleClass || t.HasFlow() && t.FlowFacts != *t.RuleFlow
+	return t.Blocked || t.Held || t.Class != t.RuleClass || t.HasFlow() && t.FlowFacts != *t.RuleFlow
 }
 
 // override returns as much of a row as the gate needs from the index.

@@ -28,6 +28,7 @@ func (p *Planner) Derive() {
 			}
 		}
 	}
+	p.settleHolds()
 	live := map[bool][]*registry.Tool{} // By Mock, since fiction says nothing about a real tool.
 	for _, id := range slices.Sorted(maps.Keys(p.Tools)) {
 		tool := &p.Tools[id].Value

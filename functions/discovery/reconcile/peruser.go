@@ -23,21 +23,25 @@ func (p *Planner) withKnownTools(
 		return nil, err
 	}
 	merged := maps.Clone(known)
-	reworded, changed := 0, false
+	var reworded []string
+	changed := false
 	for _, tool := range reported.Tools {
 		merged[tool.Name] = tool
 		switch before := known[tool.Name]; {
 		case before == nil || !before.SameButForText(tool):
 			changed = true
 		case before.Digest != tool.Digest:
-			reworded++
+			reworded = append(reworded, tool.Name)
 		}
 	}
-	if server.TrustState.Reviewed() && !changed && reworded > 0 {
+	keepsReview := server.TrustState.Reviewed() && !changed || holdsChangedTools(&server)
+	if keepsReview && len(reworded) > 0 {
 		p.warnf("The MCP server %s describes %d of its tools in other words than those that were reviewed, which "+
 			"callers go on seeing. To take the new words, set its trust_state to unknown and run discovery.",
-			server.Name, reworded)
-		merged = known
+			server.Name, len(reworded))
+		for _, name := range reworded {
+			merged[name] = known[name]
+		}
 	}
 	return slices.Collect(maps.Values(merged)), nil
 }

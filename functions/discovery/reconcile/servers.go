@@ -75,10 +75,10 @@ func (p *Planner) toolsByServer() map[string]map[string]*registry.Tool {
 
 // retire marks a server as gone, last of all so that a run that dies leaves the rest for the next.
 func (p *Planner) retire(server api.Server, tools map[string]*registry.Tool) {
-	server.Updating = true
+	server.Updating, server.Review = true, nil
 	p.Together(func() { p.distrust(&server, "Its integration no longer reports it.") })
 	for _, key := range slices.Sorted(maps.Keys(tools)) {
-		p.leaveTool(tools[key].ID, server.ID)
+		p.leaveTool(tools[key].ID, &server)
 	}
 	p.leave(&server.Item)
 	server.CapabilityHash, server.ToolCount, server.Updating = "", 0, false
@@ -86,7 +86,7 @@ func (p *Planner) retire(server api.Server, tools map[string]*registry.Tool) {
 	p.Notef("Mark the MCP server %s as gone", inspect.Visible(server.Name))
 }
 
-// distrust stores a server, without the trust that came from a review.
+// distrust stores a server, without the trust that came from a review. The review itself stays on its row.
 func (p *Planner) distrust(server *api.Server, reason string) {
 	was := server.TrustState
 	if was.Reviewed() {
@@ -98,10 +98,9 @@ func (p *Planner) distrust(server *api.Server, reason string) {
 	}
 }
 
-// server stores a listing in three stages. First the server loses its review
-// and is marked as updating, then its tools change, and last comes its new
-// hash. Wherever a run dies, no changed tool is on an approved server, and
-// nobody can approve a mixture of old and new.
+// server stores a listing in three stages. First the server begins a generation that its review does not cover,
+// and is marked as updating. Then its tools change. Last comes its new hash, and its old trust if the listing is the
+// reviewed one. Wherever a run dies, no changed tool is trusted, and nobody can approve a mixture of old and new.
 func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported adapter.Server, stored map[string]map[string]*registry.Tool) error {
 	server, _ := p.Servers.Stored(id)
 	if other := p.holder(server.Item); other != nil {
@@ -117,6 +116,9 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 		}
 	}
 	tools := listing{now: p.ownable(id, reported), before: stored[id]}
+	if err := p.completeFlow(ctx, tools); err != nil {
+		return err
+	}
 	hash, earlier := mcpclient.CapabilityHash(slices.Collect(maps.Values(tools.now))), server
 	added := p.see(&server.Item, id)
 	server.Name, server.URL, server.Revision = clip(reported.Name, nameChars), u.String(), reported.Revision
@@ -129,9 +131,14 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	}
 	tools.namesakes = namesakes(stored, append(neighbours, id)...)
 	contained := isFirstListing(earlier) && p.containServer(&server, neighbours, tools)
+	asReviewed := tools.isAsReviewed(&server, hash)
 	if hash != server.CapabilityHash && !onlyShrinks(server) || tools.differs() {
+		if server.Review == nil { // Format 1 stored only the state.
+			server.BeginReview()
+		}
 		var finding *api.Finding
-		if watched := server.TrustState != api.TrustUnknown || server.ChangeFinding != ""; watched && server.CapabilityHash != "" {
+		watched := server.TrustState != api.TrustUnknown || server.ChangeFinding != ""
+		if watched && server.CapabilityHash != "" && !asReviewed {
 			f, err := p.changeFinding(ctx, server, hash+reported.ToolPrefix, tools)
 			if err != nil {
 				return err
@@ -143,7 +150,12 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 		}
 		server.Updating = true
 		p.Together(func() {
-			if p.distrust(&server, "Its tools have changed since it was reviewed."); finding != nil {
+			if asReviewed {
+				registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
+			} else {
+				p.stopChanged(&server)
+			}
+			if finding != nil {
 				p.OpenFinding(*finding)
 			}
 			if contained {
@@ -156,9 +168,13 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	if added {
 		p.counted(true, func(n *api.Counters) { n.ServersAdded++ }, "MCP server", server.Name)
 	}
-	p.tools(server, tools, reported.Resources, cmp.Or(earlier.ToolPrefix, reported.ToolPrefix))
+	p.tools(&server, tools, reported.Resources, cmp.Or(earlier.ToolPrefix, reported.ToolPrefix))
 	server.CapabilityHash, server.ToolPrefix, server.ToolCount, server.Updating = hash, reported.ToolPrefix, len(tools.now), false
-	registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
+	if asReviewed && server.ChangeFinding != "" {
+		p.restore(server)
+	} else {
+		registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
+	}
 	return nil
 }
 

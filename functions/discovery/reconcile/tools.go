@@ -1,28 +1,57 @@
 package reconcile
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"toolgate/shared/api"
 	"toolgate/shared/classify"
+	"toolgate/shared/evidence"
 	"toolgate/shared/inspect"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 )
 
-func (p *Planner) tools(server api.Server, tools listing, resources map[string][]string, earlierPrefix string) {
+// completeFlow stores the facts of a server's tools that have none, where the listing does not have their definitions.
+// What follows a change depends on the facts before it.
+func (p *Planner) completeFlow(ctx context.Context, tools listing) error {
+	var lacking []*registry.Tool
+	for _, key := range slices.Sorted(maps.Keys(tools.before)) {
+		before, now := tools.before[key], tools.now[key]
+		if !before.HasFlow() && (now == nil || now.Digest != before.Digest) {
+			lacking = append(lacking, new(*before))
+		}
+	}
+	if err := registry.LoadMissingFlow(ctx, p.Store, p.Org.ID, lacking...); err != nil {
+		return err
+	}
+	for _, tool := range lacking {
+		p.PutTool(*tool)
+		tools.before[tool.Key] = tool
+	}
+	return nil
+}
+
+func (p *Planner) tools(server *api.Server, tools listing, resources map[string][]string, earlierPrefix string) {
 	serverID := server.ID
 	for _, key := range slices.Sorted(maps.Keys(tools.now)) {
 		listed, id := tools.now[key], registry.ToolID(p.Org.ID, key)
 		tool, known := p.Tools.Stored(id)
-		held := tool.Digest // The definition that is stored under this id.
-		if held != listed.Digest || tool.ServerID != serverID || !tool.Live() {
-			tool.Generation = server.Generation
+		before, stored := tool, tool.Digest
+		if stored != listed.Digest || tool.ServerID != serverID || !tool.Live() {
+			tool.KeepReviewed(server)
+			if tool.WasReviewedAs(server, listed.Digest) {
+				tool.ReturnToReviewed()
+			} else {
+				tool.Generation = server.Generation
+			}
 		}
 		added := p.see(&tool.Item, id)
-		changed := held != "" && (held != listed.Digest || tool.ServerID != serverID)
+		replaced := stored != "" && (stored != listed.Digest || tool.ServerID != serverID)
+		changed := replaced && (tool.Digest != listed.Digest || tool.ServerID != serverID) // And not back again.
+		tool.Held = tool.HeldBy(server)
 		tool.Key, tool.Name, tool.ServerID, tool.Digest, tool.ReadOnlyHint = key, listed.Name, serverID, listed.Digest, listed.ReadOnlyHint
 		containTool(&tool, known, earlierPrefix+"."+listed.Name, tools.namesakes[listed.Name])
 		reclassify(&tool, listed, changed)
@@ -31,19 +60,27 @@ func (p *Planner) tools(server api.Server, tools listing, resources map[string][
 		if !p.PutTool(tool) {
 			continue
 		}
-		if held != listed.Digest {
+		if stored != listed.Digest {
 			p.Define(&tool.Tool, listed.Definition)
 		}
-		if changed && !added {
+		if before.Live() && !replaced && isJudgedOtherwise(&before, &tool) {
+			registry.Record(p.Changes, evidence.ToolChanged, id, "The rules now judge its definition otherwise.", tool.Tool)
+		}
+		if replaced && !added {
 			p.Count(func(n *api.Counters) { n.ToolsChanged++ })
 		}
 		p.counted(added, func(n *api.Counters) { n.ToolsAdded++ }, "tool", key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(tools.before)) {
 		if tools.now[key] == nil {
-			p.leaveTool(tools.before[key].ID, serverID)
+			p.leaveTool(tools.before[key].ID, server)
 		}
 	}
+}
+
+// isJudgedOtherwise reports whether a tool's class or flow facts are no longer those that it had.
+func isJudgedOtherwise(before, now *registry.Tool) bool {
+	return before.Class != now.Class || before.HasFlow() && before.FlowFacts != now.FlowFacts
 }
 
 // reclassify gives a tool its class. A person's stands until the definition
@@ -51,6 +88,9 @@ func (p *Planner) tools(server api.Server, tools listing, resources map[string][
 func reclassify(tool *registry.Tool, listed *mcpclient.Tool, changed bool) {
 	rules := listed.Classification()
 	earlier := classify.Higher(classify.Class(tool.Class), classify.Class(tool.RuleClass))
+	if !changed && tool.Class == tool.RuleClass { // Only the rules gave it, and they may have been corrected since.
+		earlier = rules.Class
+	}
 	tool.RuleClass = string(rules.Class)
 	if tool.ClassSetBy != "" && !changed {
 		return
@@ -63,9 +103,11 @@ func reclassify(tool *registry.Tool, listed *mcpclient.Tool, changed bool) {
 	}
 }
 
-func (p *Planner) leaveTool(id, serverID string) {
-	if tool, _ := p.Tools.Stored(id); tool.Live() && tool.ServerID == serverID {
+func (p *Planner) leaveTool(id string, server *api.Server) {
+	if tool, _ := p.Tools.Stored(id); tool.Live() && tool.ServerID == server.ID {
+		tool.KeepReviewed(server)
 		p.leave(&tool.Item)
+		tool.Held = false
 		p.PutTool(tool)
 		p.Notef("Mark the tool %s as gone", inspect.Visible(tool.Key))
 	}
