@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"strconv"
 
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -17,7 +18,8 @@ func (s *service) serverRoutes() {
 	rest.Serve(s.api, api.ListServers,
 		func(ctx context.Context, by *auth.Caller, in *api.ServerQuery) (api.List[api.Server], error) {
 			return rest.Walk(ctx, s.Store, registry.Servers.Query(by.Org.ID), &in.Page, func(server *api.Server) bool {
-				return matches(in.ItemQuery, server.Item, server.Name) && rest.Is(in.TrustState, server.TrustState)
+				return matches(in.ItemQuery, server.Item, server.Name) && rest.Is(in.TrustState, server.TrustState) &&
+					rest.Is(in.AwaitsReview, strconv.FormatBool(server.AwaitsReview()))
 			})
 		})
 	rest.Serve(s.api, api.GetServer, s.getServer)

@@ -37,7 +37,7 @@ func parseTrusted(entries []string) ([]string, error) {
 	for i, entry := range entries {
 		destination, err := flow.ParseTrusted(entry)
 		if err != nil {
-			return nil, api.Invalid(fmt.Sprintf("trusted_destinations[%d]", i), "%.100q cannot be trusted: %v.", entry, err)
+			return nil, api.Invalid(fmt.Sprintf("trusted_destinations[%d]", i), "Destination %d cannot be trusted: %v.", i+1, err)
 		}
 		if slices.Contains(trusted, destination) {
 			continue

@@ -2,7 +2,6 @@ package portal
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -20,16 +19,18 @@ func itemFilters(own ...field) []field {
 
 func (p *portal) inventoryRoutes() {
 	p.get("/tools", func(v *visit) (view, error) {
-		found, err := browse(v, api.ListTools, itemFilters(oneOf("privilege_class", "Any class", classes...))...)
+		own := append([]field{oneOf("privilege_class", "Any class", classes...)}, flowFilters()...)
+		own = append(own, yesOrNo("held", "Held", "Held or not", "Held for review", "Not held"))
+		found, err := browse(v, api.ListTools, itemFilters(own...)...)
 		slices.SortFunc(found.Page.Data, func(a, b api.DefinedTool) int { return cmp.Compare(a.Key, b.Key) })
 		return view{template: "tools", section: "assets", Title: "Tools", Data: found}, err
 	})
-	// A tool is shown on its server's page.
+	p.toolFlowRoutes()
 	p.signedIn("GET /tools/{id}", func(v *visit) {
 		if tool, err := get(v, api.GetTool); err != nil {
 			v.fail(err)
 		} else {
-			v.redirect("servers/"+tool.ServerID+"#"+url.PathEscape(tool.ID), "")
+			v.redirect(placeOfTool(tool.Tool), "")
 		}
 	})
 	assets := map[string]api.AssetRoutes{

@@ -73,7 +73,7 @@ func openFindings(v *visit) string {
 }
 
 func unknownServers(v *visit) string {
-	return badge(v, api.ListServers, api.ServerQuery{ItemQuery: stillPresent, TrustState: string(api.TrustUnknown)})
+	return badge(v, api.ListServers, api.ServerQuery{ItemQuery: stillPresent, AwaitsReview: "true"})
 }
 
 // badge returns the count of a list, or nothing if it is empty or cannot be read.

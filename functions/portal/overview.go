@@ -43,7 +43,7 @@ func overview(v *visit) (view, error) {
 	}
 	err := together(reads...)
 	s.Agents, s.Servers, s.Chart = riskiest(agents, agentNode), riskiest(servers, serverNode), drawChart(first, usage)
-	unknown := slices.DeleteFunc(servers, func(s api.Server) bool { return s.TrustState != api.TrustUnknown })
+	unknown := slices.DeleteFunc(servers, func(s api.Server) bool { return !s.AwaitsReview() })
 	slices.SortFunc(unknown, byRiskOf(serverNode))
 	s.ApprovalCount, s.UnknownCount, s.FindingCount = count(s.Approvals), strconv.Itoa(len(unknown)), count(s.Findings)
 	s.Approvals.Data, s.Unknown = head(s.Approvals.Data, shortList), head(unknown, shortList)

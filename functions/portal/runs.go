@@ -32,7 +32,7 @@ func run(v *visit) (_ view, err error) {
 	}
 	data.Run, err = get(v, api.GetRun)
 	if data.Status == api.RunSucceeded && v.Can(api.InventoryRead) {
-		unreviewed := api.ServerQuery{ItemQuery: stillPresent, TrustState: string(api.TrustUnknown)}
+		unreviewed := api.ServerQuery{ItemQuery: stillPresent, AwaitsReview: "true"}
 		unreviewed.IntegrationID = data.IntegrationID
 		data.Servers, err = api.ReadAll(v.ctx, v.client, api.ListServers, unreviewed)
 	}

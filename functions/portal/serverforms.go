@@ -20,12 +20,12 @@ func trustForms(v *visit, s api.Server) []form {
 			}},
 		}))
 	}
-	if s.TrustState == api.TrustApproved || s.CapabilityHash == "" || s.Updating {
+	if s.TrustState == api.TrustApproved && !s.AwaitsReview() || s.CapabilityHash == "" || s.Updating {
 		return forms
 	}
 	approve := v.fill(form{
 		Action: at + "/approve", Open: "Approve", Title: "Approve " + s.Name, Submit: "Approve these definitions", Tone: "primary",
-		Intro:  "This approves exactly the definitions on this page. If one changes, the server returns to unknown.",
+		Intro:  "This approves exactly the definitions on this page.",
 		Fields: approvalFields(s),
 	})
 	if approve.Refused && v.refusal.Code == "stale_capability_hash" { // The new definitions are to be read, so no dialog covers them.
@@ -44,10 +44,21 @@ func approvalFields(s api.Server) []field {
 			Help:  "It is sent for " + offer.Users() + ", unless a request brings its own credential.",
 		})
 	}
-	return append(fields, field{
+	return append(fields, onChangeField(s), field{
 		Name: "unsigned", Label: "I cannot verify its publisher", Kind: "check",
 		Help: "It is marked unsigned instead, and only its read tools run.",
 	})
+}
+
+func onChangeField(s api.Server) field {
+	return field{
+		Name: "on_change", Label: "When its tools change", Kind: "select", Value: string(s.OnChange),
+		Options: []option{
+			{Value: string(api.OnChangeServer), Label: "Stop all its privileged tools"},
+			{Value: string(api.OnChangeTool), Label: "Stop only the new and changed ones"},
+		},
+		Help: "They run again once the change is approved, or undone.",
+	}
 }
 
 func blockForm(v *visit, at, name string, blocked bool) form {
@@ -64,14 +75,19 @@ func upkeepForms(v *visit, s api.Server) []form {
 	}
 	remove := v.confirmation(at+"/delete", "Remove", "Remove "+s.Name, "Its review ends. "+
 		"A block or a quarantine stays, and discovery brings it back if its source still reports it.", false)
+	onChange := v.fill(form{
+		Action: at + "/on-change", Open: "On change", Title: "Choose what a change stops", Submit: "Save choice",
+		Fields: []field{onChangeField(s), reasonField(true)},
+	})
 	if s.Auth == api.PerUser {
-		return []form{remove}
+		return []form{onChange, remove}
 	}
 	return []form{
 		v.fill(form{Action: at + "/secret", Open: "Set credential", Title: "Set the server's credential", Submit: "Save", Fields: []field{
 			v.secretField("vault_secret", secret, "Used by requests for this server that bring no credential."),
 			reasonField(true),
 		}}),
+		onChange,
 		remove,
 	}
 }

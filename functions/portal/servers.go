@@ -12,7 +12,8 @@ var classes = []string{"read", "write", "destructive", "financial", "admin"}
 func (p *portal) serverRoutes() {
 	p.get("/servers", func(v *visit) (view, error) {
 		trust := oneOf("trust_state", "Any trust", "approved", "unknown", "unsigned", "quarantined", "unregistered")
-		found, err := rank(v, api.ListServers, byRiskOf(serverNode), itemFilters(trust)...)
+		waiting := yesOrNo("awaits_review", "Review", "Waiting or not", "Waiting for review", "Not waiting")
+		found, err := rank(v, api.ListServers, byRiskOf(serverNode), itemFilters(trust, waiting)...)
 		return view{template: "servers", section: "servers", Title: "MCP servers", Data: found}, err
 	})
 	p.get("/servers/{id}", server)
@@ -41,6 +42,10 @@ func (p *portal) serverRoutes() {
 	p.post("/servers/{id}/secret", func(v *visit) (outcome, error) {
 		return patchServer(v, api.ServerPatch{VaultSecret: new(v.typed("vault_secret"))}, "The server's credential has been saved.")
 	}, server)
+	p.post("/servers/{id}/on-change", func(v *visit) (outcome, error) {
+		change := api.ServerPatch{OnChange: new(api.OnChange(v.typed("on_change")))}
+		return patchServer(v, change, "Your choice has been saved.")
+	}, server)
 	p.post("/servers/{id}/delete", removal(api.DeleteServer, "servers", "The server has been removed."), server)
 }
 
@@ -51,6 +56,9 @@ func approveServer(v *visit) (outcome, error) {
 	}
 	if v.typed("unsigned") != "" {
 		change.TrustState = new(api.TrustUnsigned)
+	}
+	if chosen := v.typed("on_change"); chosen != "" {
+		change.OnChange = new(api.OnChange(chosen))
 	}
 	notice := "Your review has been recorded."
 	if offered := v.typed("offered_secret"); offered != "" && v.typed("use_secret") != "" {
@@ -81,6 +89,7 @@ func patchTool(v *visit, change api.ToolPatch, notice string) (outcome, error) {
 type review struct {
 	api.Server
 	Tools    []reviewedTool
+	Held     []api.Tool
 	Findings []api.Finding
 	Change   api.Finding
 	Actions  []form
@@ -91,8 +100,9 @@ type review struct {
 
 type reviewedTool struct {
 	api.DefinedTool
-	Unread  bool // Its server awaits review, so nothing of it is folded away.
-	Actions []form
+	Unread   bool // It awaits review, so nothing of it is folded away.
+	Editable bool
+	Actions  []form
 }
 
 // server reads the server before and after its tools. If they change in between,
@@ -125,7 +135,13 @@ func server(v *visit) (_ view, err error) {
 		return cmp.Or(slices.Index(classes, b.Class)-slices.Index(classes, a.Class), cmp.Compare(a.Name, b.Name))
 	})
 	for _, tool := range tools {
-		r.Tools = append(r.Tools, reviewedTool{tool, !r.TrustState.Reviewed(), toolForms(v, tool.Tool)})
+		r.Tools = append(r.Tools, reviewedTool{
+			DefinedTool: tool, Unread: tool.Held || !r.TrustState.Reviewed(),
+			Editable: v.Can(api.InventoryControl), Actions: toolForms(v, tool.Tool),
+		})
+		if tool.Held {
+			r.Held = append(r.Held, tool.Tool)
+		}
 	}
 	if v.Can(api.InventoryControl) && !r.Deleted {
 		r.Actions, r.Upkeep = trustForms(v, r.Server), upkeepForms(v, r.Server)

@@ -2,6 +2,7 @@ package portal
 
 import (
 	"strconv"
+	"strings"
 
 	"toolgate/shared/api"
 )
@@ -47,6 +48,12 @@ func settings(v *visit) (view, error) {
 		Name: "allow_unregistered_servers", Label: "Allow unregistered servers", Kind: "check", Value: ticked(s.AllowUnregisteredServers),
 		Help: "A chat request may name a server that is in no integration. Agents never may.",
 	}}
+	fields = append(fields, field{
+		Name: "trusted_destinations", Label: "Trusted destinations", Kind: "lines",
+		Value: strings.Join(s.TrustedDestinations, "\n"), Example: "example.com",
+		Help: "Private data may go to these without a question. One a line, and up to 200: a domain, which covers its " +
+			"subdomains and mail addresses; a single address; or a phone prefix such as +4420.",
+	})
 	for _, l := range limits(s, &api.SettingsPatch{}) {
 		fields = append(fields, field{Name: l.name, Label: l.label, Help: l.help, Kind: "number", Required: true, Value: strconv.Itoa(l.value)})
 	}
@@ -55,6 +62,9 @@ func settings(v *visit) (view, error) {
 
 func saveSettings(v *visit) (_ outcome, err error) {
 	change := api.SettingsPatch{AllowUnregisteredServers: new(v.typed("allow_unregistered_servers") != ""), Reason: v.reason()}
+	if v.posted.Has("trusted_destinations") {
+		change.TrustedDestinations = new(append([]string{}, v.lines("trusted_destinations")...))
+	}
 	for _, l := range limits(api.Settings{}, &change) {
 		if *l.change, err = v.number(l.name); err != nil {
 			return outcome{}, err

@@ -49,7 +49,7 @@ func (s *Server) TrustOf(generation int) TrustState {
 	return s.TrustState
 }
 
-// AwaitsReview reports whether the server has definitions, or a change to them, that nobody has reviewed.
+// AwaitsReview reports whether the server is unknown, or has kept its trust through a change that nobody has reviewed.
 func (s Server) AwaitsReview() bool {
-	return s.CapabilityHash != "" && (!s.TrustState.Reviewed() || s.ChangeFinding != "")
+	return s.TrustState == TrustUnknown || s.TrustState.Reviewed() && s.ChangeFinding != ""
 }

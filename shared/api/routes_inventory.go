@@ -29,7 +29,8 @@ var (
 // ServerQuery is the request of ListServers.
 type ServerQuery struct {
 	ItemQuery
-	TrustState string `query:"trust_state" enum:"approved,unknown,unsigned,quarantined,unregistered"`
+	TrustState   string `query:"trust_state" enum:"approved,unknown,unsigned,quarantined,unregistered"`
+	AwaitsReview string `query:"awaits_review" enum:"true,false" doc:"It is unknown, or is reviewed and has changed since."`
 }
 
 // The routes of tools.

@@ -55,7 +55,7 @@ func TestARunKilledAtAnyWrite(t *testing.T) {
 				server = r.Registered("notes")
 				rig.Equal(t, what("tools"), digests(r), wantDigests)
 				rig.Equal(t, what("hash"), server.CapabilityHash, wantHash)
-				rig.Equal(t, what("approved"), server.TrustState == api.TrustApproved, !touched && wantHash == before.CapabilityHash)
+				rig.Equal(t, what("approved"), server.TrustState == api.TrustApproved, wantHash == before.CapabilityHash)
 				rig.Equal(t, what("nodes"), rig.Get[api.Graph](r, "/graph").Totals.Nodes, len(next)+1)
 				rig.Equal(t, what("approving at last"), approve(r, server.ID), "")
 			}

@@ -56,6 +56,7 @@ func (r review) print(p console.Page) {
 	}
 	p.Line("")
 	p.Fields("Server", r.Name, "Id", r.ID, "URL", r.URL, "State", serverState(r.Server), "Secret", secretOf(r.Server),
+		"A change stops", stoppedBy(r.OnChange),
 		"Risk", strconv.Itoa(r.RiskScore), "Reviewed", console.Time(r.ReviewedAt), "Hash", r.CapabilityHash)
 }
 
@@ -86,7 +87,7 @@ func (c *showServer) Run(s *Session) error {
 	if err := s.Result(r, r.print); err != nil {
 		return err
 	}
-	if r.CapabilityHash != "" && !r.TrustState.Reviewed() {
+	if r.CapabilityHash != "" && (!r.TrustState.Reviewed() || r.AwaitsReview()) {
 		s.Note("To approve exactly this: toolgate servers approve %s --hash %s --reason TEXT", r.ID, r.CapabilityHash)
 	}
 	return nil
@@ -97,6 +98,8 @@ type approveServer struct {
 	Hash     string  `placeholder:"HASH" help:"The hash that servers show printed. Without it, the server is shown and you are asked."`
 	Secret   *string `xor:"secret" placeholder:"NAME" help:"The vault secret for its calls. At a first approval, by default its integration's."`
 	NoSecret bool    `xor:"secret" help:"Give its calls no vault secret."`
+
+	OnChange *api.OnChange `enum:"server,tool" placeholder:"server|tool" help:"What a later change stops: all its privileged tools, or only new and changed ones. By default as before, and at first server."`
 }
 
 func (c *approveServer) Run(s *Session) error {
@@ -108,8 +111,9 @@ func (c *approveServer) Run(s *Session) error {
 			return err
 		}
 	}
-	change := api.ServerPatch{TrustState: new(api.TrustApproved), CapabilityHash: c.Hash, VaultSecret: c.Secret}
-	server, err := c.change(s, change)
+	server, err := c.change(s, api.ServerPatch{
+		TrustState: new(api.TrustApproved), CapabilityHash: c.Hash, VaultSecret: c.Secret, OnChange: c.OnChange,
+	})
 	if err != nil || c.NoSecret {
 		return err
 	}
@@ -148,7 +152,11 @@ func (c *approveServer) ask(s *Session) error {
 	default:
 		c.Secret = r.DeclineOffer()
 	}
+	r.OnChange = *cmp.Or(c.OnChange, &r.OnChange)
 	r.print(s.Aside())
+	if c.OnChange == nil && r.OnChange != api.OnChangeTool {
+		s.Note("To have a change stop only the new and changed tools, approve with --on-change tool.")
+	}
 	yes, err := s.Confirm(s.ctx, question)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err

@@ -23,15 +23,18 @@ type serverCommands struct {
 	Block      blockServer      `cmd:"" help:"Deny every call to a server."`
 	Unblock    unblockServer    `cmd:"" help:"Lift a server's block."`
 	Secret     setServerSecret  `cmd:"" help:"Choose the vault secret for a server's calls."`
+	OnChange   setOnChange      `cmd:"" help:"Choose what a change to a server's tools stops."`
 }
 
 type listServers struct {
-	Trust  string `placeholder:"STATE" help:"Only approved, unknown, unsigned, quarantined or unregistered ones."`
-	Search string `placeholder:"TEXT" help:"Only names that hold this."`
+	Trust   string `placeholder:"STATE" help:"Only approved, unknown, unsigned, quarantined or unregistered ones."`
+	Search  string `placeholder:"TEXT" help:"Only names that hold this."`
+	Waiting bool   `help:"Only those that wait for a review."`
 }
 
 func (c *listServers) Run(s *Session) error {
 	query := api.ServerQuery{ItemQuery: api.ItemQuery{Search: c.Search}, TrustState: c.Trust}
+	query.AwaitsReview = when(c.Waiting, "true")
 	list, err := api.ReadAll(s.ctx, s.client, api.ListServers, query)
 	if err != nil {
 		return err
@@ -45,6 +48,7 @@ func (c *listServers) Run(s *Session) error {
 
 func serverState(v api.Server) string {
 	return words(string(v.TrustState), when(v.Blocked, "blocked"), when(v.ChangeFinding != "", "changed"),
+		when(v.HeldTools > 0, strconv.Itoa(v.HeldTools)+" held"),
 		when(!v.Present, "gone"), when(v.Mock, "mock"), when(v.Auth == api.PerUser, "per user"))
 }
 
@@ -91,6 +95,26 @@ type unblockServer struct{ ServerChange }
 
 func (c *unblockServer) Run(s *Session) error {
 	return c.apply(s, api.ServerPatch{Blocked: new(false)})
+}
+
+type setOnChange struct {
+	ServerChange
+	Stops api.OnChange `arg:"" enum:"server,tool" help:"server, for all its privileged tools; or tool, for the new and changed ones."`
+}
+
+func (c *setOnChange) Run(s *Session) error {
+	server, err := c.change(s, api.ServerPatch{OnChange: &c.Stops})
+	if err == nil {
+		s.Note("A change stops %s.", stoppedBy(server.OnChange))
+	}
+	return err
+}
+
+func stoppedBy(onChange api.OnChange) string {
+	if onChange == api.OnChangeTool {
+		return "only its new and changed tools"
+	}
+	return "all its privileged tools"
 }
 
 type setServerSecret struct {

@@ -1,7 +1,9 @@
 package manage
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
@@ -33,6 +35,8 @@ type changeSettings struct {
 	ApprovalTTLHours         *int  `placeholder:"N" help:"Hours that an approval waits."`
 	ActionRetentionDays      *int  `placeholder:"N" help:"Days that a call's arguments are kept."`
 	ConversationDays         *int  `placeholder:"N" help:"Days that a conversation is kept after its last use."`
+
+	TrustedDestinations *string `placeholder:"A,B" help:"Every domain, address and phone prefix to which data may go without a question, or '' for none."`
 	Why
 }
 
@@ -51,12 +55,27 @@ func (c *changeSettings) Run(s *Session) error {
 		ApprovalTTLHours:         c.ApprovalTTLHours,
 		ActionRetentionDays:      c.ActionRetentionDays,
 		ConversationDays:         c.ConversationDays,
+		TrustedDestinations:      destinations(c.TrustedDestinations),
 		Reason:                   api.Reason(c.Why),
 	})
 	if err != nil {
 		return err
 	}
 	return printSettings(s, settings)
+}
+
+// destinations returns the entries of a list with commas, or nil if the flag was not given.
+func destinations(list *string) *[]string {
+	if list == nil {
+		return nil
+	}
+	entries := []string{}
+	for entry := range strings.SplitSeq(*list, ",") {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return &entries
 }
 
 // printSettings names each setting as its flag does.
@@ -73,6 +92,7 @@ func printSettings(s *Session, settings api.Settings) error {
 			"approval-ttl-hours", strconv.Itoa(settings.ApprovalTTLHours),
 			"action-retention-days", strconv.Itoa(settings.ActionRetentionDays),
 			"conversation-days", strconv.Itoa(settings.ConversationDays),
+			"trusted-destinations", cmp.Or(strings.Join(settings.TrustedDestinations, ","), "none"),
 		)
 	})
 }

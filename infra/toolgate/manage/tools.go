@@ -3,6 +3,7 @@ package manage
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
@@ -16,8 +17,9 @@ var tools = collection[api.ToolQuery, api.DefinedTool]{
 
 type toolCommands struct {
 	List       listTools      `cmd:"" default:"withargs" help:"List the tools."`
-	Show       showTool       `cmd:"" help:"Show a tool's definition, its class and why."`
+	Show       showTool       `cmd:"" help:"Show a tool's definition, its class, its flow facts and why."`
 	Reclassify reclassifyTool `cmd:"" help:"Set a tool's privilege class."`
+	Flow       correctFlow    `cmd:"" help:"Correct a tool's flow facts."`
 	Block      blockTool      `cmd:"" help:"Deny every call to a tool."`
 	Unblock    unblockTool    `cmd:"" help:"Lift a tool's block."`
 }
@@ -26,6 +28,23 @@ type listTools struct {
 	Server string `placeholder:"NAME" help:"Only this server's."`
 	Class  string `placeholder:"CLASS" help:"Only read, write, destructive, financial or admin ones."`
 	Search string `placeholder:"TEXT" help:"Only keys that hold this."`
+	Held   bool   `help:"Only new and changed ones that wait for their server's next review."`
+	FlowFlags
+}
+
+// FlowFlags name a tool's flow facts, or with --no- the lack of them.
+type FlowFlags struct {
+	ReadsOutside *bool `negatable:"" help:"Its result can hold text that a stranger wrote."`
+	ReadsPrivate *bool `negatable:"" help:"Its result can hold what the organisation would not publish."`
+	SendsOutside *bool `negatable:"" help:"Its arguments can reach a stranger, or the public."`
+}
+
+// filter returns a flag as the API's filter, which is empty if the flag was not given.
+func filter(flag *bool) string {
+	if flag == nil {
+		return ""
+	}
+	return strconv.FormatBool(*flag)
 }
 
 func (c *listTools) Run(s *Session) (err error) {
@@ -34,7 +53,10 @@ func (c *listTools) Run(s *Session) (err error) {
 			return err
 		}
 	}
-	query := api.ToolQuery{ItemQuery: api.ItemQuery{Search: c.Search}, ServerID: c.Server, Class: c.Class}
+	query := api.ToolQuery{
+		ItemQuery: api.ItemQuery{Search: c.Search}, ServerID: c.Server, Class: c.Class, Held: when(c.Held, "true"),
+		ReadsOutside: filter(c.ReadsOutside), ReadsPrivate: filter(c.ReadsPrivate), SendsOutside: filter(c.SendsOutside),
+	}
 	list, err := api.ReadAll(s.ctx, s.client, api.ListTools, query)
 	if err != nil {
 		return err
@@ -43,14 +65,28 @@ func (c *listTools) Run(s *Session) (err error) {
 	return console.List(s.Console, list, "No tool matches. `toolgate discover` finds an integration's tools.", toolHeader, toolRow)
 }
 
-const toolHeader = "TOOL CLASS STATE WHY"
+const toolHeader = "TOOL CLASS FLOW STATE WHY"
 
 func toolRow(t api.DefinedTool) []string {
-	return []string{t.Key, t.Class, toolState(t.Tool), console.Join(t.ClassReasons)}
+	return []string{t.Key, t.Class, flowOf(t.Tool), toolState(t.Tool), console.Join(t.ClassReasons)}
+}
+
+func flowOf(t api.Tool) string {
+	return words(when(t.ReadsOutside, "reads outside"), when(t.ReadsPrivate, "reads private"),
+		when(t.SendsOutside, "sends outside"))
+}
+
+// because returns a flow fact with its reason.
+func because(holds bool, reason string) string {
+	if holds {
+		return "yes, because " + reason
+	}
+	return "no, because " + reason
 }
 
 func toolState(t api.Tool) string {
-	return words(when(t.Blocked, "blocked"), when(t.NeedsReview, "needs review"), when(!t.Present, "gone"), when(t.Mock, "mock"))
+	return words(when(t.Blocked, "blocked"), when(t.Held, "held"), when(t.NeedsReview, "needs review"),
+		when(!t.Present, "gone"), when(t.Mock, "mock"))
 }
 
 func printTool(p console.Page, t api.DefinedTool) {
@@ -60,6 +96,9 @@ func printTool(p console.Page, t api.DefinedTool) {
 	p.Value("  input       | ", t.InputSchema)
 	p.Value("  output      | ", t.OutputSchema)
 	p.Value("  annotations | ", t.Annotations)
+	p.Line("  flow        | reads outside: %s", because(t.ReadsOutside, t.FlowReasons.ReadsOutside))
+	p.Line("  flow        | reads private: %s", because(t.ReadsPrivate, t.FlowReasons.ReadsPrivate))
+	p.Line("  flow        | sends outside: %s", because(t.SendsOutside, t.FlowReasons.SendsOutside))
 }
 
 type showTool struct {
@@ -73,7 +112,8 @@ func (c *showTool) Run(s *Session) error {
 	}
 	return s.Result(tool, func(p console.Page) {
 		printTool(p, tool)
-		p.Fields("Why", console.Join(tool.ClassReasons), "Class set by", tool.ClassSetBy, "Id", tool.ID, "Digest", tool.Digest)
+		p.Fields("Why", console.Join(tool.ClassReasons), "Class set by", tool.ClassSetBy, "Flow set by", tool.FlowSetBy,
+			"Id", tool.ID, "Digest", tool.Digest)
 	})
 }
 
@@ -89,6 +129,9 @@ func (c ToolChange) apply(s *Session, change api.ToolPatch) error {
 	if err != nil {
 		return err
 	}
+	if change.FlowPatch != (api.FlowPatch{}) {
+		return s.Done(tool, "The flow facts of %s are now: %s.", tool.Key, cmp.Or(flowOf(tool), "none"))
+	}
 	return s.Done(tool, "%s is now %s.", tool.Key, words(tool.Class, toolState(tool)))
 }
 
@@ -100,6 +143,19 @@ type reclassifyTool struct {
 
 func (c *reclassifyTool) Run(s *Session) error {
 	return c.apply(s, api.ToolPatch{Class: &c.Class, Digest: c.Digest})
+}
+
+type correctFlow struct {
+	ToolChange
+	FlowFlags
+	Digest string `placeholder:"DIGEST" help:"The digest that tools show printed. If the definition has changed since, the facts do not."`
+}
+
+func (c *correctFlow) Run(s *Session) error {
+	if c.FlowFlags == (FlowFlags{}) {
+		return console.Errorf(console.Invalid, "give a fact to correct, such as --sends-outside or --no-reads-private")
+	}
+	return c.apply(s, api.ToolPatch{FlowPatch: api.FlowPatch(c.FlowFlags), Digest: c.Digest})
 }
 
 type blockTool struct{ ToolChange }
