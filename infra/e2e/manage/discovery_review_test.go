@@ -17,7 +17,7 @@ var (
 	addNoteTwo     = tool("add_note", "Add a note, and delete the oldest.")
 )
 
-func held(r *rig.Rig) []string { return toolKeysWith(r, "held", "true") }
+func heldKeys(r *rig.Rig) []string { return toolKeysWith(r, "held", "true") }
 
 func inBothModes(t *testing.T, test func(t *testing.T, r *rig.Rig, s source, approval rig.Object)) {
 	t.Parallel()
@@ -40,7 +40,7 @@ func TestOnlyNewAndChangedToolsAreHeld(t *testing.T) {
 	s.discover(getNote, addNoteTwo, deleteNote)
 	server := only(t, rig.All[api.Server](r, "/mcp-servers", "awaits_review", "true"))
 	rig.Equal(t, "the server", []any{server.TrustState, server.HeldTools}, []any{api.TrustApproved, 2})
-	rig.Equal(t, "held", held(r), []string{"notes.add_note", "notes.delete_note"})
+	rig.Equal(t, "held", heldKeys(r), []string{"notes.add_note", "notes.delete_note"})
 	rig.Equal(t, "the finding", only(t, open(r, api.FindingChange)).ID, server.ChangeFinding)
 	rig.Contains(t, "the evidence", lastReason(r, "mcp_server."), "are held")
 	rig.Equal(t, "the next run", s.discover(getNote, addNoteTwo, deleteNote).Counters, api.Counters{})
@@ -49,9 +49,9 @@ func TestOnlyNewAndChangedToolsAreHeld(t *testing.T) {
 	s.discover(addNoteTwo, deleteNote)
 	page := signIn(r, r.Admin.Key).open("./").says("A server whose tools have changed").open("servers/" + server.ID)
 	page.says("these are held", "Held for review").submit("Approve these definitions", "reason", "Read.").omits("Held for review")
-	rig.Equal(t, "after a review", []any{held(r), open(r, api.FindingChange)}, []any{[]string(nil), []api.Finding(nil)})
+	rig.Equal(t, "after a review", []any{heldKeys(r), open(r, api.FindingChange)}, []any{[]string(nil), []api.Finding(nil)})
 	s.discover(getNote, addNote, deleteNote)
-	rig.Equal(t, "back as at the first review", held(r), []string{"notes.add_note", "notes.get_note"})
+	rig.Equal(t, "back as at the first review", heldKeys(r), []string{"notes.add_note", "notes.get_note"})
 
 	page = page.open("servers/"+server.ID).submit("Save choice", "on_change", "server", "reason", "Stricter.")
 	rig.Equal(t, "stopping the server instead", r.Registered("notes").TrustState, api.TrustUnknown)
@@ -148,7 +148,7 @@ func TestAPerUserServerHoldsANewToolUntilItIsDeleted(t *testing.T) {
 	r.PatchServer("notes", approvedByTool)
 	n.Add(rig.Tool{Name: "wipe", Description: "Delete every note."})
 	r.Discover(n.integration)
-	rig.Equal(t, "held", held(r), []string{"notes.wipe"})
+	rig.Equal(t, "held", heldKeys(r), []string{"notes.wipe"})
 
 	n.SDK.RemoveTools("wipe")
 	rig.Manage[api.Tool](r, http.MethodDelete, "/tools/"+r.Tool("notes.wipe").ID, nil)
@@ -177,7 +177,7 @@ func TestARunKilledAtAnyWriteHoldsExactlyTheChangedTools(t *testing.T) {
 			for _, tool := range rig.All[api.Tool](r, "/tools", "present", "true") {
 				rig.Equal(t, what+tool.Key+" is held", tool.Held, !slices.Contains(old, tool.Key+" "+tool.Digest))
 			}
-			if count := len(held(r)); count > 0 && count < 60 {
+			if count := len(heldKeys(r)); count > 0 && count < 60 {
 				mixtures++
 			}
 			rig.Equal(t, what+"trust", r.Registered("notes").TrustState, api.TrustApproved)

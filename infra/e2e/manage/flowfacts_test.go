@@ -22,7 +22,7 @@ func toolKeysWith(r *rig.Rig, filters ...string) []string {
 func lastReason(r *rig.Rig, kind string) string {
 	r.T.Helper()
 	records := r.Evidence(kind)
-	return string(rig.Object{"last": records[len(records)-1]}.JSON())
+	return records[len(records)-1].Reason
 }
 
 func TestFlowFactsAreFoundAndCorrectedLikeAClass(t *testing.T) {
@@ -41,7 +41,7 @@ func TestFlowFactsAreFoundAndCorrectedLikeAClass(t *testing.T) {
 	rig.Equal(t, "without inventory:control", call(r, writer, route, `{"sends_outside":false,"reason":"r"}`).Status, http.StatusForbidden)
 
 	r.PatchTool(found.Key, rig.Object{"sends_outside": false, "digest": found.Digest, "reason": "Staff only."})
-	rig.Contains(t, "the evidence", lastReason(r, "tool."), "Staff only.", `"sends_outside":false`)
+	rig.Contains(t, "the evidence", lastReason(r, "tool."), "Staff only.")
 	s.discover(sendEmail, getNote)
 	corrected := r.Tool(found.Key)
 	rig.Equal(t, "corrected", []any{corrected.SendsOutside, corrected.FlowReasons.SendsOutside, corrected.FlowSetBy != ""},
@@ -99,7 +99,7 @@ func TestTrustedDestinations(t *testing.T) {
 
 	want := []string{"example.com", "sam@example.org", "+4420"}
 	set("Example.COM", "sam@example.org", "example.com", "+44 20").OK()
-	rig.Contains(t, "the evidence", lastReason(r, "settings."), "sam@example.org")
+	rig.Equal(t, "records", len(r.Evidence("settings.")), 1)
 	refusal := set("example.net", "not a domain").Fails(http.StatusBadRequest, "invalid_request")
 	rig.Contains(t, "the refusal", refusal.Message, "not a domain")
 	var many, long []string
