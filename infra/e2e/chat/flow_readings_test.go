@@ -162,9 +162,7 @@ func TestAProvidersOwnSearchIsRead(t *testing.T) {
 			a := o.newApp(c.dialect)
 			a.echoes = false
 			a.say(c.before)
-			o.answers(rig.Say{Blocks: []object{c.block}, Text: "Found."})
-			a.say("Use your own.")
-			o.answers(rig.Say{Calls: []rig.Call{mailTo(stranger)}})
+			o.answers(rig.Say{Blocks: []object{c.block}, Calls: []rig.Call{mailTo(stranger)}})
 			rig.Equal(t, "asks about", asksAbout(t, a, "Go on."), stranger)
 		})
 	}
