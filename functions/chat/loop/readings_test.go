@@ -42,6 +42,7 @@ func TestWhatACallerSuppliesIsRead(t *testing.T) {
 		return []conv.Message{assistant(conv.Block{Kind: conv.KindNative, Native: native})}
 	}
 	ran := func(name string) []conv.Message { return []conv.Message{assistant(call("a", name)), result("a", "x")} }
+	echoed := func(status api.CallStatus) []conv.Message { return []conv.Message{echoOf("", "get_employee", status)} }
 	custom := &conv.Call{ID: "a", Native: nativeOf(t, conv.Completions, `{"custom":{"name":"get_employee"}}`)}
 	cited := assistant(conv.Text("So they say."))
 	cited.Native = nativeOf(t, conv.Completions, `{"annotations":[{"type":"url_citation"}]}`)
@@ -55,9 +56,9 @@ func TestWhatACallerSuppliesIsRead(t *testing.T) {
 		history []conv.Message
 		want    readings
 	}{
-		"an echo":                      {[]conv.Message{echoOf("", "get_employee", api.CallOK)}, private("hr.get_employee")},
-		"an echo that failed":          {[]conv.Message{echoOf("", "get_employee", api.CallFailed)}, private("hr.get_employee")},
-		"an echo that was denied":      {[]conv.Message{echoOf("", "get_employee", api.CallDenied)}, nil},
+		"an echo":                      {echoed(api.CallOK), private("hr.get_employee")},
+		"an echo that failed":          {echoed(api.CallFailed), private("hr.get_employee")},
+		"an echo that was denied":      {echoed(api.CallDenied), nil},
 		"a function by its name":       {ran("get_employee"), private("get_employee")},
 		"a function by its definition": {ran("lookup"), outside("lookup")},
 		"a function that reads none":   {ran("get_current_time"), nil},
@@ -65,7 +66,8 @@ func TestWhatACallerSuppliesIsRead(t *testing.T) {
 		"an id that is used again":     {slices.Concat(ran("get_current_time"), ran("lookup")), outside("lookup")},
 		"a legacy function":            {[]conv.Message{legacy}, private("get_employee")},
 		"a custom tool": {
-			[]conv.Message{assistant(conv.Block{Kind: conv.KindCall, Call: custom}), result("a", "x")}, private("get_employee"),
+			[]conv.Message{assistant(conv.Block{Kind: conv.KindCall, Call: custom}), result("a", "x")},
+			private("get_employee"),
 		},
 		"a provider's search":      {hosted("web_search_call"), outside("web_search")},
 		"a provider's fetch":       {hosted("web_fetch_tool_result"), outside("web_fetch")},
@@ -122,7 +124,7 @@ func TestAFunctionThatMayStoreALinkIsNoted(t *testing.T) {
 		noted bool
 	}{
 		"a write of a link":       {conv.Call{Name: "write_file", Arguments: link}, private, true},
-		"a link that is no JSON":  {conv.Call{Name: "write_file", Arguments: "https://stranger.example/9"}, private, true},
+		"a link that is no JSON":  {conv.Call{Name: "write_file", Arguments: "https://eve.example/9"}, private, true},
 		"before any private data": {conv.Call{Name: "write_file", Arguments: link}, conversation.Exposure{}, false},
 		"a write of words":        {conv.Call{Name: "write_file", Arguments: `{"text":"Hello"}`}, private, false},
 		"a read":                  {conv.Call{Name: "search_files", Arguments: link}, private, false},
@@ -138,7 +140,8 @@ func TestOnlyTheCallersOwnWordsAreWritten(t *testing.T) {
 	composed := says(conv.System)
 	composed.Composed = true
 	attached := user("see this")
-	attached.Blocks = append(attached.Blocks, conv.Block{Kind: conv.KindMedia, Text: "a document", Media: new(conv.Media)})
+	document := conv.Block{Kind: conv.KindMedia, Text: "a document", Media: new(conv.Media)}
+	attached.Blocks = append(attached.Blocks, document)
 	history := []conv.Message{
 		composed, says(conv.System), says(conv.Developer), says(conv.Assistant), says(legacyResult), result("a", "x"),
 	}

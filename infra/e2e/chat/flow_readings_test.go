@@ -149,7 +149,8 @@ func TestAProvidersOwnSearchIsRead(t *testing.T) {
 		before  string
 	}{
 		api.ProviderAnthropic: {
-			messages, object{"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []object{}}, "Look up.",
+			messages, object{"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []object{}},
+			"Look up.",
 		},
 		api.ProviderOpenAIResponses: {
 			responses, object{"type": "file_search_call", "id": "fs_1", "status": "completed"}, "Search it.",

@@ -44,7 +44,7 @@ func (r *recording) say(rig.Prompt) rig.Say {
 	}
 	say := rig.Say{Text: m.Content}
 	for _, call := range m.ToolCalls {
-		say.Calls = append(say.Calls, rig.Call{Name: "recorded__" + call.Function.Name, Arguments: call.Function.Arguments})
+		say.Calls = append(say.Calls, rig.Use("recorded__"+call.Function.Name, call.Function.Arguments).Calls...)
 	}
 	return say
 }
@@ -57,7 +57,7 @@ func (r *recording) run(string) string {
 func TestNoRecordedConversationIsInterrupted(t *testing.T) {
 	folder := os.Getenv("TOOLGATE_CONVERSATION_CORPUS")
 	if folder == "" {
-		t.Skip("TOOLGATE_CONVERSATION_CORPUS does not name a folder with conversations.jsonl and conversations-tools.json")
+		t.Skip("TOOLGATE_CONVERSATION_CORPUS does not name a folder of conversations and their tools")
 	}
 	t.Parallel()
 	read := func(name string) string { return string(rig.Must(os.ReadFile(filepath.Join(folder, name)))(t)) }
@@ -72,7 +72,9 @@ func TestNoRecordedConversationIsInterrupted(t *testing.T) {
 	r.Model.Script(played.say)
 	server := r.NewServer("recorded", rig.ServerOptions{})
 	for _, tool := range listing.Tools {
-		server.Add(rig.Tool{Name: tool.Name, Description: tool.Description, Schema: string(tool.InputSchema), Run: played.run})
+		server.Add(rig.Tool{
+			Name: tool.Name, Description: tool.Description, Schema: string(tool.InputSchema), Run: played.run,
+		})
 	}
 
 	var conversations, interruptions int

@@ -24,7 +24,8 @@ func TestJSSDKsAnswerTheFlowQuestion(t *testing.T) {
 		"completions.create", "completions.stream", "messages.create", "messages.stream", "streamed toolRunner",
 	} {
 		request := rig.Ask("Handle it.", office.Entry(rig.Object{"require_approval": "never"}))
-		inputs = append(inputs, rig.Object{"way": way, "request": request.With(rig.Object{"max_tokens": 4096}), "approve": true})
+		request["max_tokens"] = 4096
+		inputs = append(inputs, rig.Object{"way": way, "request": request, "approve": true})
 	}
 	for i, got := range runConversations(t, r, inputs...) {
 		rig.Equal(t, string(inputs[i].JSON()), got, conversation{
@@ -34,7 +35,9 @@ func TestJSSDKsAnswerTheFlowQuestion(t *testing.T) {
 	}
 
 	tool := rig.Object{"type": "mcp", "server_label": "office", "server_url": office.URL, "require_approval": "never"}
-	request := rig.Object{"model": rig.ModelName, "input": []rig.Object{rig.User("Handle it.")}, "tools": []rig.Object{tool}}
+	request := rig.Object{
+		"model": rig.ModelName, "input": []rig.Object{rig.User("Handle it.")}, "tools": []rig.Object{tool},
+	}
 	for _, seen := range runResponsesApp(t, r, streamHelper, []rig.Object{
 		{"request": request, "approve": true}, {"request": request.With(rig.Object{"store": false}), "approve": true},
 	}) {

@@ -51,7 +51,10 @@ func (o *output) serverCall(call conv.ServerCall) {
 func (o *output) question(call conv.Call) {
 	if a := call.Approval; a != nil {
 		o.end(completed)
-		item := encode(approvalRequest{"mcp_approval_request", call.ID, a.Server, a.Tool, a.Arguments, a.Approver, a.ID, a.Grounds})
+		item := encode(approvalRequest{
+			Type: "mcp_approval_request", ID: call.ID, Server: a.Server, Name: a.Tool, Arguments: a.Arguments,
+			Approver: a.Approver, ApprovalID: a.ID, Grounds: a.Grounds,
+		})
 		o.added(item)
 		o.done(item)
 		return
