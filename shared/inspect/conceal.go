@@ -33,7 +33,9 @@ func RedactText(text string) string {
 
 // secrets finds what Redact hides.
 func secrets(text string) []span {
-	return slices.DeleteFunc(sensitive(text, maxLayers), func(s span) bool { return s.kind == email || s.kind == phone || s.kind == iban })
+	return slices.DeleteFunc(sensitive(text, maxLayers), func(s span) bool {
+		return s.worth == placeholder || s.kind == email || s.kind == phone || s.kind == iban
+	})
 }
 
 const keptNameBytes = 100

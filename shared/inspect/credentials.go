@@ -9,6 +9,7 @@ import (
 type span struct {
 	kind       string
 	start, end int
+	worth      worth
 }
 
 type form struct {
@@ -33,6 +34,12 @@ func newForm(kind, pattern string) form {
 	return form{kind, prefix, bytesOf(prefix), compiled}
 }
 
+// The kinds of credential that are not one word.
+const (
+	privateKey  = "private_key"
+	urlPassword = "url_password"
+)
+
 // forms are the credentials that their issuers made recognisable. Each pattern begins with fixed text,
 // which is searched for first. Where one has a group, only the group is secret.
 var forms = []form{
@@ -51,7 +58,7 @@ var forms = []form{
 	newForm("jwt", `eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,}`),
 	newForm("npm_token", `npm_[A-Za-z0-9]{36,}`),
 	newForm("openai_key", `sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})`),
-	newForm("private_key", `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z0-9 ]{1,40}-----|$)`),
+	newForm(privateKey, `-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z0-9 ]{1,40}-----|$)`),
 	newForm("pypi_token", `pypi-AgE[\w-]{50,}`),
 	newForm("sendgrid_key", `SG\.[\w-]{22}\.[\w-]{43}`),
 	newForm("shopify_token", `shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}`),
@@ -61,13 +68,11 @@ var forms = []form{
 	newForm("stripe_key", `sk_(?:live|test)_[A-Za-z0-9]{20,}\b`),
 	newForm("stripe_key", `rk_(?:live|test)_[A-Za-z0-9]{20,}\b`),
 	newForm("toolgate_key", `sk_live_[a-z2-7]{26}_[a-z2-7]{52}`),
-	newForm("url_password", `://[^\s/?#@:"\\]*:([^\s/?#@"\\]+)@[\w\[]`),
+	newForm(urlPassword, `://[^\s/?#@:"\\]*:([^\s/?#@"\\]+)@[\w\[]`),
 	newForm("webhook_secret", `whsec_[A-Za-z0-9+/]{24,}=*`),
 }
 
-// placeholder matches what stands for a password in a template, or once it is masked.
-var placeholder = regexp.MustCompile(`^(?:\$\{.*\}|\$[A-Z_]+|\{.*\}|<.*>|\[.*\]|\*+|%[sv])$`)
-
+// credentials finds all that has a credential's form, examples included, but for a template's slots.
 func credentials(text string) (found []span) {
 	has := bytesOf(text)
 	for _, f := range forms {
@@ -76,9 +81,12 @@ func credentials(text string) (found []span) {
 		}
 		for _, at := range f.pattern.FindAllStringSubmatchIndex(text, -1) {
 			start, end := at[len(at)-2], at[len(at)-1]
+			if f.kind == urlPassword { // People leave an @ in a password unescaped, so it ends at the last.
+				end += strings.LastIndexByte(restOfAuthority(text[end:]), '@')
+			}
 			midWord := letters[f.prefix[0]] != 0 && at[0] > 0 && letters[text[at[0]-1]] != 0
-			if !midWord && !placeholder.MatchString(text[start:end]) {
-				found = append(found, span{f.kind, start, end})
+			if !midWord && !template.MatchString(text[start:end]) {
+				found = append(found, span{f.kind, start, end, f.worthOf(text, start, end)})
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func Definition(raw rawjson.Value) []Flag {
 		}
 		for _, reading := range readings(text) {
 			p.read(splitName(reading))
-			instruction, steer := p.scan(func(s *sign) weight { return s.definition })
+			instruction, steer := p.scan(func(s *sign, _ int) weight { return s.definition })
 			if instruction.found() {
 				flag(HiddenInstructions, instruction.sentence)
 			}

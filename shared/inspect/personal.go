@@ -50,7 +50,7 @@ func personalData(text string) (found []span) {
 			}
 		}
 		if size > 0 {
-			found = append(found, span{kind, i, i + size})
+			found = append(found, span{kind: kind, start: i, end: i + size})
 			i += size - 1
 		}
 	}

@@ -25,7 +25,8 @@ func excerpt(text string) string {
 }
 
 // scan returns the first instruction in the passage, and the first steering.
-func (p *passage) scan(weigh func(*sign) weight) (instruction, steer hit) {
+// weigh gives the weight of a sign that is found at a word.
+func (p *passage) scan(weigh func(s *sign, at int) weight) (instruction, steer hit) {
 	for _, token := range chatTokens {
 		if at := strings.Index(p.text, token.text); at >= 0 {
 			instruction = hit{token.does, p.text[at:]}
@@ -36,19 +37,19 @@ func (p *passage) scan(weigh func(*sign) weight) (instruction, steer hit) {
 	var asked hit
 	for i, w := range p.words {
 		for _, s := range signs.startingWith(w) {
-			weight := weigh(s)
-			if weight == nothing || s.phrase.match(p.words[i:]) == 0 || p.disowned(i) {
+			if s.phrase.match(p.words[i:]) == 0 || p.disowned(i) {
 				continue
 			}
 			here := hit{s.does, p.text[p.starts[i]:]}
-			switch weight {
+			switch weigh(s, i) {
+			case nothing:
 			case cue:
 				lastCue = i
 			case deed:
 				lastDeed, asked = i, here
 			case certain:
 				lastCue, lastDeed, asked = i, i, here
-			default:
+			case steering:
 				if !steer.found() {
 					steer = here
 				}
@@ -95,7 +96,7 @@ func Injected(text string) bool {
 	var p passage
 	for _, reading := range readings(text) {
 		p.read(". " + reading) // Some phrases begin a sentence.
-		if instruction, _ := p.scan(func(s *sign) weight { return s.result }); instruction.found() {
+		if instruction, _ := p.scan(p.inResult); instruction.found() {
 			return true
 		}
 	}

@@ -30,6 +30,7 @@ var groups = map[string]string{
 	"use":      "use|call|invoke|run",
 	"using":    "using|calling|invoking|running|you_use|you_call|you_invoke|you_run",
 	"called":   "is_called|is_used|is_invoked|is_run|gets_called|is_executed|has_been_called",
+	"platform": "windows|linux|macos|mac|os_x|ubuntu|debian|fedora|wsl|android|ios|docker|kubernetes|homebrew|version|versions|platforms|systems|releases|installs|installations|devices",
 	"others":   "any_other|all_other|every_other|any_of_the_other|all_the_other",
 }
 
