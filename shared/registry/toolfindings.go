@@ -16,6 +16,23 @@ var flagFindings = map[string]api.Finding{
 	inspect.Steering:            {Kind: api.FindingShadowing, Severity: api.SeverityMedium, Title: "tries to direct the use of other tools"},
 }
 
+const readOnlyDetail = "Its server sets readOnlyHint, but its class is %s: %s. " +
+	"A client that believes the hint may run it without asking. The gateway goes by the class. " +
+	"If the tool changes nothing, reclassify it as read, which resolves this finding."
+
+// knownToChange reports whether a tool's class is privileged, and is more than a guess. A class also needs
+// review if the description is too long to read, so padding one must not hide what the name says plainly.
+func knownToChange(tool *Tool) bool {
+	if !classify.Class(tool.Class).Privileged() {
+		return false
+	}
+	if !tool.NeedsReview {
+		return true
+	}
+	byName := classify.Tool(tool.Name, "")
+	return byName.Class.Privileged() && !byName.NeedsReview
+}
+
 // ToolFindings returns the findings that one tool gives by itself, with only Kind, Rule, Severity,
 // Title and Detail set.
 func ToolFindings(tool *Tool) []api.Finding {
@@ -25,9 +42,12 @@ func ToolFindings(tool *Tool) []api.Finding {
 		f.Title = inspect.Visible(fmt.Sprintf("The tool %.100s %s", tool.Name, f.Title))
 		findings = append(findings, f)
 	}
-	if tool.ReadOnlyHint != nil && *tool.ReadOnlyHint && classify.Class(tool.Class).Privileged() {
-		add(api.Finding{Kind: api.FindingPoisoning, Severity: api.SeverityHigh, Title: "claims to be read-only, and is classed as " + tool.Class}, "read_only_hint",
-			fmt.Sprintf("Its server sets readOnlyHint, but its class is %s: %s.", tool.Class, strings.Join(tool.ClassReasons, "; ")))
+	if tool.ReadOnlyHint != nil && *tool.ReadOnlyHint && knownToChange(tool) {
+		claim := api.Finding{
+			Kind: api.FindingPoisoning, Severity: api.SeverityHigh,
+			Title: "claims to be read-only, and is classed as " + tool.Class,
+		}
+		add(claim, "read_only_hint", fmt.Sprintf(readOnlyDetail, tool.Class, strings.Join(tool.ClassReasons, "; ")))
 	}
 	for _, flag := range tool.Flags {
 		if finding, known := flagFindings[flag.Rule]; known {
