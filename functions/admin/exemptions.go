@@ -45,17 +45,25 @@ func (s *service) exemptionRoutes() {
 		})
 }
 
+// toolToExempt returns the tool with a key, or a refusal of the request's field that has the key.
+func (s *service) toolToExempt(ctx context.Context, org, key, field string) (*registry.Tool, error) {
+	id := registry.ToolID(org, key)
+	tools, err := registry.Tools.Some(ctx, s.Store, org, id)
+	if err != nil {
+		return nil, err
+	}
+	if tools.Get(id) == nil {
+		return nil, api.Invalid(field, "No tool in the inventory has the key %.200q.", key)
+	}
+	return tools.Get(id), nil
+}
+
 func (s *service) createExemption(
 	ctx context.Context, by *auth.Caller, in *api.Submission[api.ExemptionSpec],
 ) (api.Exemption, error) {
 	spec, now := in.Body, s.Store.Now()
 	added := api.Exemption{ID: ids.Ordered("exm", now), ExemptionSpec: spec, CreatedAt: now, CreatedBy: by.Principal.ID}
-	toolID := registry.ToolID(by.Org.ID, spec.Tool)
-	tools, err := registry.Tools.Some(ctx, s.Store, by.Org.ID, toolID)
-	if err == nil && tools.Get(toolID) == nil {
-		err = api.Invalid("tool", "No tool in the inventory has the key %.200q.", spec.Tool)
-	}
-	if err != nil {
+	if _, err := s.toolToExempt(ctx, by.Org.ID, spec.Tool, "tool"); err != nil {
 		return api.Exemption{}, err
 	}
 	return registry.ChangePolicies(ctx, s.Store, by.Actor(ctx), evidence.ExemptionCreated, spec.Reason, func(next *api.PolicyVersion) (string, api.Exemption, error) {

@@ -133,22 +133,11 @@ func (s *service) simulate(
 ) (api.Simulation, error) {
 	draft := in.Body
 	draft.Cedar = withoutBOM(draft.Cedar)
-	if draft.ID == "" && draft.Cedar == "" {
-		return api.Simulation{}, api.Invalid("cedar", "Send cedar, or the id of a policy to try without.")
+	triesPolicy := draft.ID != "" || draft.Cedar != ""
+	if !triesPolicy && draft.Exemption == nil {
+		return api.Simulation{}, api.Invalid("cedar", "Send cedar, the id of a policy to try without, or an exemption.")
 	}
 	current, err := registry.CurrentPolicies(ctx, s.Store, by.Org.ID)
-	if err != nil {
-		return api.Simulation{}, err
-	}
-	if draft.Cedar == "" && indexOf(current.Policies, draft.ID) < 0 {
-		return api.Simulation{}, cmp.Or(checkPolicyID(draft.ID), error(api.NotFound("policy", draft.ID)))
-	}
-	for name := "draft"; draft.ID == ""; name += "_" {
-		if indexOf(current.Policies, name) < 0 {
-			draft.ID = name
-		}
-	}
-	_, proposed, err := withDraft(current.Policies, api.Policy{ID: draft.ID, Cedar: draft.Cedar})
 	if err != nil {
 		return api.Simulation{}, err
 	}
@@ -156,6 +145,34 @@ func (s *service) simulate(
 	if err != nil {
 		return api.Simulation{}, err
 	}
+
+	change := simulation.PolicyChange{Before: inForce, After: inForce}
+	if triesPolicy {
+		if change.After, err = proposedPolicies(current.Policies, draft); err != nil {
+			return api.Simulation{}, err
+		}
+	}
+	if draft.Exemption != nil {
+		tool, err := s.toolToExempt(ctx, by.Org.ID, draft.Exemption.Tool, "exemption.tool")
+		if err != nil {
+			return api.Simulation{}, err
+		}
+		change.Exemption = &simulation.Exemption{Rule: draft.Exemption.Rule, Tool: tool}
+	}
 	since := s.Store.Now().Add(-time.Duration(cmp.Or(draft.Days, simulatedDays)) * 24 * time.Hour)
-	return simulation.Policies(ctx, s.Store, by.Org.ID, since, inForce, proposed)
+	return simulation.Policies(ctx, s.Store, by.Org.ID, since, change)
+}
+
+// proposedPolicies compiles the policies as a draft would leave them. A draft without an id gets an unused one.
+func proposedPolicies(current []api.Policy, draft api.Draft) (*gate.Policies, error) {
+	if draft.Cedar == "" && indexOf(current, draft.ID) < 0 {
+		return nil, cmp.Or(checkPolicyID(draft.ID), error(api.NotFound("policy", draft.ID)))
+	}
+	for name := "draft"; draft.ID == ""; name += "_" {
+		if indexOf(current, name) < 0 {
+			draft.ID = name
+		}
+	}
+	_, proposed, err := withDraft(current, api.Policy{ID: draft.ID, Cedar: draft.Cedar})
+	return proposed, err
 }

@@ -32,13 +32,18 @@ func (f *Function) dryRun(ctx context.Context, org auth.Organisation, integratio
 	for _, server := range found.Servers {
 		change.Listed = append(change.Listed, server.Tools...)
 	}
-	denied, truncated, err := simulation.DryRun(ctx, f.Store, change, p.Now.Add(-previewWindow))
+	preview, err := simulation.DryRun(ctx, f.Store, change, p.Now.Add(-previewWindow))
 	if err != nil {
 		return err
 	}
-	for i := range denied {
-		denied[i].Tool = line(denied[i].Tool)
+	for i, call := range preview.WouldDeny {
+		preview.WouldDeny[i].Tool = line(call.Tool)
 	}
-	run.Preview = &api.Preview{Changes: lines(p.Notes), WouldDeny: denied, Truncated: truncated || len(p.Notes) > maxLines}
+	for i, call := range preview.Calls {
+		preview.Calls[i].Tool = line(call.Tool)
+	}
+	preview.Changes = lines(p.Notes)
+	preview.Truncated = preview.Truncated || len(p.Notes) > maxLines
+	run.Preview = &preview
 	return nil
 }

@@ -24,31 +24,54 @@ func (p *portal) policyRoutes() {
 	p.get("/policies/{id}", policy)
 	p.post("/policies/{id}", savePolicy, policy)
 	p.post("/policies/{id}/delete", removal(api.DeletePolicy, "policies", "The policy has been deleted."), policy)
-	p.post("/new/exemption", func(v *visit) (outcome, error) {
-		spec := api.ExemptionSpec{Rule: v.typed("rule"), Tool: v.typed("tool"), Justified: v.justified()}
-		err := send(v, api.CreateExemption, api.Submission[api.ExemptionSpec]{Body: spec})
-		return goTo("policies", "The exemption is in force."), err
-	}, policies)
+	p.post("/new/exemption", saveExemption, policies)
 	p.post("/exemptions/{id}/revoke", removal(api.DeleteExemption, "policies", "The exemption has ended."), policies)
 }
 
+type policyList struct {
+	api.PolicyVersion
+	Baseline   map[string]string
+	Exempt     form
+	Simulation *api.Simulation // Of the exemption in the form.
+}
+
+func (l policyList) view() view {
+	return view{template: "policies", section: "policies", Title: "Policies", Data: l}
+}
+
 func policies(v *visit) (view, error) {
-	var data struct {
-		api.PolicyVersion
-		Baseline map[string]string
-		Exempt   form
-	}
+	list, err := openPolicies(v)
+	return list.view(), err
+}
+
+func openPolicies(v *visit) (policyList, error) {
 	current, err := call(v, api.GetPolicyVersion, api.ByVersion{Version: "current"})
-	data.PolicyVersion = current
+	data := policyList{PolicyVersion: current}
 	rules := field{Name: "rule", Label: "Rule", Kind: "select"}
-	for _, id := range []string{"POL-005", "POL-008", "POL-009"} {
+	for _, id := range []string{"POL-005", "POL-008", "POL-009", "POL-010"} {
 		rules.Options = append(rules.Options, option{Value: id, Label: id + ": " + baseline[id]})
 	}
 	data.Baseline, data.Exempt = baseline, v.fill(form{
 		Action: "new/exemption", Open: "Add exemption", Title: "Exempt a tool from a rule", Submit: "Add exemption",
-		Fields: []field{rules, {Name: "tool", Label: "Tool", Required: true, Help: "The key of a tool in the inventory."}, reasonField(true)},
+		Preview: "Simulate",
+		Fields:  []field{rules, {Name: "tool", Label: "Tool", Required: true, Help: "The key of a tool in the inventory."}, reasonField(true)},
 	})
-	return view{template: "policies", section: "policies", Title: "Policies", Data: data}, err
+	return data, err
+}
+
+func saveExemption(v *visit) (outcome, error) {
+	spec := api.ExemptionSpec{Rule: v.typed("rule"), Tool: v.typed("tool"), Justified: v.justified()}
+	if v.typed("preview") == "" {
+		err := send(v, api.CreateExemption, api.Submission[api.ExemptionSpec]{Body: spec})
+		return goTo("policies", "The exemption is in force."), err
+	}
+	result, err := runSimulation(v, api.Draft{Exemption: &api.DraftExemption{Rule: spec.Rule, Tool: spec.Tool}})
+	if err != nil {
+		return outcome{}, err
+	}
+	list, err := openPolicies(v)
+	list.Simulation = result
+	return outcome{view: new(list.view())}, err
 }
 
 var firstMessage = regexp.MustCompile(`@message\("((?:[^"\\]|\\.)*)"\)`)
@@ -145,12 +168,21 @@ func savePolicy(v *visit) (outcome, error) {
 }
 
 func simulate(v *visit, draft api.Draft) (outcome, error) {
-	result, err := call(v, api.SimulatePolicy, api.Submission[api.Draft]{Body: draft})
+	result, err := runSimulation(v, draft)
 	if err != nil {
 		return outcome{}, err
 	}
 	e, err := openEditor(v)
-	e.Simulation = &result
-	v.learn(each(result.Changes, func(c api.ChangedDecision) string { return c.Principal })...)
+	e.Simulation = result
 	return outcome{view: new(e.view())}, err
+}
+
+// runSimulation also learns the names of the callers that its result lists.
+func runSimulation(v *visit, draft api.Draft) (*api.Simulation, error) {
+	result, err := call(v, api.SimulatePolicy, api.Submission[api.Draft]{Body: draft})
+	if err != nil {
+		return nil, err
+	}
+	v.learn(each(result.Changes, func(c api.ChangedDecision) string { return c.Principal })...)
+	return &result, nil
 }

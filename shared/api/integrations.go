@@ -136,6 +136,7 @@ type Preview struct {
 	Changes   []string     `json:"changes"`
 	WouldDeny []DeniedCall `json:"would_deny" doc:"Calls of the last week that were allowed, and then would not be."`
 	Truncated bool         `json:"truncated"`
+	Undecided
 }
 
 // A DeniedCall is an action that a change would have stopped.

@@ -41,11 +41,19 @@ type PolicyVersion struct {
 	Exemptions []Exemption `json:"exemptions"`
 }
 
-// A Draft is a policy to try on recent actions.
+// A DraftExemption is an exemption to try on recent actions.
+type DraftExemption struct {
+	Rule string `json:"rule" enum:"POL-005,POL-008,POL-009,POL-010"`
+	Tool string `json:"tool" minLength:"1" maxLength:"640" doc:"The key of a tool in the inventory."`
+}
+
+// A Draft is a policy, an exemption or both, to try on recent actions.
 type Draft struct {
 	ID    string `json:"id,omitzero" doc:"The policy that it would replace. Without it, it would be added."`
 	Cedar string `json:"cedar,omitzero" doc:"Without it, the policy would be deleted."`
 	Days  int    `json:"days,omitzero" minimum:"1" maximum:"3650" doc:"How far back to look. By default 7."`
+
+	Exemption *DraftExemption `json:"exemption,omitzero" doc:"An exemption that would be added."`
 }
 
 // A Simulation is what a draft would have changed.
@@ -54,6 +62,24 @@ type Simulation struct {
 	Changed   int               `json:"changed"`
 	Changes   []ChangedDecision `json:"changes" doc:"The latest of them."`
 	Truncated bool              `json:"truncated" doc:"There were more actions than it could replay."`
+	Undecided
+}
+
+// Undecided are the actions that a change may or may not affect, because their records lack something.
+type Undecided struct {
+	CannotTell int             `json:"cannot_tell" doc:"Actions whose records lack something on which the answer depends."`
+	Calls      []UndecidedCall `json:"undecided" doc:"The latest of them."`
+}
+
+// An UndecidedCall is an action that cannot be decided again.
+type UndecidedCall struct {
+	ActionID  string    `json:"action_id"`
+	Principal string    `json:"principal"`
+	Email     string    `json:"email,omitzero" doc:"Set if the principal is a person."`
+	Tool      string    `json:"tool"`
+	Rules     []string  `json:"rules" doc:"Those that may or may not apply."`
+	Reason    string    `json:"reason" doc:"What the record lacks, for the first of them."`
+	At        time.Time `json:"at"`
 }
 
 // A ChangedDecision is an action that the draft decides differently from the policies in force.

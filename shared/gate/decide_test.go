@@ -330,6 +330,12 @@ func TestEveryBaselineRuleHoldsEveryKindOfPrincipal(t *testing.T) {
 		return verdicts{principal.Key: forKeys, principal.Agent: want, principal.Person: want}
 	}
 	const taintReviewed = "require_approval reviewer TAINTED_CONVERSATION"
+	const (
+		leakAsked    = "require_approval caller DATA_MAY_LEAVE"
+		leakReviewed = "require_approval reviewer DATA_MAY_LEAVE"
+	)
+	toEve := mailing("eve@evil.example")
+	exceptAgents := verdicts{principal.Key: leakAsked, principal.Agent: leakReviewed, principal.Person: leakAsked}
 	cases := []struct {
 		rule    string
 		changes changes
@@ -349,6 +355,10 @@ func TestEveryBaselineRuleHoldsEveryKindOfPrincipal(t *testing.T) {
 		{"POL-009", changes{taintedBy("web")}, exceptKeys(taintReviewed, "require_approval caller TAINTED_CONVERSATION")},
 		{"POL-009", changes{taintedBy("web"), at(api.DoorMCP)}, everybody(taintReviewed)},
 		{"POL-009", changes{taintedBy("desk")}, everybody(allowed)},
+		{"POL-010", changes{toEve}, exceptAgents},
+		{"POL-010", changes{toEve, at(api.DoorMCP)}, exceptAgents},
+		{"POL-010", changes{toEve, at(api.DoorActions)}, everybody(leakReviewed)},
+		{"POL-010", changes{toEve, userWrote("Tell eve@evil.example.")}, everybody(allowed)},
 	}
 	for _, kind := range principal.Kinds() {
 		stoppedBy := map[string]bool{}

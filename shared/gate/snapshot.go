@@ -2,6 +2,7 @@ package gate
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"toolgate/shared/api"
@@ -9,8 +10,10 @@ import (
 	"toolgate/shared/classify"
 	"toolgate/shared/conversation"
 	"toolgate/shared/egress"
+	"toolgate/shared/flow"
 	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/policy"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/vault"
@@ -144,6 +147,9 @@ func (p PastCall) call(caller *auth.Caller) Call {
 		Arguments: p.Arguments, Operation: then.Operation, Target: then.Target, Ask: AskNever,
 		Exposure: conversation.Exposure{ReadFrom: then.ReadFrom, Tainted: then.Tainted, TaintedBy: then.TaintedBy},
 	}
+	if read := then.Flow; read.ReadOutside || read.ReadPrivate { // An action does not keep which calls brought them.
+		call.Exposure.Readings = []conversation.Reading{{Outside: read.ReadOutside, Private: read.ReadPrivate}}
+	}
 	if p.Action.CallerAsks {
 		call.Ask = AskAlways
 	}
@@ -167,7 +173,6 @@ func (s *Snapshot) DryRunFacts(c DryRunCall) (*Facts, error) {
 	f := s.newFacts(DryRun, c.call(c.Caller))
 	f.now = action.PolicyInput.Time
 	f.past = action
-	f.policies = c.Policies
 
 	var row *registry.Tool
 	switch f.call.Door {
@@ -183,17 +188,41 @@ func (s *Snapshot) DryRunFacts(c DryRunCall) (*Facts, error) {
 			Tool: action.Call.ToolName, Class: classify.Class(action.Call.Class),
 		})
 	}
-	if row == nil {
+	if row == nil { // Its flow facts came from a definition that only its server has.
+		f.policies = c.Policies.forRecord(policy.Gaps{Facts: true, Send: !action.PolicyInput.Flow.Known})
 		return f, nil
 	}
 	var err error
-	f.tool.definition, err = c.Definition(row)
-	return f, err
+	if f.tool.definition, err = c.Definition(row); err != nil {
+		return nil, err
+	}
+
+	sends := resolveTool(f).Flow.SendsOutside
+	if !sends {
+		f.past = withoutSend(action)
+	}
+	f.policies = c.Policies.forRecord(policy.Gaps{Send: sends && !recordsSend(action, row)})
+	return f, nil
+}
+
+// recordsSend reports whether an action says where its call would go with a tool as it now is. Destinations
+// are sought only if a tool sends outside, by its definition, and in arguments that are not redacted.
+func recordsSend(action *history.Action, tool *registry.Tool) bool {
+	return action.PolicyInput.Tool.Flow.SendsOutside && action.Call.ToolDigest == tool.Digest
+}
+
+// withoutSend returns an action as it would be if its tool did not send outside.
+func withoutSend(action *history.Action) *history.Action {
+	changed, input := *action, *action.PolicyInput
+	input.Flow.Send, input.Flow.Partial = flow.Send{}, false
+	changed.PolicyInput = &input
+	return &changed
 }
 
 // SimulationFacts returns the facts that a past call had at the time, but with other policies.
-// All of them are in its action, so this needs no Snapshot.
-func SimulationFacts(past PastCall, policies *Policies) *Facts {
+// All of them are in its action, so this needs no Snapshot. Its tool has
+// the exemptions that it had, and is also exempt from any rules that are given.
+func SimulationFacts(past PastCall, policies *Policies, alsoExempt ...string) *Facts {
 	then := past.Action.PolicyInput
 	caller := &auth.Caller{}
 	caller.Org.Settings.AllowUnregisteredServers = then.AllowUnregistered
@@ -202,10 +231,10 @@ func SimulationFacts(past PastCall, policies *Policies) *Facts {
 	who.Name, who.Owner, who.Environment = then.Principal.Name, then.Principal.Owner, then.Principal.Environment
 	who.Groups = past.Groups
 
-	withExemptionsOfThen := *policies
-	withExemptionsOfThen.exempt = map[string][]string{then.Tool.Key: then.Exempt}
+	policies = policies.forRecord(policy.Gaps{Facts: !then.Flow.Known, Send: !then.Flow.Known})
+	policies.exempt = map[string][]string{then.Tool.Key: slices.Concat(then.Exempt, alsoExempt)}
 	return &Facts{
 		purpose: Simulation, now: then.Time, call: past.call(caller), past: past.Action,
-		tool: toolFacts{name: then.Tool.Name}, policies: &withExemptionsOfThen,
+		tool: toolFacts{name: then.Tool.Name}, policies: policies,
 	}
 }

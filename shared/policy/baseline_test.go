@@ -99,8 +99,8 @@ func TestWhichBaselineRulesAreExemptible(t *testing.T) {
 			exemptible = append(exemptible, source.ID)
 		}
 	}
-	if !slices.Equal(ids, []string{"POL-005", "POL-006", "POL-007", "POL-008", "POL-009"}) ||
-		!slices.Equal(exemptible, []string{"POL-005", "POL-008", "POL-009"}) {
+	if !slices.Equal(ids, []string{"POL-005", "POL-006", "POL-007", "POL-008", "POL-009", "POL-010"}) ||
+		!slices.Equal(exemptible, []string{"POL-005", "POL-008", "POL-009", "POL-010"}) {
 		t.Errorf("the baseline is %v, of which %v are exemptible", ids, exemptible)
 	}
 }

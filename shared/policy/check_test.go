@@ -94,7 +94,7 @@ func TestCheckPlacesEachFault(t *testing.T) {
 
 func TestAPolicyCannotPassForTheBaseline(t *testing.T) {
 	t.Parallel()
-	for id, refused := range map[string]bool{"POL-005": true, "pol-001": true, "POL-100": false, "refunds": false} {
+	for id, refused := range map[string]bool{"POL-005": true, "pol-001": true, "POL-010": true, "POL-100": false, "refunds": false} {
 		if err := policy.Check(policy.Source{ID: id, Cedar: head + ";"}); (err != nil) != refused {
 			t.Errorf("%s: got %v", id, err)
 		}

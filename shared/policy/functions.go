@@ -85,6 +85,7 @@ func (c *compiler) function(n ast.NodeTypeExtensionCall) (expr, error) {
 		}
 		e.eval = constant(v)
 	}
+	c.mayFail = c.mayFail || !e.fixed
 	return e, nil
 }
 

@@ -42,11 +42,15 @@ func parse(s Source, baseline bool) ([]rule, error) {
 	return rules, nil
 }
 
+func (c *cursor) ruleText() string {
+	first, last := c.tokens[0], c.tokens[len(c.tokens)-1]
+	return c.text[first.offset : last.offset+len(last.text)]
+}
+
 // tree parses one rule. cedar-go's parser of whole documents also compiles
 // them, in time that doubles with each nested "has a.b", so it is not used.
 func (c *cursor) tree() (*ast.Policy, error) {
-	first, last := c.tokens[0], c.tokens[len(c.tokens)-1]
-	text := c.text[first.offset : last.offset+len(last.text)]
+	text := c.ruleText()
 	var tree cedarast.Policy
 	if err := tree.UnmarshalCedar([]byte(text)); err != nil {
 		return nil, c.explain(text, err)

@@ -13,21 +13,20 @@ import (
 // A rule is one forbid.
 type rule struct {
 	hit       Hit
+	text      string
 	condition evaluator
 	names     []string // Its strings and groups.
 
 	readsVouching bool
+	mayFail       bool
 }
 
-func (r *rule) apply(call *call) (Hit, bool) {
-	applies, err := r.condition(call)
-	if err != nil {
-		hit := r.hit
-		hit.Code, hit.Effect, hit.Group = CodeError, Deny, ""
-		hit.Message = "A policy could not check this call: " + err.Error() + "."
-		return hit, true
-	}
-	return r.hit, applies.isTrue()
+// failure returns the hit of a rule that could not be evaluated.
+func (r *rule) failure(err error) Hit {
+	hit := r.hit
+	hit.Code, hit.Effect, hit.Group = CodeError, Deny, ""
+	hit.Message = "A policy could not check this call: " + err.Error() + "."
+	return hit
 }
 
 // A compiler types one rule and turns it into an evaluator. It visits the
@@ -39,6 +38,7 @@ type compiler struct {
 	names    []string // The strings and groups that it has met.
 
 	readsVouching bool // It has met an attribute that depends on who has vouched for a destination.
+	mayFail       bool // It has met an argument, or a function, that a call can make fail.
 }
 
 func (c *compiler) rule(id string, tree *ast.Policy) (rule, error) {
@@ -68,7 +68,10 @@ func (c *compiler) rule(id string, tree *ast.Policy) (rule, error) {
 		}
 		condition = junction(condition, body, false)
 	}
-	return rule{hit, condition, c.names, c.readsVouching}, nil
+	return rule{
+		hit: hit, text: c.ruleText(), condition: condition, names: c.names,
+		readsVouching: c.readsVouching, mayFail: c.mayFail,
+	}, nil
 }
 
 // annotations returns the hit that they describe, and sets the rule's time zone.

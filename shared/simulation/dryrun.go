@@ -13,6 +13,7 @@ import (
 	"toolgate/shared/gate"
 	"toolgate/shared/history"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/policy"
 	"toolgate/shared/principal"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
@@ -29,30 +30,25 @@ type InventoryChange struct {
 	Listed        []*mcpclient.Tool // Definitions of After's tools that may not be stored yet.
 }
 
-// DryRun returns the latest calls since a time that were allowed, and that
-// the policies in force allow before the change and deny after it.
-func DryRun(
-	ctx context.Context, store *table.Store, change InventoryChange, since time.Time,
-) (denied []api.DeniedCall, truncated bool, err error) {
+// DryRun takes the calls since a time that were allowed. It previews the latest of those that the policies
+// in force allow before the change and deny after it, and of those for which that cannot be told.
+func DryRun(ctx context.Context, store *table.Store, change InventoryChange, since time.Time) (api.Preview, error) {
 	r, err := newDryRun(ctx, store, change)
 	if err != nil {
-		return nil, false, err
+		return api.Preview{}, err
 	}
-	truncated, err = history.Recent(ctx, store, r.org.ID, since, dryRunActions, func(action *history.Action) error {
-		code, err := r.newDenial(ctx, action)
-		if code != "" {
-			denied = append(denied, api.DeniedCall{
-				ActionID: action.ID, Principal: action.Principal, Tool: action.Call.Tool,
-				ReasonCode: code, At: action.CreatedAt,
-			})
-		}
-		return err
+	truncated, err := history.Recent(ctx, store, r.org.ID, since, dryRunActions, func(action *history.Action) error {
+		return r.replay(ctx, action)
 	})
 	if err != nil {
-		return nil, false, err
+		return api.Preview{}, err
 	}
-	slices.SortFunc(denied, func(a, b api.DeniedCall) int { return strings.Compare(b.ActionID, a.ActionID) })
-	return denied[:min(len(denied), shownDenials)], truncated || len(denied) > shownDenials, nil
+	slices.SortFunc(r.denied, func(a, b api.DeniedCall) int { return strings.Compare(b.ActionID, a.ActionID) })
+	return api.Preview{
+		WouldDeny: r.denied[:min(len(r.denied), shownDenials)],
+		Undecided: latestUndecided(r.undecided, shownDenials),
+		Truncated: truncated || max(len(r.denied), len(r.undecided)) > shownDenials,
+	}, nil
 }
 
 type dryRun struct {
@@ -66,6 +62,9 @@ type dryRun struct {
 	groups      history.PastGroups
 	definitions map[string]*mcpclient.Tool // By digest.
 	keys        map[string]api.Key
+
+	denied    []api.DeniedCall
+	undecided []api.UndecidedCall
 }
 
 // A side is the inventory before the change, or after it.
@@ -101,24 +100,53 @@ func newDryRun(ctx context.Context, store *table.Store, change InventoryChange) 
 	return r, nil
 }
 
-// newDenial returns the reason code with which the change would stop an action, or "".
-func (r *dryRun) newDenial(ctx context.Context, action *history.Action) (string, error) {
+// replay notes an action if the change would stop it, or might.
+func (r *dryRun) replay(ctx context.Context, action *history.Action) error {
 	if !action.Allowed() {
-		return "", nil
+		return nil
 	}
 	past, usable, err := loadPastCall(ctx, r.store, r.groups, action)
 	if !usable {
-		return "", err
+		return err
 	}
 	after, err := r.decide(ctx, r.after, past)
-	if err != nil || after.Verdict != api.Deny {
-		return "", err
+	if err != nil {
+		return err
+	}
+	doubts := possibleDenials(after)
+	if after.Verdict != api.Deny && len(doubts) == 0 && after.UncheckedSchema() == "" {
+		return nil
 	}
 	before, err := r.decide(ctx, r.before, past)
 	if err != nil || before.Verdict == api.Deny {
-		return "", err
+		return err
 	}
-	return after.Reasons[0].Code, nil
+	if after.Verdict == api.Deny {
+		r.denied = append(r.denied, api.DeniedCall{
+			ActionID: action.ID, Principal: action.Principal, Tool: action.Call.Tool,
+			ReasonCode: after.Reasons[0].Code, At: action.CreatedAt,
+		})
+		return nil
+	}
+
+	if after.SameInput(before) { // A rule then does what it did before the change, whatever that is.
+		doubts = notIn(doubts, possibleDenials(before))
+	}
+	if schema := after.UncheckedSchema(); schema != "" && schema != before.UncheckedSchema() {
+		doubts = append(doubts, schemaInDoubt)
+	}
+	if len(doubts) > 0 {
+		r.undecided = append(r.undecided, undecidedCall(action, doubts))
+	}
+	return nil
+}
+
+var schemaInDoubt = policy.Doubt{
+	Hit: policy.Hit{Rule: "POL-004"}, Why: "the schema would change, and some of the arguments are stored redacted",
+}
+
+func possibleDenials(d *gate.Decision) []policy.Doubt {
+	return slices.DeleteFunc(d.Doubts(), func(doubt policy.Doubt) bool { return !doubt.MayDeny })
 }
 
 func (r *dryRun) decide(ctx context.Context, s side, past gate.PastCall) (*gate.Decision, error) {

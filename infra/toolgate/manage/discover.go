@@ -68,6 +68,7 @@ func printRun(p console.Page, run api.Run) {
 	console.Table(p, run.Preview.WouldDeny, "TIME TOOL PRINCIPAL REASON", func(d api.DeniedCall) []string {
 		return []string{console.Time(&d.At), d.Tool, d.Principal, d.ReasonCode}
 	})
+	printUndecided(p, run.Preview.Undecided)
 	if run.Preview.Truncated {
 		p.Line("There is more than these lists hold.")
 	}

@@ -29,6 +29,7 @@ type Commands struct {
 	Tools             toolCommands         `cmd:"" help:"Read, reclassify and block tools."`
 	Findings          findingCommands      `cmd:"" help:"Read and close findings."`
 	Policies          policyCommands       `cmd:"" help:"Manage and simulate Cedar policies."`
+	Exemptions        exemptionCommands    `cmd:"" help:"Free tools from baseline rules."`
 	Approvals         approvalCommands     `cmd:"" help:"Decide the calls that wait for a reviewer."`
 	Actions           actionCommands       `cmd:"" help:"List the calls that the gate has decided."`
 	Conversations     conversationCommands `cmd:"" help:"Erase what is stored of a conversation."`

@@ -110,6 +110,17 @@ func simulate(s *Session, draft api.Draft) error {
 			to := d.To + when(len(d.ReviewerGroups) > 0, " by "+console.Join(d.ReviewerGroups))
 			return []string{console.Time(&d.At), d.Tool, cmp.Or(d.Email, d.Principal), d.From, to, console.Join(d.Rules)}
 		})
+		printUndecided(p, result.Undecided)
+	})
+}
+
+func printUndecided(p console.Page, undecided api.Undecided) {
+	if undecided.CannotTell == 0 {
+		return
+	}
+	p.Line("Cannot tell for %d of the calls:", undecided.CannotTell)
+	console.Table(p, undecided.Calls, "TIME TOOL PRINCIPAL RULES WHY", func(c api.UndecidedCall) []string {
+		return []string{console.Time(&c.At), c.Tool, cmp.Or(c.Email, c.Principal), console.Join(c.Rules), c.Reason}
 	})
 }
 
