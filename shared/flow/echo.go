@@ -126,7 +126,7 @@ func (e *echoFilter) repeatsPhrase(part string) bool {
 // A search's "site:" names a part of a site instead.
 func (e *echoFilter) holdsLinkTo(authority string) bool {
 	for before, after := range occurrences([]string{e.text}, authority) {
-		_, tail := cutAuthority(linkInProse(after))
+		_, tail := cutAuthority(linkInProse(after[:min(len(after), maxHostChars)]))
 		isSearchedPart := strings.HasSuffix(strings.TrimSuffix(before, "https://"), "site:") && !strings.Contains(tail, "?")
 		if len(tail) > len("/") && !isSearchedPart {
 			return true

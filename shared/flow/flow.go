@@ -39,6 +39,8 @@ type Send struct {
 	// Recipients are the destinations that it is sent to, and not only mentions.
 	// They are nil unless the arguments show everybody whom the call reaches.
 	Recipients []string `json:",omitempty"`
+	// Unnamed says that the call addresses nobody, or has a recipient that cannot be read, such as a user's id.
+	Unnamed bool `json:",omitzero"`
 	// Vouched says that the call reaches nobody but its destinations, that it has some, and that all are vouched for.
 	Vouched bool `json:",omitzero"`
 	// Audience is the tool's, unless the arguments widen it.

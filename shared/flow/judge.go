@@ -10,9 +10,12 @@ import (
 // Judge returns where a call that sends outside would go.
 func Judge(call Call, vouchers Vouchers) Send {
 	args := readArguments(call)
-	j := judge{Vouchers: vouchers, onlyLinks: args.followsLinks(), read: linkSet{key: vouchers.Key, all: vouchers.Links}}
-	send := Send{Audience: args.audience}
-	reachesOnlyNamed := args.audience == api.ToNamed && args.showAllRecipients()
+	j := judge{
+		Vouchers: vouchers, read: linkSet{key: vouchers.Key, all: vouchers.Links},
+		onlyLinks: args.followsLinks(), extents: map[string]extent{},
+	}
+	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients()}
+	reachesOnlyNamed := args.audience == api.ToNamed && !send.Unnamed
 	for _, s := range args.sightings {
 		send.Destinations = append(send.Destinations, s.name)
 		if reachesOnlyNamed && s.use != mentioned {
@@ -44,6 +47,7 @@ type judge struct {
 	Vouchers
 	read      linkSet
 	onlyLinks bool // The call gives a host nothing but the link that it asks for.
+	extents   map[string]extent
 }
 
 func (j *judge) vouches(s sighting) bool {
@@ -81,7 +85,7 @@ func (j *judge) vouchesForHost(s sighting) bool {
 	if s.use == mentioned && isOrigin(s.link, s.name) && (j.read.hasSite(s.name) || j.read.hasLinkTo(s.name)) {
 		return true
 	}
-	switch wroteHost(j.Written, s.name) {
+	switch j.wroteHost(s.name) {
 	case wholeSite:
 		return true
 	case onePage:
@@ -93,6 +97,16 @@ func (j *judge) vouchesForHost(s sighting) bool {
 	default:
 		return false
 	}
+}
+
+// wroteHost searches the prompts once for a host, however many links lead to it.
+func (j *judge) wroteHost(host string) extent {
+	written, known := j.extents[host]
+	if !known {
+		written = wroteHost(j.Written, host)
+		j.extents[host] = written
+	}
+	return written
 }
 
 // isOrigin reports whether a link holds nothing but its scheme and host.

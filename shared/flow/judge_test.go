@@ -72,6 +72,11 @@ func TestRecipientsAreKnownOnlyIfAllAre(t *testing.T) {
 			t.Errorf("%s: got %+v", arguments, send)
 		}
 	}
+	for to, want := range map[string]bool{"b@x.example": false, "U024BE7LH": true, "": true} {
+		if send := Judge(sendMail(`{"to":"`+to+`","body":"https://x.example/"}`), Vouchers{}); send.Unnamed != want {
+			t.Errorf("to %q: got %+v", to, send)
+		}
+	}
 }
 
 func TestUsualCallsAreVouchedFor(t *testing.T) {

@@ -102,7 +102,8 @@ func extentAt(name, before, after string) extent {
 		return nothing
 	}
 	hasScheme := strings.HasSuffix(before, "//")
-	tail := trimPunctuation(linkInProse(after[:min(len(after), maxLinkChars)]))
+	const enough = 24 // To show a port, and whether a path follows.
+	tail := trimPunctuation(linkInProse(after[:min(len(after), enough)]))
 	port, tail := cutAuthority(tail)
 	hasPort := len(port) > 1 && port[0] == ':' && all(port[1:], isDigit)
 	// Anybody can register notes.md, but whoever wrote that meant a file.
@@ -130,12 +131,17 @@ func cutWWW(before, name string) (string, bool) {
 // wroteLink reports whether somebody wrote this very link, or this link with a fragment.
 func wroteLink(texts []string, link string) bool {
 	authority, tail := cutAuthority(withoutScheme(spellLink(link)))
+	tries := 0
 	for before, after := range occurrences(texts, site(strings.ToLower(authority))) {
 		before, _ = cutWWW(before, authority)
 		if r := lastRune(before); isLabelRune(r) || r == '.' {
 			continue
 		}
-		whole := linkInProse(after[:min(len(after), maxLinkChars)])
+		tries++
+		if tries > maxAttempts {
+			return false
+		}
+		whole := linkInProse(after[:min(len(after), len("&amp;")*len(link))])
 		for _, written := range [...]string{whole, trimPunctuation(whole), withoutFragment(whole)} {
 			if withoutScheme(spellLink("https://"+authority+unescapeAmpersands(written))) == authority+tail {
 				return true
