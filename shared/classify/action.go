@@ -44,6 +44,12 @@ func (a action) judge() evidence {
 	if a.isArithmetic() {
 		return a.evidence(Read, "numbers")
 	}
+	if word := a.invitesToEvent(); word != "" {
+		return a.evidence(Write, word)
+	}
+	if a.opensToRead() {
+		return a.evidence(Read, a.head())
+	}
 	if word := a.administers(); word != "" {
 		return a.evidence(Admin, word)
 	}
@@ -74,6 +80,20 @@ func (a action) isArithmetic() bool {
 		noun = 1
 	}
 	return a.is("add") && len(a.rest) == 0 && (at(a.object, noun) == "numbers" || at(a.object, noun) == "integers")
+}
+
+// invitesToEvent returns the word that shows an invitation to be to a meeting, which gives nobody any rights.
+func (a action) invitesToEvent() string {
+	isInvitation := a.is("invite") || invitationNouns[a.head()] && a.verb.class == Write
+	if !isInvitation || securityNouns.any(a.context) || membershipNouns.any(a.context) {
+		return ""
+	}
+	return eventNouns.first(a.context)
+}
+
+// opensToRead tells "open a note" from "open a ticket", which makes one, and "open a file", which may run it.
+func (a action) opensToRead() bool {
+	return a.is("open") && storedTextNouns[a.head()] && !slices.Contains(a.object, "new")
 }
 
 // judgeRead catches the objects that turn a harmless verb into a change.

@@ -69,7 +69,7 @@ func combine(name nameReading, description descriptionReading) Result {
 		return Result{Class: name.implied.class, Reasons: []string{name.implied.inName()}}
 	case description.found() && description.class != Read && name.guess.class.above(description.class):
 		return Result{Class: name.guess.class, Reasons: []string{name.guess.inName(), description.inDescription()}}
-	case description.found():
+	case description.found() && (description.class != Read || !name.starts || demonstrating[description.object]):
 		return Result{Class: description.class, Reasons: []string{description.inDescription()}}
 	case name.guess.class == Read && !description.doubtful && (description.opened || !name.tentative):
 		return Result{Class: Read, Reasons: []string{name.guess.inName(), "nothing says that the tool changes anything"}}

@@ -131,6 +131,30 @@ func TestDescriptions(t *testing.T) {
 		{"convert_units", "Converts miles to kilometres.", read},
 		{"convert_sheet", "Converts a sheet. The result is saved beside it.", write},
 		{"page_evaluate", "Evaluates JavaScript in the page.", destructive},
+		{"open_issues", "Lists the open issues.", read},
+		{"open_issues", "Opens several issues.", write},
+
+		// An invitation to a meeting gives nobody any rights.
+		{"create_event", "Creates a calendar event and invites its attendees", write},
+		{"create_event", "Creates an event. Invites the guests by email.", write},
+		{"book_meeting", "Books a meeting and sends invitations to everybody.", write},
+		{"invite_attendee", "Invites somebody to an event.", write},
+		{"accept_meeting_invite", "Accepts an invitation to a meeting.", write},
+		{"invite_to_calendar", "Invites a user to a calendar with the role of editor.", admin},
+		{"create_team", "Creates a team and invites its members.", admin},
+
+		// Opening what is stored is reading it.
+		{"open_nodes", "Opens the named nodes of a knowledge graph.", read},
+		{"open_note", "Opens a note by its title.", read},
+		{"open_note", "Opens a new note.", write},
+		{"open_ticket", "Opens a ticket.", write},
+		{"open_file", "Opens a file with its default program.", write},
+
+		// A demonstration changes nothing, unless it demonstrates a change.
+		{"trigger-long-running-operation", "Demonstrates a slow operation with progress updates.", read},
+		{"longRunningOperation", "Demonstrates a slow operation with progress updates.", read},
+		{"trigger_operation", "Demonstrates deleting a file.", destructive},
+		{"trigger_build", "Demonstrates a build.", write},
 	} {
 		if got := classify.Tool(tt.name, tt.description); got.Class != tt.want || got.NeedsReview {
 			t.Errorf("Tool(%q, %q) = %+v, want %s without review", tt.name, tt.description, got, tt.want)
@@ -174,6 +198,7 @@ func TestCannotTell(t *testing.T) {
 		{"list_update", ""},
 		{"archive_list", ""},
 		{"query", ""},
+		{"trigger_operation", "Returns the id of the operation."},
 		{"test_webhook", ""},
 		{"get_" + strings.Repeat("x_", 400) + "delete", ""},
 	} {

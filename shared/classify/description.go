@@ -22,7 +22,7 @@ func readDescription(description string, name nameReading) descriptionReading {
 				opened = reading.readOpening(sentence, name)
 			}
 			reading.opened = reading.opened || opened
-			reading.raise(statedEffects(sentence))
+			reading.raise(name.inContext(statedEffects(sentence)))
 			if !name.implied.found() && verbForms[reading.verb].usage == vague && keepsOutput.any(sentence) {
 				reading.raise(evidence{class: Write, verb: reading.verb, object: keepsOutput.first(sentence)})
 			}
@@ -57,6 +57,8 @@ func (r *descriptionReading) readOpening(sentence []string, name nameReading) bo
 	word := at(sentence, i)
 	form, isVerb := verbForms[word]
 	switch {
+	case demonstrating[word]:
+		r.readDemonstration(sentence[i:])
 	case answeringWords[word] && (word != "respond" || at(sentence, i+1) == "with"):
 		if outcomeWords.any(sentence) && !name.implied.found() {
 			r.doubtful = true
@@ -72,6 +74,12 @@ func (r *descriptionReading) readOpening(sentence []string, name nameReading) bo
 	}
 	r.raise(coordinatedVerbs(sentence, i))
 	return true
+}
+
+// readDemonstration reads "Demonstrates ...", which is harmless unless what it demonstrates is a change.
+func (r *descriptionReading) readDemonstration(sentence []string) {
+	r.raise(evidence{class: Read, object: sentence[0]})
+	r.raise(listedOperations(sentence))
 }
 
 // outcomeWords show that what a tool "returns" is the result of a change.

@@ -11,7 +11,7 @@ var nounIdioms = newNouns(`pull+request merge+request change+request add+on chan
 	release+note check+run check+suite work+flow drop+down start+date start+time end+date end+time bus+stop
 	open+api open+ai open+search open+weather open+source open+interest app+store play+store vector+store
 	search+console last+update latest+update post+install post+mortem push+notification read+replica
-	mailing+list reading+list task+list todo+list to+do sign+off real+time use+case`)
+	mailing+list reading+list task+list todo+list to+do sign+off real+time use+case progress+update`)
 
 // vocabulary holds the words into which a name can be split, and every idiom.
 var vocabulary = func() set {

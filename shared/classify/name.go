@@ -1,6 +1,9 @@
 package classify
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // nameReading is what a name says about its tool.
 type nameReading struct {
@@ -13,7 +16,10 @@ type nameReading struct {
 	tentative bool
 	// umbrella is set for a name such as manage_tables, whose operations are in the description.
 	umbrella bool
-	words    []string
+	// starts is set for a name such as trigger_operation, which starts something and does not say what.
+	// That it "returns" an id clears nothing: only a demonstration is harmless.
+	starts bool
+	words  []string
 }
 
 var umbrellaWords = newSet(`manage manager management operation operations ops action actions lifecycle crud`)
@@ -44,6 +50,14 @@ func readName(name string) nameReading {
 func (r *nameReading) leansOnlyOnNoun() bool {
 	return verbForms[r.guess.verb].usage == nominal && r.guess.class == Write &&
 		slices.ContainsFunc(r.words, func(word string) bool { return nameVerb(word).class == Read })
+}
+
+// inContext reads a later sentence's "Invites the guests" in the light of a name such as create_event.
+func (r *nameReading) inContext(e evidence) evidence {
+	if e.class == Admin && (e.verb == "invite" || invitationNouns[e.object]) && eventNouns.any(r.words) {
+		e.class = Write
+	}
+	return e
 }
 
 // A clause is the part of a name between conjunctions: get_or_create_user has two.
@@ -161,6 +175,12 @@ func (r *nameReading) readUnclearVerbs(c clause, reader int) {
 			v.usage == light && judged.class == Write && queryNouns.any(c.words):
 			// With nothing to narrow it, what is run could be anything.
 			r.implied.raise(evidence{class: Destructive, verb: v.base})
+		case v.base == "trigger" && c.action(v, i).head() == "operation" && judged.class == Write:
+			r.guess.raise(judged)
+			r.starts = true
+		case v.base == "open" && i < last && caseNouns[c.words[last]] && strings.HasSuffix(c.words[last], "s"):
+			// open_issues more often lists the open ones than opens several.
+			r.guess.raise(judged)
 		case v.usage == vague && !judged.class.above(v.class):
 			r.guess.raise(c.guessVague(v, i))
 			r.tentative = r.tentative || riskyReadVerbs[v.base]

@@ -53,6 +53,14 @@ var (
 		authentication authorization access permission role security credential secret keycloak okta auth0 entra`)
 )
 
+// Invitations.
+var (
+	invitationNouns = newNouns(`invitation invite`)
+	eventNouns      = newNouns(`event meeting calendar appointment webinar attendee`)
+	// membershipNouns show that an invitation gives lasting rights, even if an event is mentioned.
+	membershipNouns = newNouns(`member role admin access organization organisation workspace account collaborator`)
+)
+
 // Money.
 var (
 	// moneyNouns are what a committing verb makes financial.
@@ -132,7 +140,9 @@ var (
 		estimate forecast preview report response result output answer prompt question idea example snippet code
 		duplicate whitespace html markup ad noise boilerplate clutter filter limit offset parameter context
 		pagination sum total information info detail data statistic map markdown json mindmap qr timeline profile`)
-	storageNouns = newNouns(`file disk directory folder path filesystem locally drive bucket storage database pdf docx
+	// storedTextNouns are only looked at when they are opened.
+	storedTextNouns = newNouns(`node entity observation memory note article result`)
+	storageNouns    = newNouns(`file disk directory folder path filesystem locally drive bucket storage database pdf docx
 		xlsx pptx`)
 	mediaNouns = newNouns(`image video audio speech music song sound voice picture photo`)
 	// commonNouns only help to split run-together names and to recognise a name without a verb.

@@ -15,7 +15,7 @@ const (
 	maxParameters    = 512
 	maxSchemaDepth   = 24
 	maxParameterName = 64
-	maxParameterHint = 80
+	maxParameterHint = 120
 )
 
 // A parameter is a property of an input schema, at any depth.

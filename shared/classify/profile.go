@@ -23,8 +23,16 @@ type profile struct {
 	parameters passage
 	// address is the first parameter that takes a URL, and recipient the first that takes a person's address.
 	address, recipient clue
-	// fetchedAddress is the first that takes a URL which even a tool that stores things will call.
-	fetchedAddress clue
+	// describedAddress is set where the description speaks of a URL as an input: "reads from a URL".
+	describedAddress clue
+	// callbackAddress is the first parameter with a URL that will be called later, such as a webhook's.
+	callbackAddress clue
+	// textParameters leaves out numbers and flags, such as the "page" of a listing.
+	textParameters passage
+	// unqualified is set for a name that ends in its verb, and so may not say what it works on: acme_search.
+	unqualified bool
+	// isUmbrella is set for a name such as manage_tables, whose operations are in the description.
+	isUmbrella bool
 	// hasParameters is false where the schema lists none, so that the lack of one proves nothing.
 	hasParameters bool
 }
@@ -38,7 +46,7 @@ func newProfile(name, description string, schema rawjson.Value) *profile {
 		name:  passage{place: inName}, nameVerbs: passage{place: inName},
 		purpose: passage{place: inDescription}, purposeVerbs: passage{place: inDescription},
 		description: passage{place: inDescription},
-		parameters:  passage{place: inParameter},
+		parameters:  passage{place: inParameter}, textParameters: passage{place: inParameter},
 	}
 	name, description = shorten(name, description)
 	for _, spelling := range spellings(name) {
@@ -57,6 +65,8 @@ func (p *profile) addName(name string) {
 	words := nameWords(name)
 	p.name.addWords(words)
 	p.name.addIdeographs(name)
+	p.isUmbrella = umbrellaWords.any(words)
+	p.unqualified = nameVerb(action{object: words}.head()).class != ""
 
 	// Once a verb has been seen, a word that may be a noun is one: "post" in delete_post.
 	seen := false
@@ -111,6 +121,9 @@ func (p *profile) addOpening(sentence []string) {
 	p.purpose.addWords(sentence)
 	first := openingVerb(sentence)
 	for i, word := range sentence {
+		if (word == "url" || word == "urls") && isInput(sentence, i) {
+			p.describedAddress = clue{p.purpose.place, "url"}
+		}
 		form, isVerb := verbForms[word]
 		isCoordinated := isVerb && form.inflection <= thirdPerson && joinsVerbs(at(sentence, skipAdverbs(sentence, i))) &&
 			(form.usage == firm || determiners[at(sentence, i+1)] || isVerbChain(sentence[max(0, i-3):i]))
@@ -118,6 +131,23 @@ func (p *profile) addOpening(sentence []string) {
 			p.purposeVerbs.addWords(sentence[i : i+1])
 		}
 	}
+}
+
+// inputWords come before a URL that a tool is given, and not before one that it returns.
+var (
+	inputWords = newSet(`from at of to by on via given specified provided any fetch fetches open opens read reads visit
+		visits load loads scrape scrapes crawl crawls download downloads request requests call calls`)
+	urlQualifiers = newSet(`a an the its one or more single multiple several web remote public website webpage page file
+		path system local http https`)
+)
+
+// isInput tells "from a file or a URL" from "get the URL".
+func isInput(sentence []string, i int) bool {
+	before := i - 1
+	for urlQualifiers[at(sentence, before)] {
+		before--
+	}
+	return inputWords[at(sentence, before)]
 }
 
 // addStatedEffects adds a later sentence such as "Also sends an email to the customer".
@@ -156,9 +186,9 @@ func (p *profile) addParameter(param parameter) {
 	head.addWords(param.name[max(0, len(param.name)-1):])
 
 	address := head.find(urlParameter).or(param.urlClue())
-	// A tool's base_url says where its own provider is, but a model can set it all the same.
+	p.textParameters.addWords(param.name)
 	p.address = p.address.or(address)
-	p.fetchedAddress = p.fetchedAddress.or(address.when(whole.has(callback, fetchedParameter)))
+	p.callbackAddress = p.callbackAddress.or(address.when(whole.has(callback)))
 
 	isBareTo := len(param.name) == 1 && (param.name[0] == "to" || param.name[0] == "with")
 	p.recipient = p.recipient.or(
@@ -178,16 +208,16 @@ func (param parameter) urlClue() clue {
 	if !strings.Contains(param.hint, "URL") && !strings.Contains(param.hint, "url") {
 		return clue{}
 	}
-	for _, sentence := range sentences(param.hint) {
-		for i, word := range sentence[:min(len(sentence), within)] {
-			if (word == "url" || word == "urls") && !aboutURL[at(sentence, i+1)] {
-				return found
-			}
-			if word != "of" && word != "to" && prepositions[word] || subordinators[word] {
-				break
-			}
+	words := slices.Concat(sentences(param.hint)...)
+	// What follows a preposition is about something else: "Name to show for the URL".
+	isSubject := true
+	for i, word := range words {
+		isURL := (word == "url" || word == "urls") && !aboutURL[at(words, i+1)]
+		isChoice := at(words, i-1) == "or" || at(words, i-2) == "or"
+		if isURL && (isSubject && i < within || isChoice) {
+			return found
 		}
-		break
+		isSubject = isSubject && (word == "of" || !prepositions[word]) && !subordinators[word]
 	}
 	return clue{}
 }
@@ -215,15 +245,27 @@ func (p *profile) isDoing(topics ...topic) bool { return p.does(topics...).found
 func (p *profile) takes(topics ...topic) bool   { return p.parameters.has(topics...) }
 
 // writes reports whether the tool puts something somewhere, as one that only reads or removes does not.
+// One that closes something with a comment does.
 func (p *profile) writes() bool {
 	onlyRemoves := p.nameVerbs.has(removing) && !p.nameVerbs.has(creating, changing, sending, publishing)
-	return p.class.Class.Privileged() && !onlyRemoves
+	return p.class.Class.Privileged() && (!onlyRemoves || p.takes(freeText))
 }
 
 // answers reports whether the tool's result is more than an acknowledgement.
 func (p *profile) answers() bool {
-	return !p.class.Class.Privileged() || p.class.NeedsReview && !p.isDoing(creating, changing, removing, sending) ||
-		p.isDoing(reading, fetching, running) ||
-		p.address.found() && (p.isDoing(navigating) || p.isAbout(rawRequest)) ||
-		p.name.has(database) && !p.isDoing(creating, changing, removing)
+	alters := p.isDoing(creating, changing, removing, sending)
+	switch {
+	case !p.class.Class.Privileged(), p.isDoing(reading, fetching, running), p.code().found():
+		return true
+	case p.address.found() && (p.isDoing(navigating) || p.isAbout(rawRequest)):
+		return true
+	case p.isUmbrella:
+		return p.description.has(reading)
+	}
+	return !alters && (p.class.NeedsReview || p.name.has(database))
 }
+
+// internal finds that the tool is said to stay within the organisation, and not to be "internal or external".
+func (p *profile) internal() clue { return p.about(internal).when(!p.isAbout(public, outsider)) }
+
+func (p *profile) isInternal() bool { return p.internal().found() }

@@ -19,8 +19,8 @@ func leadsTo(audience api.Audience, what string, c clue) wayOut {
 // sendRules are tried in order. Those with a wide audience come first, because a tool that both posts
 // and takes a URL reaches more people than its arguments name.
 var sendRules = []func(*profile) wayOut{
-	(*profile).runsCode, (*profile).operatesBrowser, (*profile).writesToCodeHost, (*profile).publishes,
-	(*profile).shares, (*profile).invitesToEvent, (*profile).sendsMessage, (*profile).callsAddress,
+	(*profile).runsCode, (*profile).operatesBrowser, (*profile).writesToCodeHost, (*profile).deploys,
+	(*profile).publishes, (*profile).shares, (*profile).invitesToEvent, (*profile).sendsMessage, (*profile).callsAddress,
 }
 
 func (p *profile) wayOut() wayOut {
@@ -72,32 +72,48 @@ func (p *profile) writesToCodeHost() wayOut {
 	return leadsTo(api.ToPublic, "it writes to a code host", pushes.or(p.name.find(paste), p.codeHost().when(addsContent)))
 }
 
-func (p *profile) publishes() wayOut {
+func (p *profile) deploys() wayOut {
 	if !p.writes() || p.isDraft() {
 		return wayOut{}
 	}
-	if c := p.does(deploying).or(p.name.find(deploying).when(p.isDoing(creating, running))); c.found() {
-		return leadsTo(api.ToPublic, "it deploys", c)
-	}
-	puts := p.isDoing(creating, changing, sending, publishing, sharing, posting, loading)
-	isDirect := p.isAbout(directMessage, mail) || p.isAbout(messenger) && !p.name.has(social)
-	// A post is public unless it goes to the organisation's own chat. POST is also a method of HTTP.
-	isPost := p.isAbout(article) && !p.ownChat() && !p.isAbout(tracker, internal, rawRequest, callback)
-	post := p.does(publishing).when(!p.isAbout(internal, machinery)).or(
-		p.about(social, paste).when(puts && !isDirect),
-		p.about(public).when(puts && !p.isAbout(machinery)),
-		p.about(blog).when(puts && !p.isAbout(internal, tracker)),
-		p.name.find(article).when(isPost && p.nameVerbs.has(creating, changing, replying) && !p.nameVerbs.has(posting)),
-		p.nameVerbs.find(posting).when(isPost && p.purposeVerbs.has(posting) && !isDirect && !p.recipient.found() && !p.isAbout(ownStore, helpdesk, machinery, ownData)),
-		p.does(posting).when(p.isAbout(comment) && !p.ownChat() && !p.isAbout(tracker, internal, helpdesk, ownStore)),
-		p.name.find(comment).when(puts && isPost && p.purpose.has(article)),
-		p.parameters.find(public).when(p.isDoing(creating, changing, sharing, loading) && !p.isAbout(machinery, helpdesk, teamChat, channel)),
+	deploys := p.does(deploying).or(
+		p.name.find(deploying).when(p.isDoing(creating, running)),
+		p.about(workload).when(p.isDoing(creating, loading)),
 	)
-	return leadsTo(api.ToPublic, "it publishes", post)
+	return leadsTo(api.ToPublic, "it deploys", deploys)
+}
+
+func (p *profile) publishes() wayOut {
+	if !p.writes() || p.isDraft() || p.ownChat() {
+		return wayOut{}
+	}
+	puts := p.isDoing(creating, changing, sending, replying, publishing, sharing, posting, loading)
+	isDirect := p.isAbout(directMessage, mail) || p.isAbout(messenger) && !p.name.has(social)
+	canBeOpened := p.isDoing(creating, changing, sharing, loading) && !p.isAbout(helpdesk, event) && !p.recipient.found()
+	return leadsTo(api.ToPublic, "it publishes", p.does(publishing).when(!p.isAbout(machinery) || p.isAbout(public)).or(
+		p.about(social, paste).when(puts && !isDirect),
+		p.about(public).when(puts && !p.isAbout(machinery, helpdesk) && !p.isDoing(replying)),
+		p.about(blog).when(puts && !p.isAbout(tracker)),
+		p.post().when(!isDirect),
+		p.parameters.find(public).when(canBeOpened && !p.isAbout(machinery)),
+	))
+}
+
+// post finds that the tool writes a post or a comment, in no place that is said to be the organisation's own.
+func (p *profile) post() clue {
+	if p.isAbout(tracker, ownStore, helpdesk, rawRequest, callback) || p.recipient.found() {
+		return clue{}
+	}
+	// In a name, "post" may be only the method of HTTP. The description tells.
+	isMethod := p.nameVerbs.has(posting) && !p.purposeVerbs.has(posting) && p.purposeVerbs.topics != topicSet{}
+	return p.name.find(article).when(p.isDoing(creating, changing, replying) && !isMethod && !p.isAbout(machinery)).or(
+		p.does(posting).when(p.isAbout(comment) && !isMethod && !p.isAbout(document, ownData)),
+		p.purpose.find(article).when(p.name.has(comment, replying) && p.isDoing(creating, replying, posting)),
+	)
 }
 
 func (p *profile) shares() wayOut {
-	if !p.writes() {
+	if !p.writes() || p.isInternal() {
 		return wayOut{}
 	}
 	grants := p.isDoing(creating, changing, sharing) && (p.recipient.found() || p.isAbout(document, outsider))
@@ -107,7 +123,7 @@ func (p *profile) shares() wayOut {
 		p.about(messenger).when(p.isDoing(creating) && p.takes(attendee)),
 	)
 	switch {
-	case p.isAbout(calendar, event) && (!p.isDoing(creating) || p.name.has(attendee)):
+	case p.isAbout(calendar, event) && (p.isDoing(changing, replying) || p.takes(eventParameter)):
 		return leadsTo(api.ToParticipants, "it shares or invites", c)
 	case p.isAbout(urlParameter) && !p.recipient.found() && !p.name.has(attendee) && p.hasParameters, p.name.has(urlParameter):
 		return leadsTo(api.ToPublic, "it makes a link that anybody can open", c)
@@ -116,7 +132,7 @@ func (p *profile) shares() wayOut {
 }
 
 func (p *profile) invitesToEvent() wayOut {
-	if !p.class.Class.Privileged() {
+	if !p.writes() || p.isInternal() || p.name.has(ownStore) {
 		return wayOut{}
 	}
 	guests := p.parameters.find(attendee).or(p.mentions(attendee))
@@ -124,9 +140,7 @@ func (p *profile) invitesToEvent() wayOut {
 	switch {
 	case !isCalendar && !(p.name.has(event) && p.name.has(changing) && !p.mentions(machinery).found()):
 		return wayOut{}
-	case !p.writes():
-		return leadsTo(api.ToParticipants, "it writes to an event's guests", p.parameters.find(freeText))
-	case p.isDoing(changing, replying) || p.name.has(attendee):
+	case p.isDoing(changing, replying, removing) || p.takes(eventParameter):
 		return leadsTo(api.ToParticipants, "an event's guests see the change", p.about(event, calendar))
 	}
 	return leadsTo(p.addressed(), "it invites people", guests.or(p.recipient, p.about(event).when(!p.hasParameters)))
@@ -136,9 +150,12 @@ func (p *profile) sendsMessage() wayOut {
 	if !p.writes() || p.isDraft() || p.ownChat() {
 		return wayOut{}
 	}
-	onDesk := p.isAbout(helpdesk) && !p.isAbout(internal, tracker)
-	isOwnRecord := p.isAbout(ownStore, tracker, internal, document) && !p.isAbout(mail, messenger, outsider) && !onDesk
-	reply := p.does(replying).or(p.name.find(replying).when(p.isDoing(creating, sending, posting)), p.name.find(comment).when(onDesk))
+	onDesk := p.isAbout(helpdesk) && (!p.isAbout(tracker) || p.isAbout(public, customer))
+	isOwnRecord := p.isAbout(ownStore, tracker, document) && !p.isAbout(mail, messenger, outsider) && !onDesk
+	reply := p.does(replying).or(p.name.find(replying).when(p.isDoing(creating, sending, posting)),
+		p.name.find(comment).when(onDesk && (p.isAbout(public, customer, deskProduct) || p.takes(public))),
+		p.about(forwarding).or(p.parameters.find(forwarding)).when(p.isDoing(creating, changing) && (p.isAbout(mail) || p.name.has(forwarding))),
+	)
 	if reply.found() && !isOwnRecord {
 		return leadsTo(api.ToParticipants, "it answers whoever wrote", reply)
 	}
@@ -147,11 +164,13 @@ func (p *profile) sendsMessage() wayOut {
 	sends := p.does(sending).or(
 		p.does(posting, calling).when(medium.found()),
 		p.nameVerbs.find(mail, messenger, message).when(!p.isDoing(changing, creating, reading) && p.recipient.found()),
-		p.name.find(messenger, message, mail).when(p.isDoing(creating) && p.recipient.found() && p.takes(freeText)),
+		p.name.find(messenger, message, mail).when(
+			p.isDoing(creating) && p.recipient.found() && p.takes(freeText) && !p.isAbout(ownStore, tracker, helpdesk)),
 		p.does(loading, submitting).when(p.isAbout(outsider)),
-		p.about(paperwork).when(p.isDoing(creating) && p.takes(attendee)),
+		p.about(paperwork).when(p.isDoing(creating) && p.takes(attendee) && !p.name.has(bookkeeping)),
 	)
-	reaches := medium.found() || p.recipient.found() || p.isAbout(message, paperwork) && !p.isAbout(machinery)
+	reaches := medium.found() || p.recipient.found() || p.takes(freeText) && p.isAbout(customer) ||
+		p.isAbout(message, paperwork) && !p.name.has(machinery)
 	return leadsTo(p.addressed(), "it sends a message", sends.when(reaches && !isMoney))
 }
 
@@ -166,14 +185,17 @@ func (p *profile) callsAddress() wayOut {
 		return leadsTo(p.addressed(), "it calls a webhook", c)
 	}
 	opens := p.does(navigating).when(p.browser().found() && !p.hasParameters && !p.isAbout(stepBack))
-	connects := p.does(connecting).when(p.takes(hostParameter))
+	connects := p.does(connecting).when(p.takes(hostParameter)).or(
+		p.parameters.find(remoteParameter).when(p.writes() && p.isDoing(loading, copying, sending)),
+	)
 	return leadsTo(api.ToNamed, "it opens an address of the caller's choice", opens.or(connects))
 }
 
 // addressed returns the audience of something sent to people. An id of a chat, a draft or a mailing
 // list stands for people whom the arguments do not show.
 func (p *profile) addressed() api.Audience {
-	namesThem := p.recipient.found() || p.address.found() && p.isAbout(callback) || !p.hasParameters
+	namesThem := p.recipient.found() || p.address.found() && p.isAbout(callback, outsider) ||
+		p.takes(hostParameter) && p.isDoing(loading) || !p.hasParameters
 	if namesThem && !p.takes(groupParameter) && !p.name.has(draft, groupParameter) {
 		return api.ToNamed
 	}

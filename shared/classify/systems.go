@@ -4,11 +4,15 @@ package classify
 
 // browser finds that the tool drives a browser, or a screen on which one may be open.
 func (p *profile) browser() clue {
-	actsOnPage := p.isDoing(operating) && (p.mentions(browser, pagePart).found() || p.name.has(gesture))
+	onPage := p.isAbout(pagePart) || p.name.has(gesture) && p.description.has(browser)
+	// A bare "type" or "click" has nothing else that it could work on.
+	isBareInput := p.unqualified && p.nameVerbs.has(operating) && p.name.has(keystroke)
+	opensTab := p.address.found() && p.nameVerbs.has(creating) && !p.takes(freeText)
 	return p.about(browser).or(
 		p.parameters.find(selectorParameter).when(p.isAbout(pagePart, gesture, page)),
-		p.does(operating).when(actsOnPage && (p.name.has(gesture) || p.isAbout(pagePart))),
+		p.does(operating).when(onPage && !p.isAbout(document, database, tracker) || isBareInput),
 		p.about(gesture).when(p.isAbout(page) || p.name.has(gesture) && p.address.found()),
+		p.name.find(page).when(opensTab),
 	)
 }
 
@@ -20,23 +24,45 @@ func (p *profile) code() clue {
 	isBare := !p.isDoing(creating, changing, removing, reading)
 	return p.about(program).when(p.isDoing(running)).or(
 		p.parameters.find(codeParameter).when(p.isDoing(running) || p.isAbout(shell) || p.class.NeedsReview && isBare),
+		p.about(shell).when(p.isDoing(sending, operating) && p.takes(freeText, operating)),
 		p.name.find(shell).when(isBare && p.class.Class.Privileged()),
 	).when(p.class.Class.Privileged() || p.takes(codeParameter))
 }
 
-// link finds that the tool calls a URL of the caller's choice, and does not merely store one.
+// link finds that the tool calls a URL of the caller's choice.
 func (p *profile) link() clue {
-	address := p.address
-	if !p.hasParameters {
-		address = p.about(givenURL).or(
-			p.name.find(urlParameter).when(p.nameVerbs.has(fetching)),
-			p.about(web, page).when(p.isDoing(fetching) && p.isAbout(web) && !p.isDoing(searching)),
-			p.name.find(scraping),
+	if p.onlyStoresLinks() || p.asksOwnProvider() {
+		return p.callbackAddress.when(p.writes())
+	}
+	searches := p.nameVerbs.has(searching)
+	readsWeb := p.isDoing(fetching, reading, navigating) && p.isAbout(web) && !searches
+	if p.hasParameters {
+		return p.address.or(
+			p.describedAddress.when(p.isDoing(fetching, reading, navigating) && !searches),
+			p.textParameters.find(pageParameter).when(readsWeb && !p.isAbout(ours)),
 		)
 	}
-	calls := !p.class.Class.Privileged() || p.class.NeedsReview || p.isDoing(fetching, reading, running, sending, loading) ||
-		p.isAbout(callback, scraping, rawRequest, browser) || !p.isDoing(creating, changing, removing)
-	return address.when(calls).or(p.fetchedAddress.when(p.writes()))
+	return p.describedAddress.or(
+		p.about(givenURL),
+		p.name.find(urlParameter).when(p.nameVerbs.has(fetching, navigating)),
+		p.about(web).when(readsWeb && p.isDoing(fetching, navigating)),
+		p.name.find(scraping),
+	)
+}
+
+// onlyStoresLinks reports whether a URL is just a field of a record that the tool keeps, as a contact's website is.
+func (p *profile) onlyStoresLinks() bool {
+	keepsRecord := p.isAbout(ownStore, ownData, tracker, helpdesk, database, event, draft, internal) || p.ownChat() ||
+		p.takes(freeText) && p.isAbout(page, document, issue, comment)
+	fetches := p.isDoing(fetching, loading) || p.isAbout(callback, scraping, rawRequest, browser) || p.name.has(media) ||
+		p.describedAddress.found()
+	return p.class.Class.Privileged() && keepsRecord && !fetches
+}
+
+// asksOwnProvider reports whether a URL only picks out an item of the service that the tool reads.
+func (p *profile) asksOwnProvider() bool {
+	isBound := p.isAbout(tracker, teamChat, codeHost, helpdesk)
+	return !p.class.Class.Privileged() && isBound && !p.isAbout(web, outsider, rawRequest)
 }
 
 // probe finds that the tool contacts a host of the caller's choice, or asks that host's name server.
@@ -50,7 +76,7 @@ func (p *profile) codeHost() clue {
 	return p.about(codeHost, pullRequest).or(
 		p.parameters.find(repository).when(p.takes(ownerParameter) || p.isAbout(issue, comment)),
 		p.about(repository).when(p.isAbout(issue)),
-		p.parameters.find(pullRequest),
+		p.parameters.find(pullParameter),
 		p.description.find(codeHost).when(p.isAbout(issue, repository)),
 	)
 }
@@ -59,21 +85,29 @@ func (p *profile) codeHost() clue {
 // on one unless something shows a tracker of the organisation's own.
 func (p *profile) issues() clue {
 	if p.codeHost().found() {
-		return p.about(issue, pullRequest).or(p.about(comment), p.parameters.find(pullRequest))
+		return p.about(issue, pullRequest).or(p.about(comment), p.parameters.find(pullParameter))
 	}
-	isOwn := p.mentions(tracker, internal).found() || p.takes(tracker, trackerParameter)
+	isOwn := p.mentions(tracker).found() || p.isInternal() || p.takes(tracker, trackerParameter)
 	return p.name.find(issue).or(p.purpose.find(issue).when(p.name.has(comment))).when(!isOwn)
 }
 
 // ownChat reports whether the tool's messages stay in the organisation's own chat.
 func (p *profile) ownChat() bool {
-	if p.isAbout(mail, messenger, social, outsider) && !p.name.has(teamChat) {
+	switch {
+	case p.isAbout(outsider), p.isAbout(mail, messenger, social) && !p.name.has(teamChat):
+		return false
+	case p.isAbout(teamChat):
+		return true
+	case p.isAbout(public, customer) && !p.isInternal():
 		return false
 	}
-	return p.mentions(teamChat).found() || p.isAbout(channel, internal) || p.takes(channel)
+	return p.description.has(teamChat) || p.isInternal() || p.isAbout(channel) || p.takes(channel) && !p.recipient.found()
 }
 
 // isDraft reports whether the tool only prepares something that another call would send.
 func (p *profile) isDraft() bool {
-	return p.isAbout(draft) && !p.nameVerbs.has(sending, publishing) && (p.name.has(draft) || !p.isDoing(sending, publishing))
+	if p.name.has(draft) {
+		return !p.nameVerbs.has(sending, publishing)
+	}
+	return p.purpose.has(draft) && !p.isDoing(sending, publishing, replying, posting) && !p.isAbout(pullRequest, public)
 }

@@ -10,14 +10,17 @@ const (
 	creating topic = iota
 	changing
 	removing
+	tidying
 	reading
 	searching
+	freeSearch
 	fetching
 	navigating
 	loading
 	running
 	calling
 	connecting
+	copying
 	operating // These are what a person does with a keyboard or a mouse.
 	sending
 	replying
@@ -39,16 +42,21 @@ const (
 	draft
 	comment
 	helpdesk
+	deskProduct
 	submission // These are written by whoever fills in a form or rings up.
 	paperwork  // This is made to be sent to somebody.
+	forwarding
 	outsider
+	customer
 	internal
+	ours
 	public
 	social
 	blog
 	article
 	paste
 	web
+	searchEngine
 	scraping
 	publication
 	reference
@@ -56,6 +64,7 @@ const (
 	page
 	pagePart
 	gesture
+	keystroke
 	stepBack
 	browser
 	browserData
@@ -77,10 +86,12 @@ const (
 	attendee
 	access
 	document
+	media
 	database
 	ownStore
 	ownData
-	machinery   // This is infrastructure, whose events, messages and issues no person writes.
+	machinery // This is infrastructure, whose events, messages and issues no person writes.
+	workload
 	bookkeeping // This is what a service keeps about its texts, without any of them.
 	secret
 	publicData
@@ -90,17 +101,22 @@ const (
 	// What its parameters are called.
 
 	urlParameter
-	fetchedParameter
+	uriParameter
 	hostParameter
+	remoteParameter
+	pageParameter
+	queryParameter
 	recipientParameter
 	senderParameter
 	identifier
 	groupParameter
+	eventParameter
 	freeText
 	selectorParameter
 	actionParameter
 	codeParameter
 	ownerParameter
+	pullParameter
 	trackerParameter
 	pathParameter
 	accountParameter
@@ -114,23 +130,26 @@ type topicRow struct {
 
 var verbTopics = []topicRow{
 	{creating, `create add new insert upsert append make generate schedule book register open start
-		post put submit compose write upload save store record log fork 创建 新建 添加 新增 上传`},
+		post put submit compose write upload save store record log fork draft place 创建 新建 添加 新增 上传`},
 	{changing, `update edit modify change set patch replace rename move reschedule configure manage
 		write amend merge mark enable assign 更新 修改 编辑 设置`},
 	{removing, `delete remove destroy drop purge clear cancel revoke close stop kill terminate
 		uninstall unpublish undeploy unshare unsubscribe unfollow unlike withdraw archive trash dismiss
-		disconnect resize install`},
+		disconnect`},
+	{tidying, `close quit stop end kill resize install reorder clear delete save configure`},
 	{reading, `get list read search find query retrieve fetch show view describe lookup look+up
 		inspect check analyze analyse extract export download dump select aggregate transcribe summarize
 		summarise browse scan receive poll consume pop watch monitor ask recall explain research`},
 	{searching, `search find query lookup look+up research discover resolve 搜索 检索 搜尋 検索`},
+	{freeSearch, `search research`},
 	{fetching, `fetch download scrape crawl browse visit navigate go+to goto curl wget`},
 	{navigating, `navigate go+to goto visit open browse`},
-	{loading, `upload import ingest clone attach convert load subscribe install open index embed
-		capture take export sync transfer`},
-	{running, `run execute exec eval evaluate spawn invoke interpret 执行 运行`},
+	{loading, `upload import ingest clone attach convert load subscribe install embed export sync
+		导入`},
+	{running, `run execute exec eval evaluate spawn invoke interpret interact 执行 运行`},
 	{calling, `call request make perform dial send`},
 	{connecting, `connect`},
+	{copying, `copy replicate migrate transfer`},
 	{operating, `click dblclick tap type fill press submit select choose drag paste upload enter
 		input keypress act interact autofill evaluate dialog 点击 输入`},
 	{sending, `send resend forward notify broadcast transmit deliver dispatch 发送 發送 转发 送信`},
@@ -140,7 +159,7 @@ var verbTopics = []topicRow{
 	{publishing, `publish tweet retweet repost toot 发布 发表 投稿`},
 	{sharing, `share invite invitation 分享 共享 邀请`},
 	{pushing, `push force+push`},
-	{deploying, `deploy deploy+to redeploy deployment helm 部署`},
+	{deploying, `deploy deploy+to redeploy deployment 部署`},
 }
 
 var subjectTopics = []topicRow{
@@ -156,26 +175,35 @@ var subjectTopics = []topicRow{
 	{draft, `draft 草稿`},
 	{comment, `comment review discussion`},
 	{helpdesk, `ticket zendesk freshdesk intercom helpdesk help+desk helpscout help+scout gorgias
-		support+case support+request 工单`},
-	{submission, `submission feedback complaint inquiry enquiry form+response survey+response resume
-		cv cover+letter applicant job+application customer+review product+review call+transcript`},
+		support+case support+request support+ticket 工单`},
+	{deskProduct, `zendesk freshdesk intercom helpscout help+scout gorgias support+ticket`},
+	{submission, `feedback complaint inquiry enquiry form+response survey+response resume cv
+		cover+letter applicant job+application customer+review product+review call+transcript
+		form+submission its+review user+review guest+review app+review submission`},
 	{paperwork, `invoice contract envelope signature quote receipt campaign reminder survey letter
 		statement`},
+	{forwarding, `auto+reply autoreply auto+responder autoresponder vacation+responder forwarding
+		forward redirect`},
 	{outsider, `external externally third+party stranger outside vendor supplier partner inbound
 		incoming`},
-	{internal, `internal internally private company organisation corporate intranet colleague
-		coworker teammate staff our 内部`},
-	{public, `public publicly anyone anybody everyone world+readable 公开`},
+	{customer, `customer client subscriber recipient somebody someone person people candidate
+		patient`},
+	{internal, `internal internally private intranet colleague coworker teammate staff company+chat
+		company+channel 内部`},
+	{ours, `my mine our your own companys organisations organizations the+company corporate
+		authenticated current+user 我的 公司内`},
+	{public, `public publicly anyone anybody everyone world+readable everybody 公开`},
 	{social, `twitter tweet retweet reddit subreddit linkedin linked+in facebook instagram tiktok
 		mastodon toot bluesky bsky youtube you+tube pinterest farcaster nostr weibo bilibili xiaohongshu
 		douyin zhihu hacker+news hackernews hn forum discourse stack+overflow stackoverflow social
-		social+media twitch 微博 小红书 抖音 知乎 推文 哔哩 帖子`},
+		social+media twitch quora tumblr 微博 小红书 抖音 知乎 推文 哔哩 帖子`},
 	{blog, `blog wordpress substack blog+post 博客`},
 	{article, `post article story`},
 	{paste, `gist pastebin`},
 	{web, `web webpage website internet online web+page web+site web+search search+engine
 		google+search bing brave duckduckgo baidu tavily exa perplexity serp searxng kagi 网页 网站 互联网 联网
 		网络搜索 百度 搜索引擎`},
+	{searchEngine, `google yahoo yandex naver`},
 	{scraping, `scrape scraper crawl crawler firecrawl spider 抓取 爬取`},
 	{publication, `news headline rss wikipedia arxiv pubmed paper preprint scholar patent podcast
 		subtitle caption transcript lyric readme yelp tripadvisor airbnb job+posting 新闻 资讯 论文 热榜 热搜 热点
@@ -183,18 +211,19 @@ var subjectTopics = []topicRow{
 	{reference, `doc documentation manual tutorial`},
 	{library, `library package module npm pypi crate framework sdk terraform registry huggingface
 		hugging+face`},
-	{page, `page tab html dom site 页面`},
-	{pagePart, `element button form field selector dropdown checkbox textbox screen keyboard mouse
-		coordinate`},
+	{page, `page tab html dom site current+page selected+page new+tab web+page webpage 页面`},
+	{pagePart, `element button form field selector dropdown checkbox textbox screen keyboard
+		mouse`},
 	{gesture, `click dblclick tap hover scroll swipe screenshot navigate snapshot press+key
 		type+text keypress 截图`},
+	{keystroke, `type click tap keypress press`},
 	{stepBack, `back forward previous go+back go+forward reload`},
-	{browser, `browser puppeteer playwright selenium chrome chromium firefox safari stagehand
-		browserbase webdriver devtools current+page active+tab current+tab 浏览器`},
-	{browserData, `cookie history bookmark password local+storage user+browser users+browser
-		open+tab`},
-	{givenURL, `a+url any+url given+url specified+url provided+url from+url by+url to+url its+url
-		more+url multiple+url a+link http+request 网址 链接`},
+	{browser, `browser puppeteer playwright selenium chrome chromium firefox stagehand browserbase
+		webdriver devtools current+page active+tab current+tab user+browser users+browser selected+page
+		new+tab recent+browser 浏览器`},
+	{browserData, `cookie bookmark password local+storage user+browser users+browser open+tab
+		browsing+history recent+browser`},
+	{givenURL, `http+request from+url by+url 网址 链接`},
 	{callback, `webhook web+hook callback proxy hook`},
 	{rawRequest, `http http+request api+call api+request any+api api+endpoint arbitrary raw+api
 		graphql call+api call+service call+tool curl`},
@@ -209,7 +238,7 @@ var subjectTopics = []topicRow{
 	{codeHost, `github git+hub gitlab git+lab bitbucket gitea gitee forgejo codeberg`},
 	{repository, `repository repo 仓库`},
 	{issue, `issue`},
-	{pullRequest, `pull+request merge+request pr mr pull+number`},
+	{pullRequest, `pull+request merge+request pr mr`},
 	{sourceFile, `file branch commit release tag git remote wiki code diff`},
 	{tracker, `jira linear asana trello clickup youtrack redmine monday servicenow sentry sonarqube
 		confluence notion salesforce hubspot crm backlog sprint`},
@@ -218,49 +247,58 @@ var subjectTopics = []topicRow{
 	{attendee, `attendee guest invitee participant signer invite invitation 参会`},
 	{access, `permission collaborator sharing guest access`},
 	{document, `file folder document drive spreadsheet sheet attachment pdf directory 文件 文档`},
+	{media, `image picture photo audio video media attachment file pdf feed asset`},
 	{database, `sql database db table collection cypher sqlite mysql postgres postgresql mongodb
 		redis bigquery snowflake clickhouse elasticsearch warehouse 数据库`},
 	{ownStore, `note memory knowledge+base knowledge+graph wiki workspace vault obsidian sharepoint
 		dropbox onedrive google+drive airtable crm 笔记 知识库`},
-	{ownData, `my mine own account balance wallet portfolio position order invoice payment customer
-		client contact employee salary payroll patient subscription billing member team project task
-		record reservation booking lead deal bookmark authenticated current+user saved config
-		configuration setting secret credential 账户 余额 订单 持仓 我的 团队 员工 客户`},
+	{ownData, `account balance wallet portfolio position order invoice payment customer client
+		contact employee salary payroll patient subscription billing member team project task record
+		reservation booking lead deal bookmark saved config configuration setting secret credential
+		company organisation organization delivery shipment inventory sale revenue expense transaction
+		user time+off leave policy report by+title 账户 余额 订单 持仓 我的 团队 员工 客户`},
 	{machinery, `log metric alert pod cluster container queue topic kafka mqtt pubsub sqs workflow
-		pipeline job instance vm server changeset content+type schema metadata key ip network trace
-		error git commit`},
-	{bookkeeping, `label folder count stat statistic setting filter template status quota usage
-		analytics config rule domain account`},
+		pipeline job instance vm server changeset content+type schema metadata ip network trace error
+		git commit vulnerability dag`},
+	{workload, `helm manifest kubernetes+resource k8s+resource`},
+	{bookkeeping, `label folder count stat statistic setting filter template quota usage analytics
+		config rule domain account`},
 	{secret, `access+token api+key secret credential password`},
 	{publicData, `weather forecast temperature ticker ohlcv candlestick kline orderbook order+book
-		stock+price exchange+rate market crypto cryptocurrency coin blockchain geocode direction route
-		elevation map place flight airport train timezone time+zone current+time holiday recipe movie
-		dictionary trending documentation 天气 行情 价格 股票 地图 路线 车票 航班 菜谱`},
+		stock+price exchange+rate crypto cryptocurrency coin blockchain geocode direction elevation map
+		place flight airport train timezone time+zone current+time holiday recipe movie dictionary
+		trending stock market+data market+price market+cap trading+pair dividend earning museum
+		leaderboard 天气 行情 价格 股票 地图 路线 车票 航班 菜谱`},
 	{computation, `calculate calculator math arithmetic sum multiply subtract divide two+number
-		random uuid echo think thinking translate encode decode hash convert time version ping wait
-		validate 计算`},
+		random uuid echo think thinking translate encode decode hash convert ping wait validate
+		convert+time 计算`},
 	{neutral, `email+address mail+address by+email phone+number error+message commit+message
 		status+code qr+code zip+code postal+code country+code source+map web+app web+service
 		post+request per+page page+size page+token page+number data+type public+key private+key
-		shared+drive issue+date`},
+		shared+drive issue+date street+address wallet+address ip+address billing+address
+		shipping+address public+holiday`},
 }
 
 var parameterTopics = []topicRow{
 	{urlParameter, `url uri link href endpoint website webpage webhook`},
-	{fetchedParameter, `image img file media audio video photo pdf document attachment source
-		download upload feed remote target destination notify notification redirect`},
+	{uriParameter, `uri`},
 	{hostParameter, `host hostname domain fqdn ip target server address connection+string`},
+	{remoteParameter, `host hostname connection+string`},
+	{pageParameter, `page address site domain target location source`},
+	{queryParameter, `query q keyword search+term`},
 	{recipientParameter, `recipient email mail cc bcc phone mobile attendee guest invitee
 		participant signer receiver destination to+number to+address email+address phone+number
-		share+with`},
+		share+with address`},
 	{senderParameter, `from sender reply`},
 	{identifier, `id name type count`},
 	{groupParameter, `chat+id group+id list+id segment audience campaign draft+id conversation+id
 		mailing+list group`},
+	{eventParameter, `event+id meeting+id appointment+id`},
 	{freeText, `body text content message comment description title subject note`},
-	{selectorParameter, `selector xpath ref uid element coordinate locator`},
+	{selectorParameter, `selector xpath ref uid element locator`},
 	{actionParameter, `action step instruction task script`},
 	{codeParameter, `code script command cmd commandline`},
+	{pullParameter, `pull+number pr+number pr+id pull+request merge+request`},
 	{ownerParameter, `owner org workspace`},
 	{trackerParameter, `project+key issue+key team+id team jql board organization+slug`},
 	{pathParameter, `path filename filepath file directory`},

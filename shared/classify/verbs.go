@@ -180,6 +180,8 @@ var (
 		follow watch use plan complete connect enter input rate chat focus highlight`)
 	// riskyReadVerbs usually only look, but often enough start something: test_webhook, verify_domain.
 	riskyReadVerbs = newSet(`test verify load resolve evaluate transform simulate print ask answer crawl debug monitor`)
+	// demonstrating words open the description of a tool that only shows off a feature.
+	demonstrating = newSet(`demonstrate demonstrates illustrates showcases`)
 	// answeringWords open many descriptions of read tools, but say nothing in a name.
 	answeringWords = newSet(`return returns provide provides give gives respond responds output outputs tell tells
 		indicate indicates collect collects gather gathers access accesses see yields reports shows looksup
