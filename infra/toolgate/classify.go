@@ -27,6 +27,8 @@ type classifiedTool struct {
 	Class    string        `json:"privilege_class"`
 	Reasons  []string      `json:"reasons"`
 	Findings []toolFinding `json:"findings"`
+	api.FlowFacts
+	FlowReasons api.FlowReasons `json:"flow_reasons"`
 }
 
 type toolFinding struct {
@@ -136,10 +138,16 @@ func classifyTool(raw rawjson.Value) (classifiedTool, error) {
 	if err != nil {
 		return classifiedTool{}, fmt.Errorf("not a tool: %w", err)
 	}
-	class := tool.Classification()
-	result := classifiedTool{Name: tool.Name, Class: string(class.Class), Reasons: class.Reasons}
+	class, flow := tool.Classification(), tool.Flow()
+	result := classifiedTool{
+		Name: tool.Name, Class: string(class.Class), Reasons: class.Reasons,
+		FlowFacts: flow.Facts, FlowReasons: flow.Reasons,
+	}
 	for _, f := range registry.ToolFindings(&registry.Tool{
-		Tool:  api.Tool{Name: tool.Name, ReadOnlyHint: tool.ReadOnlyHint, Class: result.Class, ClassReasons: class.Reasons},
+		Tool: api.Tool{
+			Name: tool.Name, ReadOnlyHint: tool.ReadOnlyHint,
+			Class: result.Class, ClassReasons: class.Reasons, NeedsReview: class.NeedsReview,
+		},
 		Flags: inspect.Definition(tool.Definition),
 	}) {
 		result.Findings = append(result.Findings, toolFinding{f.Kind, f.Severity, f.Rule, f.Detail})
@@ -147,11 +155,15 @@ func classifyTool(raw rawjson.Value) (classifiedTool, error) {
 	return result, nil
 }
 
-// printClasses puts the findings after the table, where their length does not matter.
+// printClasses puts the findings after the tables, where their length does not matter.
 func printClasses(p console.Page, tools []classifiedTool) {
 	console.Table(p, tools, "TOOL CLASS FINDINGS WHY", func(tool classifiedTool) []string {
 		return []string{tool.Name, tool.Class, strconv.Itoa(len(tool.Findings)), strings.Join(tool.Reasons, "; ")}
 	})
+	if facts := heldFacts(tools); len(facts) > 0 {
+		p.Line("")
+		console.Table(p, facts, "TOOL FLOW WHY", func(f heldFact) []string { return []string{f.tool, f.fact, f.reason} })
+	}
 	for _, tool := range tools {
 		for _, f := range tool.Findings {
 			p.Line("")
@@ -159,4 +171,23 @@ func printClasses(p console.Page, tools []classifiedTool) {
 			p.Line("  %s", f.Detail)
 		}
 	}
+}
+
+// A heldFact is a flow fact that a tool has.
+type heldFact struct{ tool, fact, reason string }
+
+func heldFacts(tools []classifiedTool) []heldFact {
+	var facts []heldFact
+	for _, tool := range tools {
+		if tool.ReadsOutside {
+			facts = append(facts, heldFact{tool.Name, "reads_outside", tool.FlowReasons.ReadsOutside})
+		}
+		if tool.ReadsPrivate {
+			facts = append(facts, heldFact{tool.Name, "reads_private", tool.FlowReasons.ReadsPrivate})
+		}
+		if tool.SendsOutside {
+			facts = append(facts, heldFact{tool.Name, "sends_outside", tool.FlowReasons.SendsOutside})
+		}
+	}
+	return facts
 }

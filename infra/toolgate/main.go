@@ -36,7 +36,7 @@ type commands struct {
 
 	Export   exportCommand   `cmd:"" group:"Audit" help:"Seal the evidence, and save or print all of it."`
 	Verify   verifyCommand   `cmd:"" group:"Audit" help:"Check an export of evidence, offline."`
-	Classify classifyCommand `cmd:"" group:"Audit" help:"Print the privilege class and the findings of each tool in a file."`
+	Classify classifyCommand `cmd:"" group:"Audit" help:"Print the privilege class, flow facts and findings of each tool in a file."`
 }
 
 // version is what Go stamped on the build: a tag, or a commit with its time.
