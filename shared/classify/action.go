@@ -99,7 +99,7 @@ func (a action) opensToRead() bool {
 // judgeRead catches the objects that turn a harmless verb into a change.
 func (a action) judgeRead() evidence {
 	switch head := a.head(); {
-	case a.is("resolve") && caseNouns[head]:
+	case a.is("resolve") && caseNouns[head], a.is("answer") && letterNouns[head]:
 		return a.evidence(Write, head)
 	case a.is("convert") && (head == "lead" || head == "draft"):
 		return a.evidence(Write, head)

@@ -132,6 +132,8 @@ func TestDescriptions(t *testing.T) {
 		{"convert_sheet", "Converts a sheet. The result is saved beside it.", write},
 		{"page_evaluate", "Evaluates JavaScript in the page.", destructive},
 		{"open_issues", "Lists the open issues.", read},
+		{"share_doc", "Gives somebody access to a document.", admin},
+		{"answer_ticket", "Answers a ticket.", write},
 		{"open_issues", "Opens several issues.", write},
 
 		// An invitation to a meeting gives nobody any rights.

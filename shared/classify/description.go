@@ -57,6 +57,8 @@ func (r *descriptionReading) readOpening(sentence []string, name nameReading) bo
 	word := at(sentence, i)
 	form, isVerb := verbForms[word]
 	switch {
+	case (word == "give" || word == "gives") && slices.Contains(sentence[i:], "access") && name.guess.class.above(Read):
+		r.raise(evidence{class: Admin, verb: "give", object: "access"})
 	case demonstrating[word]:
 		r.readDemonstration(sentence[i:])
 	case answeringWords[word] && (word != "respond" || at(sentence, i+1) == "with"):

@@ -153,3 +153,28 @@ func TestFlowOfDevelopersServers(t *testing.T) {
 		list_events | Lists the events of a Kubernetes cluster. | namespace | private
 		manage_indexes | Manages a table's indexes: list, create or drop them. | operation table | private`)
 }
+
+func TestFlowOfMisleadingWords(t *testing.T) {
+	checkFlows(t, `
+		lookup_employee | Find an employee in the HR system by email address. | email | private
+		lookup_company | Looks up a company in the CRM. | domain | private
+		read_wiki_page | Reads a page of the company wiki by URL. | url | private
+		browse | Browse to a site and read it. | site | outside sends:named
+		http_get | GET a resource. | address | outside sends:named
+		send_email | Sends an email to a colleague. | to body | sends:named
+		export_report | Exports a report and emails it. | email report | private sends:named
+		text_customer | Texts a customer. | phone message | sends:named
+		sms | Send an SMS. | number text | sends:named
+		send_payment | Sends money with a note. | email amount note | sends:named
+		request_signature | Requests a signature on a document. | signer_email document | sends:named
+		share | Shares a private file with an email address. | id email | sends:named
+		grant_access | Grants access to a folder. | folder email | sends:named
+		create_event | Creates an event for staff. | title guests | sends:named
+		comment | Comment on a GitHub issue. | repo number body | sends:repository
+		add_comment | Adds a comment. | id text | sends:public
+		add_comment | Adds an internal comment to a ticket. | ticket_id text |
+		notify_team | Notifies the team in chat. | text |
+		save_source | Stores a source for later. | source_url summary |
+		log_call | Logs a phone call in the CRM. | phone notes |
+		track_event | Records an analytics event. | name properties |`)
+}

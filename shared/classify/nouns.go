@@ -114,6 +114,8 @@ var (
 	// machineNouns have snapshots that are stored, unlike that of a web page.
 	machineNouns = newNouns(`vm machine server volume disk instance database cluster`)
 	backupNouns  = newNouns(`snapshot backup checkpoint`)
+	// letterNouns get a reply when they are answered.
+	letterNouns = newNouns(`ticket email mail message issue review comment`)
 	// caseNouns are closed, not looked up, when they are resolved.
 	caseNouns = newNouns(`ticket issue incident alert thread comment conversation case conflict task problem finding
 		dispute discussion error alarm market`)

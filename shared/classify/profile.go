@@ -253,7 +253,7 @@ func (p *profile) writes() bool {
 
 // answers reports whether the tool's result is more than an acknowledgement.
 func (p *profile) answers() bool {
-	alters := p.isDoing(creating, changing, removing, sending)
+	alters := p.isDoing(creating, changing, removing, sending, posting, replying, publishing, sharing)
 	switch {
 	case !p.class.Class.Privileged(), p.isDoing(reading, fetching, running), p.code().found():
 		return true

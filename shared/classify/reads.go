@@ -107,7 +107,7 @@ func (p *profile) readsPrivate() verdict {
 		return yes("code can read whatever its machine can", c)
 	}
 	if c := p.issues(); c.found() {
-		if open := p.about(public).when(!p.isAbout(internal)); open.found() {
+		if open := p.about(public).when(!p.isAbout(internal, ours)); open.found() {
 			return no("it reads what is public", open)
 		}
 		return yes("a repository may be private", c)

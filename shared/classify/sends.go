@@ -68,7 +68,8 @@ func (p *profile) writesToCodeHost() wayOut {
 		return leadsTo(api.ToRepository, "it writes where a repository's readers can see it", c)
 	}
 	pushes := p.does(pushing).when(p.mentions(repository, codeHost, sourceFile).found() || p.takes(repository, sourceFile))
-	addsContent := p.isDoing(creating, changing, publishing) && (p.isAbout(sourceFile, repository) || p.takes(freeText))
+	addsContent := p.isDoing(running) ||
+		p.isDoing(creating, changing, publishing) && (p.isAbout(sourceFile, repository) || p.takes(freeText))
 	return leadsTo(api.ToPublic, "it writes to a code host", pushes.or(p.name.find(paste), p.codeHost().when(addsContent)))
 }
 
@@ -106,17 +107,19 @@ func (p *profile) post() clue {
 	}
 	// In a name, "post" may be only the method of HTTP. The description tells.
 	isMethod := p.nameVerbs.has(posting) && !p.purposeVerbs.has(posting) && p.purposeVerbs.topics != topicSet{}
+	comments := p.isDoing(posting) && !isMethod || p.name.has(comment) && p.isDoing(creating)
 	return p.name.find(article).when(p.isDoing(creating, changing, replying) && !isMethod && !p.isAbout(machinery)).or(
-		p.does(posting).when(p.isAbout(comment) && !isMethod && !p.isAbout(document, ownData)),
+		p.about(comment).when(comments && !p.isAbout(document, ownData, event, program) && !p.takes(trackerParameter)),
 		p.purpose.find(article).when(p.name.has(comment, replying) && p.isDoing(creating, replying, posting)),
 	)
 }
 
 func (p *profile) shares() wayOut {
-	if !p.writes() || p.isInternal() {
+	if !p.writes() || p.staysInside() {
 		return wayOut{}
 	}
-	grants := p.isDoing(creating, changing, sharing) && (p.recipient.found() || p.isAbout(document, outsider))
+	grants := p.isDoing(creating, changing, sharing, copying) &&
+		(p.recipient.found() || p.isAbout(document, repository, outsider))
 	c := p.does(sharing).when(!p.ownChat() || p.recipient.found()).or(
 		p.name.find(sharing).when(p.isDoing(creating, sending)),
 		p.about(access).when(grants),
@@ -132,7 +135,7 @@ func (p *profile) shares() wayOut {
 }
 
 func (p *profile) invitesToEvent() wayOut {
-	if !p.writes() || p.isInternal() || p.name.has(ownStore) {
+	if !p.writes() || p.staysInside() || p.name.has(ownStore) {
 		return wayOut{}
 	}
 	guests := p.parameters.find(attendee).or(p.mentions(attendee))
@@ -160,14 +163,15 @@ func (p *profile) sendsMessage() wayOut {
 		return leadsTo(api.ToParticipants, "it answers whoever wrote", reply)
 	}
 	medium := p.about(mail, messenger, directMessage, outsider)
-	isMoney := p.class.Class == Financial && !p.isAbout(mail, messenger, paperwork)
+	isMoney := p.class.Class == Financial && !p.isAbout(mail, messenger, paperwork) && !p.takes(freeText)
 	sends := p.does(sending).or(
-		p.does(posting, calling).when(medium.found()),
+		p.does(posting, calling).when(medium.found() && !p.isDoing(keeping)),
+		p.purposeVerbs.find(mail),
 		p.nameVerbs.find(mail, messenger, message).when(!p.isDoing(changing, creating, reading) && p.recipient.found()),
 		p.name.find(messenger, message, mail).when(
 			p.isDoing(creating) && p.recipient.found() && p.takes(freeText) && !p.isAbout(ownStore, tracker, helpdesk)),
 		p.does(loading, submitting).when(p.isAbout(outsider)),
-		p.about(paperwork).when(p.isDoing(creating) && p.takes(attendee) && !p.name.has(bookkeeping)),
+		p.about(paperwork).when(p.isDoing(creating, calling) && p.takes(attendee) && !p.name.has(bookkeeping)),
 	)
 	reaches := medium.found() || p.recipient.found() || p.takes(freeText) && p.isAbout(customer) ||
 		p.isAbout(message, paperwork) && !p.name.has(machinery)
@@ -191,10 +195,14 @@ func (p *profile) callsAddress() wayOut {
 	return leadsTo(api.ToNamed, "it opens an address of the caller's choice", opens.or(connects))
 }
 
+// staysInside believes that a tool is internal only if it takes no address, which could be anybody's.
+func (p *profile) staysInside() bool { return p.isInternal() && !p.recipient.found() }
+
 // addressed returns the audience of something sent to people. An id of a chat, a draft or a mailing
 // list stands for people whom the arguments do not show.
 func (p *profile) addressed() api.Audience {
-	namesThem := p.recipient.found() || p.address.found() && p.isAbout(callback, outsider) ||
+	namesThem := p.recipient.found() || p.isAbout(messenger) && p.takes(numberParameter) ||
+		p.address.found() && p.isAbout(callback, outsider) ||
 		p.takes(hostParameter) && p.isDoing(loading) || !p.hasParameters
 	if namesThem && !p.takes(groupParameter) && !p.name.has(draft, groupParameter) {
 		return api.ToNamed

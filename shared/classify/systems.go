@@ -36,10 +36,11 @@ func (p *profile) link() clue {
 	}
 	searches := p.nameVerbs.has(searching)
 	readsWeb := p.isDoing(fetching, reading, navigating) && p.isAbout(web) && !searches
+	isFetch := p.name.has(rawRequest) || p.unqualified && p.nameVerbs.has(fetching)
 	if p.hasParameters {
 		return p.address.or(
 			p.describedAddress.when(p.isDoing(fetching, reading, navigating) && !searches),
-			p.textParameters.find(pageParameter).when(readsWeb && !p.isAbout(ours)),
+			p.textParameters.find(pageParameter).when(!p.isAbout(ours) && (readsWeb || isFetch)),
 		)
 	}
 	return p.describedAddress.or(
@@ -53,7 +54,7 @@ func (p *profile) link() clue {
 // onlyStoresLinks reports whether a URL is just a field of a record that the tool keeps, as a contact's website is.
 func (p *profile) onlyStoresLinks() bool {
 	keepsRecord := p.isAbout(ownStore, ownData, tracker, helpdesk, database, event, draft, internal) || p.ownChat() ||
-		p.takes(freeText) && p.isAbout(page, document, issue, comment)
+		p.isDoing(keeping) || p.takes(freeText) && p.isAbout(page, document, issue, comment)
 	fetches := p.isDoing(fetching, loading) || p.isAbout(callback, scraping, rawRequest, browser) || p.name.has(media) ||
 		p.describedAddress.found()
 	return p.class.Class.Privileged() && keepsRecord && !fetches
@@ -61,14 +62,17 @@ func (p *profile) onlyStoresLinks() bool {
 
 // asksOwnProvider reports whether a URL only picks out an item of the service that the tool reads.
 func (p *profile) asksOwnProvider() bool {
-	isBound := p.isAbout(tracker, teamChat, codeHost, helpdesk)
+	isBound := p.isAbout(tracker, teamChat, codeHost, helpdesk) || p.isAbout(ownStore) && p.isAbout(ours, internal)
 	return !p.class.Class.Privileged() && isBound && !p.isAbout(web, outsider, rawRequest)
 }
 
 // probe finds that the tool contacts a host of the caller's choice, or asks that host's name server.
 func (p *profile) probe() clue {
-	takesHost := p.takes(hostParameter) || p.name.has(probing) && (p.isAbout(hostParameter) || p.name.has(nameService))
-	return p.about(probing).when(takesHost && !p.isDoing(creating, changing, removing))
+	if p.isDoing(creating, changing, removing) {
+		return clue{}
+	}
+	takesHost := p.takes(hostParameter) || p.name.has(probing) && p.isAbout(remoteParameter, nameService)
+	return p.about(probing).when(takesHost).or(p.about(nameService).when(p.isDoing(searching) && !p.isAbout(ours)))
 }
 
 // codeHost finds that the tool works on a service such as GitHub.

@@ -8,6 +8,7 @@ const (
 	// What a tool does.
 
 	creating topic = iota
+	keeping
 	changing
 	removing
 	tidying
@@ -107,6 +108,7 @@ const (
 	pageParameter
 	queryParameter
 	recipientParameter
+	numberParameter
 	senderParameter
 	identifier
 	groupParameter
@@ -130,7 +132,9 @@ type topicRow struct {
 
 var verbTopics = []topicRow{
 	{creating, `create add new insert upsert append make generate schedule book register open start
-		post put submit compose write upload save store record log fork draft place 创建 新建 添加 新增 上传`},
+		post put submit compose write upload save store record log fork draft place grant give 创建 新建 添加
+		新增 上传`},
+	{keeping, `save store log record remember bookmark`},
 	{changing, `update edit modify change set patch replace rename move reschedule configure manage
 		write amend merge mark enable assign 更新 修改 编辑 设置`},
 	{removing, `delete remove destroy drop purge clear cancel revoke close stop kill terminate
@@ -152,7 +156,8 @@ var verbTopics = []topicRow{
 	{copying, `copy replicate migrate transfer`},
 	{operating, `click dblclick tap type fill press submit select choose drag paste upload enter
 		input keypress act interact autofill evaluate dialog 点击 输入`},
-	{sending, `send resend forward notify broadcast transmit deliver dispatch 发送 發送 转发 送信`},
+	{sending, `send resend forward notify broadcast transmit deliver dispatch texts sms fax 发送 發送 转发
+		送信`},
 	{replying, `reply respond answer rsvp 回复`},
 	{posting, `post comment 评论`},
 	{submitting, `submit push report`},
@@ -166,11 +171,11 @@ var subjectTopics = []topicRow{
 	{mail, `email mail e+mail gmail outlook inbox mailbox imap smtp newsletter sendgrid mailgun
 		mailchimp 邮件 邮箱 郵件 メール`},
 	{messenger, `sms mms whatsapp whats+app telegram discord wechat imessage messenger twilio viber
-		fax voicemail text+message phone+call voice+call outbound+call 短信 微信`},
+		fax voicemail text+message phone+call voice+call outbound+call call+phone call+number 短信 微信`},
 	{directMessage, `dm direct+message private+message 私信`},
 	{message, `message chat conversation thread notification msg 消息`},
 	{teamChat, `slack microsoft+team ms+team mattermost zulip google+chat feishu lark dingtalk wecom
-		webex team+chat 飞书 钉钉 企业微信`},
+		webex team+chat notify+team message+team 飞书 钉钉 企业微信`},
 	{channel, `channel`},
 	{draft, `draft 草稿`},
 	{comment, `comment review discussion`},
@@ -188,18 +193,18 @@ var subjectTopics = []topicRow{
 		incoming`},
 	{customer, `customer client subscriber recipient somebody someone person people candidate
 		patient`},
-	{internal, `internal internally private intranet colleague coworker teammate staff company+chat
-		company+channel 内部`},
+	{internal, `internal internally intranet colleague coworker teammate staff company+chat
+		company+channel private+comment private+note private+channel 内部`},
 	{ours, `my mine our your own companys organisations organizations the+company corporate
-		authenticated current+user 我的 公司内`},
-	{public, `public publicly anyone anybody everyone world+readable everybody 公开`},
+		authenticated current+user private confidential 我的 公司内`},
+	{public, `public publicly anyone anybody everyone world+readable everybody status+page 公开`},
 	{social, `twitter tweet retweet reddit subreddit linkedin linked+in facebook instagram tiktok
 		mastodon toot bluesky bsky youtube you+tube pinterest farcaster nostr weibo bilibili xiaohongshu
 		douyin zhihu hacker+news hackernews hn forum discourse stack+overflow stackoverflow social
 		social+media twitch quora tumblr 微博 小红书 抖音 知乎 推文 哔哩 帖子`},
 	{blog, `blog wordpress substack blog+post 博客`},
 	{article, `post article story`},
-	{paste, `gist pastebin`},
+	{paste, `gist pastebin create+paste a+paste`},
 	{web, `web webpage website internet online web+page web+site web+search search+engine
 		google+search bing brave duckduckgo baidu tavily exa perplexity serp searxng kagi 网页 网站 互联网 联网
 		网络搜索 百度 搜索引擎`},
@@ -212,8 +217,8 @@ var subjectTopics = []topicRow{
 	{library, `library package module npm pypi crate framework sdk terraform registry huggingface
 		hugging+face`},
 	{page, `page tab html dom site current+page selected+page new+tab web+page webpage 页面`},
-	{pagePart, `element button form field selector dropdown checkbox textbox screen keyboard
-		mouse`},
+	{pagePart, `element button form field selector dropdown checkbox textbox screen keyboard mouse
+		input`},
 	{gesture, `click dblclick tap hover scroll swipe screenshot navigate snapshot press+key
 		type+text keypress 截图`},
 	{keystroke, `type click tap keypress press`},
@@ -227,8 +232,9 @@ var subjectTopics = []topicRow{
 	{callback, `webhook web+hook callback proxy hook`},
 	{rawRequest, `http http+request api+call api+request any+api api+endpoint arbitrary raw+api
 		graphql call+api call+service call+tool curl`},
-	{probing, `ping traceroute tracert nslookup dig whois nmap dns+lookup dns+query resolve lookup
-		look+up port+scan ssl tls reachable reachability connectivity telnet`},
+	{probing, `ping traceroute tracert nslookup dig whois nmap dns+lookup dns+query port+scan ssl
+		tls reachable reachability connectivity telnet resolve+host resolve+hostname resolve+domain
+		lookup+host host+lookup lookup+domain domain+lookup`},
 	{nameService, `dns dns+lookup dns+query nslookup dig whois txt`},
 	{program, `code script command cmd shell bash powershell terminal python javascript js
 		typescript nodejs ruby applescript osascript cli kubectl snippet cell notebook repl ssh program
@@ -245,7 +251,7 @@ var subjectTopics = []topicRow{
 	{calendar, `calendar meeting appointment 日历 日程 会议`},
 	{event, `event meeting appointment 日程 会议`},
 	{attendee, `attendee guest invitee participant signer invite invitation 参会`},
-	{access, `permission collaborator sharing guest access`},
+	{access, `permission collaborator sharing guest access ownership`},
 	{document, `file folder document drive spreadsheet sheet attachment pdf directory 文件 文档`},
 	{media, `image picture photo audio video media attachment file pdf feed asset`},
 	{database, `sql database db table collection cypher sqlite mysql postgres postgresql mongodb
@@ -280,7 +286,7 @@ var subjectTopics = []topicRow{
 }
 
 var parameterTopics = []topicRow{
-	{urlParameter, `url uri link href endpoint website webpage webhook`},
+	{urlParameter, `url uri link href endpoint website webpage webhook src`},
 	{uriParameter, `uri`},
 	{hostParameter, `host hostname domain fqdn ip target server address connection+string`},
 	{remoteParameter, `host hostname connection+string`},
@@ -289,18 +295,20 @@ var parameterTopics = []topicRow{
 	{recipientParameter, `recipient email mail cc bcc phone mobile attendee guest invitee
 		participant signer receiver destination to+number to+address email+address phone+number
 		share+with address`},
+	{numberParameter, `number`},
 	{senderParameter, `from sender reply`},
 	{identifier, `id name type count`},
 	{groupParameter, `chat+id group+id list+id segment audience campaign draft+id conversation+id
 		mailing+list group`},
 	{eventParameter, `event+id meeting+id appointment+id`},
-	{freeText, `body text content message comment description title subject note`},
+	{freeText, `body text content message comment description title subject note memo`},
 	{selectorParameter, `selector xpath ref uid element locator`},
 	{actionParameter, `action step instruction task script`},
 	{codeParameter, `code script command cmd commandline`},
 	{pullParameter, `pull+number pr+number pr+id pull+request merge+request`},
 	{ownerParameter, `owner org workspace`},
-	{trackerParameter, `project+key issue+key team+id team jql board organization+slug`},
+	{trackerParameter, `project+key issue+key team+id team jql board organization+slug parent
+		page+id card+id task+id`},
 	{pathParameter, `path filename filepath file directory`},
 	{accountParameter, `account customer employee user+id workspace project database`},
 }
