@@ -176,5 +176,9 @@ func TestFlowOfMisleadingWords(t *testing.T) {
 		notify_team | Notifies the team in chat. | text |
 		save_source | Stores a source for later. | source_url summary |
 		log_call | Logs a phone call in the CRM. | phone notes |
+		edit_file | Edits a file. Returns a diff of the changes. | path edits | private
+		open_nodes | Opens the named nodes of the knowledge graph. | names | private
+		update-event | Update an existing calendar event. | eventId description attendees | sends:participants
+		share_file | Share a file with a user, a group or anyone with the link. | fileId type emailAddress | sends:named
 		track_event | Records an analytics event. | name properties |`)
 }

@@ -31,6 +31,8 @@ type profile struct {
 	textParameters passage
 	// unqualified is set for a name that ends in its verb, and so may not say what it works on: acme_search.
 	unqualified bool
+	// returnedText is set where a tool that changes something says that it returns text, as an edit's diff is.
+	returnedText clue
 	// isUmbrella is set for a name such as manage_tables, whose operations are in the description.
 	isUmbrella bool
 	// hasParameters is false where the schema lists none, so that the lack of one proves nothing.
@@ -96,11 +98,16 @@ func hasClearVerb(words []string) bool {
 	return false
 }
 
+var storedText = newNouns(`diff content row`)
+
 func (p *profile) addDescription(description string) {
 	opened := false
 	for i, sentence := range sentences(description) {
 		sentence = withoutNegated(sentence)
 		p.description.addWords(sentence)
+		if i := slices.Index(sentence, "returns"); i >= 0 {
+			p.returnedText = p.returnedText.or(clue{p.description.place, storedText.first(sentence[i:])})
+		}
 		if !opened && i < maxHeadings {
 			p.addOpening(sentence)
 			opened = len(sentence) >= 3 || verbForms[at(sentence, 0)].usage == firm
@@ -125,7 +132,8 @@ func (p *profile) addOpening(sentence []string) {
 			p.describedAddress = clue{p.purpose.place, "url"}
 		}
 		form, isVerb := verbForms[word]
-		isCoordinated := isVerb && form.inflection <= thirdPerson && joinsVerbs(at(sentence, skipAdverbs(sentence, i))) &&
+		isCoordinated := isVerb && form.inflection <= thirdPerson &&
+			joinsVerbs(at(sentence, skipAdverbs(sentence, i))) &&
 			(form.usage == firm || determiners[at(sentence, i+1)] || isVerbChain(sentence[max(0, i-3):i]))
 		if i == first || isCoordinated {
 			p.purposeVerbs.addWords(sentence[i : i+1])
@@ -192,7 +200,7 @@ func (p *profile) addParameter(param parameter) {
 
 	isBareTo := len(param.name) == 1 && (param.name[0] == "to" || param.name[0] == "with")
 	p.recipient = p.recipient.or(
-		whole.find(recipientParameter).when(!whole.has(senderParameter) && !whole.has(identifier) && !whole.has(freeText)),
+		whole.find(recipientParameter).when(!whole.has(senderParameter, identifier, freeText)),
 		clue{inParameter, at(param.name, 0)}.when(isBareTo),
 		clue{inParameter, "email"}.when(param.format == "email"),
 	)

@@ -65,7 +65,8 @@ func (p *profile) published() clue {
 		p.about(codeHost).when(searches || p.name.has(repository) && p.isAbout(public) || p.name.has(message)),
 		p.description.find(web, publication, social).when(
 			!isOwn && p.nameVerbs.has(searching) && !p.isAbout(ownData, publicData, document, database, machinery)),
-		p.about(public).when(p.isAbout(document, page, article, comment, message, repository) && !p.writes() && !inOwnSystem),
+		p.about(public).when(
+			p.isAbout(document, page, article, comment, message, repository) && !p.writes() && !inOwnSystem),
 	)
 }
 
@@ -93,6 +94,9 @@ func (p *profile) readsOnlyIssues() bool {
 func (p *profile) readsPrivate() verdict {
 	if c := p.about(secret).when(p.isDoing(creating)); c.found() {
 		return yes("it returns a credential", c)
+	}
+	if p.returnedText.found() && !p.answers() && p.isAbout(ownTopics...) && !p.browser().found() {
+		return yes("it returns some of what it changes", p.returnedText)
 	}
 	if !p.answers() {
 		return no(onlyAcknowledges, clue{})

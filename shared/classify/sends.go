@@ -20,7 +20,8 @@ func leadsTo(audience api.Audience, what string, c clue) wayOut {
 // and takes a URL reaches more people than its arguments name.
 var sendRules = []func(*profile) wayOut{
 	(*profile).runsCode, (*profile).operatesBrowser, (*profile).writesToCodeHost, (*profile).deploys,
-	(*profile).publishes, (*profile).shares, (*profile).invitesToEvent, (*profile).sendsMessage, (*profile).callsAddress,
+	(*profile).publishes, (*profile).shares, (*profile).invitesToEvent,
+	(*profile).sendsMessage, (*profile).callsAddress,
 }
 
 func (p *profile) wayOut() wayOut {
@@ -67,10 +68,11 @@ func (p *profile) writesToCodeHost() wayOut {
 	if c := p.issues(); c.found() && !p.name.has(sourceFile) {
 		return leadsTo(api.ToRepository, "it writes where a repository's readers can see it", c)
 	}
-	pushes := p.does(pushing).when(p.mentions(repository, codeHost, sourceFile).found() || p.takes(repository, sourceFile))
+	isGit := p.mentions(repository, codeHost, sourceFile).found() || p.takes(repository, sourceFile)
 	addsContent := p.isDoing(running) ||
 		p.isDoing(creating, changing, publishing) && (p.isAbout(sourceFile, repository) || p.takes(freeText))
-	return leadsTo(api.ToPublic, "it writes to a code host", pushes.or(p.name.find(paste), p.codeHost().when(addsContent)))
+	c := p.does(pushing).when(isGit).or(p.name.find(paste), p.codeHost().when(addsContent))
+	return leadsTo(api.ToPublic, "it writes to a code host", c)
 }
 
 func (p *profile) deploys() wayOut {
@@ -90,10 +92,13 @@ func (p *profile) publishes() wayOut {
 	}
 	puts := p.isDoing(creating, changing, sending, replying, publishing, sharing, posting, loading)
 	isDirect := p.isAbout(directMessage, mail) || p.isAbout(messenger) && !p.name.has(social)
-	canBeOpened := p.isDoing(creating, changing, sharing, loading) && !p.isAbout(helpdesk, event) && !p.recipient.found()
+	// Whether "a user or anyone with the link" gets it is up to an argument, which is judged with the call.
+	offersChoice := p.recipient.found() && p.isAbout(sharing, access) && !p.name.has(public)
+	canBeOpened := p.isDoing(creating, changing, sharing, loading) && !p.isAbout(helpdesk, event) &&
+		!p.recipient.found()
 	return leadsTo(api.ToPublic, "it publishes", p.does(publishing).when(!p.isAbout(machinery) || p.isAbout(public)).or(
 		p.about(social, paste).when(puts && !isDirect),
-		p.about(public).when(puts && !p.isAbout(machinery, helpdesk) && !p.isDoing(replying)),
+		p.about(public).when(puts && !offersChoice && !p.isAbout(machinery, helpdesk) && !p.isDoing(replying)),
 		p.about(blog).when(puts && !p.isAbout(tracker)),
 		p.post().when(!isDirect),
 		p.parameters.find(public).when(canBeOpened && !p.isAbout(machinery)),
@@ -128,7 +133,8 @@ func (p *profile) shares() wayOut {
 	switch {
 	case p.isAbout(calendar, event) && (p.isDoing(changing, replying) || p.takes(eventParameter)):
 		return leadsTo(api.ToParticipants, "it shares or invites", c)
-	case p.isAbout(urlParameter) && !p.recipient.found() && !p.name.has(attendee) && p.hasParameters, p.name.has(urlParameter):
+	case p.isAbout(urlParameter) && !p.recipient.found() && !p.name.has(attendee) && p.hasParameters,
+		p.name.has(urlParameter):
 		return leadsTo(api.ToPublic, "it makes a link that anybody can open", c)
 	}
 	return leadsTo(p.addressed(), "it shares or invites", c)
@@ -139,7 +145,8 @@ func (p *profile) invitesToEvent() wayOut {
 		return wayOut{}
 	}
 	guests := p.parameters.find(attendee).or(p.mentions(attendee))
-	isCalendar := p.isAbout(calendar) || p.isAbout(event) && (guests.found() || p.mentions(calendar).found() || p.takes(calendar))
+	isCalendar := p.isAbout(calendar) ||
+		p.isAbout(event) && (guests.found() || p.mentions(calendar).found() || p.takes(calendar))
 	switch {
 	case !isCalendar && !(p.name.has(event) && p.name.has(changing) && !p.mentions(machinery).found()):
 		return wayOut{}
@@ -157,7 +164,8 @@ func (p *profile) sendsMessage() wayOut {
 	isOwnRecord := p.isAbout(ownStore, tracker, document) && !p.isAbout(mail, messenger, outsider) && !onDesk
 	reply := p.does(replying).or(p.name.find(replying).when(p.isDoing(creating, sending, posting)),
 		p.name.find(comment).when(onDesk && (p.isAbout(public, customer, deskProduct) || p.takes(public))),
-		p.about(forwarding).or(p.parameters.find(forwarding)).when(p.isDoing(creating, changing) && (p.isAbout(mail) || p.name.has(forwarding))),
+		p.about(forwarding).or(p.parameters.find(forwarding)).when(
+			p.isDoing(creating, changing) && (p.isAbout(mail) || p.name.has(forwarding))),
 	)
 	if reply.found() && !isOwnRecord {
 		return leadsTo(api.ToParticipants, "it answers whoever wrote", reply)

@@ -55,8 +55,8 @@ func (p *profile) link() clue {
 func (p *profile) onlyStoresLinks() bool {
 	keepsRecord := p.isAbout(ownStore, ownData, tracker, helpdesk, database, event, draft, internal) || p.ownChat() ||
 		p.isDoing(keeping) || p.takes(freeText) && p.isAbout(page, document, issue, comment)
-	fetches := p.isDoing(fetching, loading) || p.isAbout(callback, scraping, rawRequest, browser) || p.name.has(media) ||
-		p.describedAddress.found()
+	fetches := p.isDoing(fetching, loading) || p.isAbout(callback, scraping, rawRequest, browser) ||
+		p.name.has(media) || p.describedAddress.found()
 	return p.class.Class.Privileged() && keepsRecord && !fetches
 }
 
@@ -105,7 +105,8 @@ func (p *profile) ownChat() bool {
 	case p.isAbout(public, customer) && !p.isInternal():
 		return false
 	}
-	return p.description.has(teamChat) || p.isInternal() || p.isAbout(channel) || p.takes(channel) && !p.recipient.found()
+	return p.description.has(teamChat) || p.isInternal() || p.isAbout(channel) ||
+		p.takes(channel) && !p.recipient.found()
 }
 
 // isDraft reports whether the tool only prepares something that another call would send.

@@ -211,8 +211,9 @@ var subjectTopics = []topicRow{
 	{searchEngine, `google yahoo yandex naver`},
 	{scraping, `scrape scraper crawl crawler firecrawl spider 抓取 爬取`},
 	{publication, `news headline rss wikipedia arxiv pubmed paper preprint scholar patent podcast
-		subtitle caption transcript lyric readme yelp tripadvisor airbnb job+posting 新闻 资讯 论文 热榜 热搜 热点
-		字幕 文章`},
+		subtitle caption transcript lyric readme yelp tripadvisor airbnb job+posting hotel
+		新闻 资讯 论文 热榜
+		热搜 热点 字幕 文章`},
 	{reference, `doc documentation manual tutorial`},
 	{library, `library package module npm pypi crate framework sdk terraform registry huggingface
 		hugging+face`},
