@@ -14,7 +14,8 @@ func (s *service) findingRoutes() {
 		func(ctx context.Context, by *auth.Caller, in *api.FindingQuery) (api.List[api.Finding], error) {
 			return rest.Walk(ctx, s.Store, registry.Findings.Query(by.Org.ID), &in.Page, func(f *api.Finding) bool {
 				return rest.Is(in.Status, f.Status) && rest.Is(in.Kind, f.Kind) && rest.Is(in.Severity, f.Severity) &&
-					rest.Is(in.AgentID, f.AgentID) && rest.Is(in.ServerID, f.ServerID) && rest.Is(in.ToolID, f.ToolID)
+					rest.Is(in.AgentID, f.AgentID) && rest.Is(in.ServerID, f.ServerID) && rest.Is(in.ToolID, f.ToolID) &&
+					rest.Is(in.Group, f.Group)
 			})
 		})
 	rest.Serve(s.api, api.GetFinding, getter(s, registry.Findings))

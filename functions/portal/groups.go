@@ -39,7 +39,7 @@ func listGroups(v *visit) (_ view, err error) {
 		return view{}, err
 	}
 	v.learn(each(list.Page.Data, func(g api.Group) string { return g.UpdatedBy })...)
-	open, err := openFlowFindings(v)
+	open, err := openFlowFindings(v, "")
 	for _, f := range open {
 		list.Findings[f.Group] = &f
 	}
@@ -47,11 +47,12 @@ func listGroups(v *visit) (_ view, err error) {
 }
 
 // openFlowFindings returns the open findings about who holds all three flow facts, if the visitor may read them.
-func openFlowFindings(v *visit) ([]api.Finding, error) {
+// Without a group, it returns everybody's.
+func openFlowFindings(v *visit, group string) ([]api.Finding, error) {
 	if !v.Can(api.InventoryRead) {
 		return nil, nil
 	}
-	query := api.FindingQuery{Status: api.FindingOpen, Kind: api.FindingDataMayLeave}
+	query := api.FindingQuery{Status: api.FindingOpen, Kind: api.FindingDataMayLeave, Group: group}
 	return api.ReadAll(v.ctx, v.client, api.ListFindings, query)
 }
 
@@ -134,11 +135,11 @@ func group(v *visit) (view, error) {
 		page.Notes = []note{{"info", "This group gives nothing yet."}}
 	}
 	page.Form = v.fill(page.Form)
-	open, findingsErr := openFlowFindings(v)
+	open, findingsErr := openFlowFindings(v, g.Name)
 	return view{template: "group", section: "groups", Title: g.Name, Data: struct {
 		formPage
 		Findings []api.Finding
-	}{page, slices.DeleteFunc(open, func(f api.Finding) bool { return f.Group != g.Name })}}, cmp.Or(err, findingsErr)
+	}{page, open}}, cmp.Or(err, findingsErr)
 }
 
 func addGroup(v *visit) (outcome, error) {

@@ -107,4 +107,5 @@ type FindingQuery struct {
 	AgentID  string `query:"agent_id"`
 	ServerID string `query:"mcp_server_id"`
 	ToolID   string `query:"tool_id"`
+	Group    string `query:"group"`
 }

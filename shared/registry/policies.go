@@ -98,9 +98,15 @@ func ChangePolicies[T any](ctx context.Context, store *table.Store, actor eviden
 			return err
 		}
 		// Only one writer can create a version, so that put guards the pointer too.
-		err = store.Write(ctx, table.Put(versionKey(actor.Org, next.Version), storedPolicies{blob}).IfAbsent(),
+		ops := []table.Op{
+			table.Put(versionKey(actor.Org, next.Version), storedPolicies{blob}).IfAbsent(),
 			table.Put(policyKey(actor.Org, "current"), CurrentPolicy{next.Version}),
-			evidence.Change(actor, store.Now(), kind, id, reason, subject))
+			evidence.Change(actor, store.Now(), kind, id, reason, subject),
+		}
+		if kind == evidence.ExemptionCreated || kind == evidence.ExemptionDeleted {
+			ops = append(ops, MarkStale(actor.Org)) // Exemptions decide how severe a data_may_leave finding is.
+		}
+		err = store.Write(ctx, ops...)
 		if errors.Is(err, table.ErrConflict) { // The chunks would never expire.
 			_ = store.DeleteBlob(ctx, blob)
 		}
