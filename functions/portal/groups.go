@@ -136,6 +136,9 @@ func group(v *visit) (view, error) {
 	}
 	page.Form = v.fill(page.Form)
 	open, findingsErr := openFlowFindings(v, g.Name)
+	for _, f := range open {
+		page.Notes = append(page.Notes, note{"warn", f.Title + ". What ends that is below the form."})
+	}
 	return view{template: "group", section: "groups", Title: g.Name, Data: struct {
 		formPage
 		Findings []api.Finding

@@ -80,6 +80,7 @@ func TestOnlyWhatCanBeCalledCounts(t *testing.T) {
 		"as it is":             {func(inventory) {}, true},
 		"reads are untrusted":  {func(inv inventory) { inv.Servers.Get("hr").TrustState = api.TrustQuarantined }, true},
 		"a write is untrusted": {func(inv inventory) { mail(inv).TrustState = api.TrustUnsigned }, false},
+		"held for review":      {func(inv inventory) { send(inv).Generation = 1 }, false},
 		"blocked tool":         {func(inv inventory) { send(inv).Blocked = true }, false},
 		"blocked server":       {func(inv inventory) { mail(inv).Blocked = true }, false},
 		"tool is gone":         {func(inv inventory) { send(inv).Present = false }, false},

@@ -110,7 +110,11 @@ func (p path) reasons() []string {
 	}
 	if t := p.tool; t != nil {
 		add(t.poisoned, "The tool has an open finding of poisoning.")
-		add(t.privilegedAndUntrusted(), "The tool is privileged, and its server is "+string(t.server.TrustState)+".")
+		distrust := "its server is " + string(t.server.TrustState)
+		if t.server.Holds(t.Generation) {
+			distrust = "is new or changed since its server's review"
+		}
+		add(t.privilegedAndUntrusted(), "The tool is privileged, and "+distrust+".")
 		add(t.severe(), "The tool's class is "+t.Class+".")
 		add(p.connected, "The agent's platform connects it to the whole server.")
 	} else {

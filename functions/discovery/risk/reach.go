@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/shared/api"
 	"toolgate/shared/classify"
 	"toolgate/shared/registry"
 )
@@ -60,9 +61,10 @@ func (t *tool) privileged() bool { return classify.Class(t.Class).Privileged() }
 // severe reports whether the tool is destructive, financial or admin.
 func (t *tool) severe() bool { return classPoints(t.Class) >= pointsDestructive }
 
-func (t *tool) privilegedAndUntrusted() bool {
-	return t.privileged() && t.server.TrustState.Untrusted()
-}
+// trust is its server's, or unknown if the server's review does not cover this definition.
+func (t *tool) trust() api.TrustState { return t.server.TrustOf(t.Generation) }
+
+func (t *tool) privilegedAndUntrusted() bool { return t.privileged() && t.trust().Untrusted() }
 
 func (t *tool) highRisk() bool { return t.severe() || t.privilegedAndUntrusted() || t.poisoned }
 
@@ -70,7 +72,7 @@ func (t *tool) highRisk() bool { return t.severe() || t.privilegedAndUntrusted()
 func (t *tool) points() int {
 	points := classPoints(t.Class)
 	if t.privilegedAndUntrusted() {
-		points += trustPoints(t.server.TrustState)
+		points += trustPoints(t.trust())
 	}
 	if t.poisoned {
 		points += pointsPoisoned

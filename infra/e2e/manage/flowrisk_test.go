@@ -135,7 +135,8 @@ func TestThePortalShowsAFlowRiskWhereItCanBeEnded(t *testing.T) {
 		forGroup = `To end this, remove "office.send_email" from the group "sales".`
 	)
 	u := signIn(r, r.Admin.Key)
-	u.open("graph").says(forAgent, forGroup).follow("2 of 2").says("The agent assistant", "The group sales")
+	u.open("graph").says(forAgent, forGroup).
+		follow("2 of 2 that hold all three flow facts").says("The agent assistant", "The group sales")
 	u.open("graph?node="+agent).says(forAgent, "Reads private data").omits(forGroup)
 	u.open("graph?node=" + person.ID).says(forGroup).omits(forAgent)
 	u.open("groups").follow("Data may leave").says(forGroup).follow("Edit the group").says(forGroup, "Save group")
