@@ -33,7 +33,7 @@ func init() {
 	})
 
 	const exemption = `{"rule":"POL-005","tool":"acme-desk.get_ticket","reason":"because"}`
-	declare("POST /exemptions", sample{policing, evidence.ExemptionCreated, exemption, "policy"}, func(v *visit) {
+	declare("POST /exemptions", sample{policing, evidence.ExemptionCreated, exemption, "policy outbox"}, func(v *visit) {
 		v.addDesk()
 		v.refusal = refusedWith(http.StatusBadRequest, "invalid_request")
 	})
@@ -43,7 +43,7 @@ func init() {
 	}
 	declare("GET /exemptions", sample{permissions: policyReader}, withExemption)
 	declare("GET /exemptions/{id}", sample{permissions: policyReader}, withExemption)
-	declare("DELETE /exemptions/{id}", sample{policing, evidence.ExemptionDeleted, "", "policy"}, withExemption)
+	declare("DELETE /exemptions/{id}", sample{policing, evidence.ExemptionDeleted, "", "policy outbox"}, withExemption)
 
 	const notification = `{"kind":"webhook","url":"` + deskURL + `","vault_secret":"acme-desk","events":["evidence.checkpoint"],"reason":"because"}`
 	withNotification := func(v *visit) {
