@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
+	"toolgate/shared/approval"
 	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/mcpclient"
@@ -32,9 +33,15 @@ var errUnknownTool error = &jsonrpc.Error{
 
 // answerCall answers tools/call.
 func (v *visit) answerCall(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
+	if err := v.takeInputResponse(request.Params); err != nil {
+		return nil, err
+	}
 	result, err := v.dispatch(ctx, request)
 	if need, ok := errors.AsType[*connectionNeeded](err); ok && acceptedLink(request) && v.awaitConsent(ctx, need) {
 		result, err = v.dispatch(ctx, request)
+	}
+	if need, ok := errors.AsType[*answerNeeded](err); ok {
+		result, err = v.askUser(ctx, request, need)
 	}
 	if need, ok := errors.AsType[*connectionNeeded](err); ok {
 		return v.askToConnect(request, need)
@@ -205,6 +212,8 @@ func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, output *
 			"Do not repeat it without checking first."), nil
 	case err != nil:
 		return nil, err
+	case slices.Contains(recorded.Awaited, approval.Caller):
+		return nil, &answerNeeded{recorded}
 	case recorded.Verdict != api.Allow:
 		return v.notMade(recorded), nil
 	}

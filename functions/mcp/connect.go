@@ -11,7 +11,6 @@ import (
 
 	"toolgate/shared/connection"
 	"toolgate/shared/ids"
-	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
 )
@@ -24,7 +23,6 @@ const (
 
 	// consentWait is how long a call waits for somebody who has opened its link. Clients give up after a minute.
 	consentWait = 40 * time.Second
-	consentPoll = 500 * time.Millisecond
 )
 
 // connectionNeeded ends a call that its server has not run, because the caller must connect first.
@@ -36,16 +34,6 @@ type connectionNeeded struct {
 
 func (n *connectionNeeded) Error() string { return n.why.Error() }
 
-// declaresURLElicitation reports whether the message is a handshake whose client can open a link for its user.
-func (m message) declaresURLElicitation() bool {
-	value := m.Get("params")
-	for _, name := range []string{"capabilities", "elicitation", "url"} {
-		members, _ := rawjson.MembersInPlace(value)
-		value = members.Get(name)
-	}
-	return value.Kind() == '{'
-}
-
 // askToConnect gives the link in the best form that the client takes. It asks the user only once for each call.
 func (v *visit) askToConnect(request *sdk.CallToolRequest, need *connectionNeeded) (sdk.Result, error) {
 	refusal := need.why.Refusal
@@ -56,7 +44,7 @@ func (v *visit) askToConnect(request *sdk.CallToolRequest, need *connectionNeede
 	switch {
 	case v.revision >= modern && takesURLElicitation(request.ClientCapabilities()) && !asked:
 		return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{linkQuestion: question}}, nil
-	case v.revision == withURLElicitation && v.opensLinks:
+	case v.revision == withURLElicitation && v.session.Elicits().Links:
 		question.ElicitationID = ids.New("link")
 		data, err := json.Marshal(map[string][]*sdk.ElicitParams{"elicitations": {question}})
 		if err != nil {
@@ -81,28 +69,15 @@ func takesURLElicitation(declared *sdk.ClientCapabilities) bool {
 // That is only the client's word, and all that it earns is a wait.
 func acceptedLink(request *sdk.CallToolRequest) bool {
 	answer, ok := request.Params.InputResponses[linkQuestion].(*sdk.ElicitResult)
-	return ok && answer.Action == "accept"
+	return ok && answer.Action == accepted
 }
 
 // awaitConsent reports whether the caller connects within consentWait, and before the client hangs up.
 // Clients repeat a call as soon as the link is opened, long before anybody can have signed in behind it.
 func (v *visit) awaitConsent(ctx context.Context, need *connectionNeeded) bool {
-	before, giveUpAt := need.why.Consent, v.Store.Now().Add(consentWait)
-	ctx, cancel := context.WithTimeout(ctx, consentWait)
-	defer cancel()
-	for {
+	before := need.why.Consent
+	return v.poll(ctx, consentWait, func(ctx context.Context) bool {
 		row, err := table.Load[connection.Stored](ctx, v.Store, connection.Key(v.caller.Org.ID, before.ID))
-		now := v.Store.Now()
-		if err == nil && row.Value.Usable(now) && row.Value.Grant.ID != before.Grant {
-			return true
-		}
-		if !now.Before(giveUpAt) {
-			return false
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(consentPoll):
-		}
-	}
+		return err == nil && row.Value.Usable(v.Store.Now()) && row.Value.Grant.ID != before.Grant
+	})
 }

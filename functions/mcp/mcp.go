@@ -54,8 +54,9 @@ type visit struct {
 	revision revision
 	streams  bool // The reply is an event stream, and not one JSON value.
 
-	conversation conversation.Ref // Zero if the request has none.
-	opensLinks   bool             // The client said in its handshake that it takes URL elicitations.
+	conversation conversation.Ref      // Zero if the request has none.
+	session      conversation.ClientID // "" if it names none.
+	stream       *sharedStream         // Set if an older client takes forms on this reply.
 }
 
 // New returns the function's routes.
@@ -86,6 +87,15 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	if m.isNotification() && v.revision < modern { // Nothing outlives a request, so there is nothing to notify.
 		acknowledge(w, m)
 		return
+	}
+	if m.isResponse() && v.revision < modern {
+		v.serveResponse(w, r, m)
+		return
+	}
+	if v.streams && v.session.Elicits().Forms && v.revision >= withForms && v.revision < modern {
+		v.stream = &sharedStream{ResponseWriter: w, connected: r.Context()}
+		defer v.stream.end()
+		w = v.stream
 	}
 	options := &sdk.ServerOptions{Capabilities: capabilities(v.revision)}
 	server := sdk.NewServer(&sdk.Implementation{Name: "toolgate", Title: "Toolgate", Version: "1"}, options)
@@ -138,11 +148,11 @@ func (v *visit) accept(w http.ResponseWriter, r *http.Request) (message, error) 
 	v.revision = revisionOf(r.Header)
 
 	if m.isHandshake() {
-		id := conversation.NewClientID(v.caller, v.Store.Now(), m.declaresURLElicitation())
+		id := conversation.NewClientID(v.caller, v.Store.Now(), m.declaredElicitations())
 		w.Header().Set(sessionHeader, string(id))
 		return m, nil
 	}
-	v.opensLinks = client.session.OpensLinks()
+	v.session = client.session
 	v.conversation, err = client.conversation(r.Header)
 	return m, err
 }

@@ -14,6 +14,7 @@ type revision string
 const (
 	withAudio          revision = "2025-03-26"
 	withStructure      revision = "2025-06-18" // outputSchema, structuredContent and links to resources.
+	withForms          revision = "2025-06-18" // Elicitation, which had only that mode.
 	withURLElicitation revision = "2025-11-25"
 	modern             revision = "2026-07-28" // No handshake, any JSON as structuredContent, and any keyword in a schema.
 )

@@ -43,6 +43,11 @@ func (m message) isNotification() bool {
 	return strings.HasPrefix(m.method(), "notifications/") || m.method() == "initialized"
 }
 
+// isResponse reports whether the message answers a request of the gateway's.
+func (m message) isResponse() bool {
+	return m.Get("method") == nil && (m.Get("result") != nil || m.Get("error") != nil)
+}
+
 // namesRevision reports whether the message has its revision in _meta, as those without a handshake do.
 func (m message) namesRevision() bool {
 	params, _ := rawjson.MembersInPlace(m.Get("params"))

@@ -33,8 +33,8 @@ func approval(v *visit) (view, error) {
 		actions = []form{
 			v.confirmation(at+"/deny", "No", "Do not send this", "The call will not run.", false),
 			v.fill(form{
-				Action: at + "/approve", Open: "Yes", Title: "Let this call send", Submit: "Yes", Tone: "primary",
-				Intro: effectOfYes(a), Fields: []field{reasonField(false)},
+				Action: at + "/approve", Open: "Yes", Title: "Let this call send", Submit: "Yes, send it",
+				Tone: "primary", Intro: effectOfYes(a), Fields: []field{reasonField(false)},
 			}),
 		}
 	case own && (a.State == "pending" || a.State == "approved"):

@@ -21,20 +21,33 @@ type ClientID string
 
 // NewClientID returns an id that only this caller's principal can use.
 // It expires before the rows of its conversation do, so it never outlives the record of a loss, or of its own end.
-// It carries the one thing that later requests must know of the handshake: see OpensLinks.
-func NewClientID(caller *auth.Caller, now time.Time, opensLinks bool) ClientID {
+// It carries the one thing that later requests must know of the handshake: see Elicits.
+func NewClientID(caller *auth.Caller, now time.Time, elicits Elicits) ClientID {
 	expiry := now.Add(caller.Org.Settings.ConversationRetention())
 	random := ids.Random()
-	if opensLinks {
+	if elicits.Forms {
+		random = showsFormsMark + random
+	}
+	if elicits.Links {
 		random = opensLinksMark + random
 	}
 	return signClientID(caller, random, expiry)
 }
 
-const opensLinksMark = "url-"
+// Elicits says which kinds of elicitation a client takes.
+type Elicits struct{ Links, Forms bool }
 
-// OpensLinks reports whether a valid id's client has said that it takes URL elicitations.
-func (id ClientID) OpensLinks() bool { return strings.HasPrefix(string(id), opensLinksMark) }
+// The marks at the start of an id, in their order.
+const (
+	opensLinksMark = "url-"
+	showsFormsMark = "form-"
+)
+
+// Elicits returns what a valid id's client has said that it takes.
+func (id ClientID) Elicits() Elicits {
+	rest, links := strings.CutPrefix(string(id), opensLinksMark)
+	return Elicits{Links: links, Forms: strings.HasPrefix(rest, showsFormsMark)}
+}
 
 func signClientID(caller *auth.Caller, random string, expiry time.Time) ClientID {
 	claim := fmt.Sprintf("%s.%d", random, expiry.Unix())

@@ -16,13 +16,13 @@ func TestAClientIDIsOnlyItsPrincipalsAndExpires(t *testing.T) {
 		return &auth.Caller{Org: org, Principal: principal.Principal{ID: id}}
 	}
 	now, ana := time.Unix(2_000_000_000, 0), callerOf("ours", "ana")
-	id := NewClientID(ana, now, false)
+	id := NewClientID(ana, now, Elicits{})
 	expiry := now.Add(ana.Org.Settings.ConversationRetention())
 
 	if !id.ValidFor(ana, expiry.Add(-time.Second)) {
 		t.Error("it is refused to its own principal")
 	}
-	if id.Ref() == NewClientID(ana, now, false).Ref() {
+	if id.Ref() == NewClientID(ana, now, Elicits{}).Ref() {
 		t.Error("two clients of one principal have one conversation")
 	}
 	for name, valid := range map[string]bool{
@@ -37,6 +37,15 @@ func TestAClientIDIsOnlyItsPrincipalsAndExpires(t *testing.T) {
 	} {
 		if valid {
 			t.Errorf("it is valid %s", name)
+		}
+	}
+}
+
+func TestAClientIDSaysWhichElicitationsItsClientTakes(t *testing.T) {
+	caller := &auth.Caller{Org: auth.Organisation{HashKey: "ours", Settings: api.DefaultSettings()}}
+	for _, want := range []Elicits{{}, {Links: true}, {Forms: true}, {Links: true, Forms: true}} {
+		if got := NewClientID(caller, time.Now(), want).Elicits(); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 }

@@ -1,0 +1,38 @@
+// An MCP client made with an official TypeScript SDK, whose user answers forms. It makes each call that it is given,
+// takes that call's action on any form, and prints the forms and the results.
+const [url, revision, calls] = process.argv.slice(2);
+const options = { capabilities: { elicitation: { form: {} } } };
+const requestInit = { headers: { Authorization: `Bearer ${process.env.TOOLGATE_KEY}` } };
+const info = { name: "editor", version: "1" };
+
+async function connect(onForm) {
+  if (revision === "2026-07-28") {
+    const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+    const client = new Client(info, { ...options, versionNegotiation: { mode: { pin: revision } } });
+    client.setRequestHandler("elicitation/create", onForm);
+    await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+    return client;
+  }
+  const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+  const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
+  const { ElicitRequestSchema } = await import("@modelcontextprotocol/sdk/types.js");
+  const client = new Client(info, options);
+  client.setRequestHandler(ElicitRequestSchema, onForm);
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+  return client;
+}
+
+const forms = [];
+const results = [];
+let action;
+const client = await connect((request) => {
+  forms.push(request.params.message);
+  return action === "accept" ? { action, content: {} } : { action };
+});
+for (const call of JSON.parse(calls)) {
+  action = call.action;
+  const result = await client.callTool({ name: call.name, arguments: call.arguments });
+  results.push(result.content[0].text);
+}
+console.log(JSON.stringify({ forms, results }));
+await client.close();
