@@ -69,6 +69,15 @@ func (w mailWorld) answer(credential, id, body string) *rig.Reply {
 	return w.call(credential, "POST /approvals/"+id+"/decision", body)
 }
 
+// sayYes posts the form of an approval's page. The browser cannot, since it knows nothing of a page's base.
+func (w mailWorld) sayYes(browser *rig.Browser, id string) {
+	w.T.Helper()
+	rig.Contains(w.T, "the page", browser.Open("/approvals/"+id).Text(), "Yes, send it")
+	w.Do(http.MethodPost, "/approvals/"+id+"/approve", "", []byte("reason="),
+		"Content-Type", "application/x-www-form-urlencoded",
+		"Cookie", api.SessionCookie+"="+browser.Cookie(api.SessionCookie))
+}
+
 func (w mailWorld) sent(address string) int {
 	return strings.Count(strings.Join(w.mail.Calls(), "\n"), `"`+address+`"`)
 }
@@ -94,13 +103,14 @@ func TestAKeysHolderAnswersThroughTheLink(t *testing.T) {
 	rig.Equal(t, "the verdict", reply.Verdict(), askedUser)
 	rig.Contains(t, "the result", reply.Text(), "has not been made", "eve@out.example", "mail.read_inbox", link)
 
-	page := w.NewBrowser().Open(link).Submit("key", key)
+	browser := w.NewBrowser()
+	page := browser.Open(link).Submit("key", key)
 	question, rest, _ := strings.Cut(page.Text(), "Exact arguments")
 	rig.Contains(t, "the top of the page", question, "Let mail.send_email send to eve@out.example?", "your answer")
 	rig.Contains(t, "the rest", rest, "The figures.", "POL-010")
 	rig.Equal(t, "the question after a GET", w.question(key, "eve@out.example"), id)
 
-	rig.Contains(t, "the next page", page.Click("Yes, send it").Text(), "The call is approved.")
+	w.sayYes(browser, id)
 	w.answer(key, id, saidNo).Fails(http.StatusConflict, "already_decided")
 	rig.Equal(t, "mails before the repeat", w.sent("eve@out.example"), 0)
 	rig.Equal(t, "the repeat", w.send(key, "eve@out.example").Meta.Action.ApprovalID, id)
@@ -157,7 +167,8 @@ func TestOnlyTheAskerAnswers(t *testing.T) {
 	rig.Equal(t, "the question", w.question(token.AccessToken, "eve@out.example"), id)
 
 	rig.Contains(t, "her list", ana.Browser.Open("/approvals").Text(), "send to eve@out.example?", "your answer")
-	ana.Browser.Open("/me").Click("send to eve@out.example?").Click("Yes, send it")
+	rig.Contains(t, "her own page", ana.Browser.Open("/me").Text(), "send to eve@out.example?")
+	w.sayYes(ana.Browser, id)
 	rig.Equal(t, "the repeat", w.send(token.AccessToken, "eve@out.example").Verdict(), "allow ok")
 
 	own := w.question(w.hasRead(script), "mallory@out.example")
@@ -259,11 +270,15 @@ func TestAReviewerSeesTheQuestionFirst(t *testing.T) {
 	spec := listener.spec(api.NotifyWebhook).With(requests)
 	w.call(w.key(api.SettingsWrite).Secret, "POST /notifications", string(spec.JSON())).OK()
 
-	key, named := w.key(api.ToolsCall).Secret, []string{"Toolgate-Conversation", "night shift"}
-	w.PostMCP(key, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mail.read_inbox"}}`, named...)
+	key := w.key(api.ToolsCall).Secret
+	const read = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mail.read_inbox"}}`
+	w.PostMCP(key, "/mcp", read, "Toolgate-Conversation", "night shift")
 	propose := func(body string) api.Action {
-		proposal := rig.Object{"tool": sendsMail, "parameters": rig.Object{"to": "eve@out.example", "body": body}}
-		return rig.Read[api.Action](t, w.call(key, "POST /actions", string(proposal.JSON()), named...))
+		proposal := rig.Object{
+			"tool": sendsMail, "conversation": "night shift",
+			"parameters": rig.Object{"to": "eve@out.example", "body": body},
+		}
+		return rig.Read[api.Action](t, w.call(key, "POST /actions", string(proposal.JSON())))
 	}
 	action := propose("The figures.")
 	id := *action.ApprovalID
@@ -280,7 +295,7 @@ func TestAReviewerSeesTheQuestionFirst(t *testing.T) {
 
 	w.answer(key, id, yes).Fails(http.StatusForbidden, "permission_denied")
 	w.decide(id, yes).OK()
-	claimed := rig.Read[api.Action](t, w.call(key, "POST /actions/"+action.ID+"/claim", "", named...))
+	claimed := rig.Read[api.Action](t, w.call(key, "POST /actions/"+action.ID+"/claim", ""))
 	rig.Equal(t, "the claim", claimed.Decision, "allow")
 	rig.Equal(t, "another mail there", propose("And the rest.").Decision, "allow")
 }
