@@ -44,8 +44,9 @@ func TestAnElicitationIDIsBoundAndExpires(t *testing.T) {
 
 func TestOnlyAnAcceptOrADeclineIsAnAnswer(t *testing.T) {
 	for result, want := range map[string]string{
-		`{"action":"accept"}`: accepted, `{"action":"accept","content":null}`: accepted, `{"action":"decline"}`: declined,
-		`{"action":"cancel"}`: cancelled, `{"action":"Accept"}`: cancelled, `{"action":true}`: cancelled,
+		`{"action":"accept"}`: accepted, `{"action":"accept","content":null}`: accepted,
+		`{"action":"decline"}`: declined,
+		`{"action":"cancel"}`:  cancelled, `{"action":"Accept"}`: cancelled, `{"action":true}`: cancelled,
 		`{}`: cancelled, `"accept"`: cancelled, ``: cancelled,
 	} {
 		if got := readFormAnswer(rawjson.Value(result)).Action; got != want {

@@ -52,8 +52,8 @@ func (v *visit) howToApprove(recorded *gate.Recorded) string {
 	const thenRepeat = "Once it is approved, repeat the call with the same arguments, and it will run once."
 	link := v.base + "/approvals/" + recorded.ApprovalID
 	if !slices.Contains(recorded.Awaited, approval.Caller) {
-		return fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s A reviewer decides at %s. %s",
-			strings.Join(recorded.Messages(), " "), link, thenRepeat)
+		return fmt.Sprintf("This call needs a reviewer's approval, and has not been made. %s "+
+			"A reviewer decides at %s. %s", strings.Join(recorded.Messages(), " "), link, thenRepeat)
 	}
 	text := fmt.Sprintf("This call could send private data out, so it needs the user's yes, and has not been made. "+
 		"The question is: %s Show the user the question and this link, where only they can answer: %s. ",

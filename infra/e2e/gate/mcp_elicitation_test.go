@@ -67,7 +67,8 @@ func (w formWorld) editor(key, revision string, user formUser) *mcp.ClientSessio
 		HTTPClient: &http.Client{Transport: &alternating{key: withKey(key), hosts: w.hosts}},
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, options)
-	session := rig.Must(client.Connect(w.T.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision}))(w.T)
+	pinned := &mcp.ClientSessionOptions{ProtocolVersion: revision}
+	session := rig.Must(client.Connect(w.T.Context(), transport, pinned))(w.T)
 	w.T.Cleanup(func() { _ = session.Close() })
 	return session
 }
@@ -132,7 +133,8 @@ func TestARequestStateIsBoundAndUsedOnce(t *testing.T) {
 	ask := func() string { return rig.Must(own.CallTool(t.Context(), mailParams(address)))(t).RequestState }
 	repeat := func(session *mcp.ClientSession, address, state, action string) string {
 		params := mailParams(address)
-		params.RequestState, params.InputResponses = state, mcp.InputResponseMap{"send": &mcp.ElicitResult{Action: action}}
+		params.RequestState = state
+		params.InputResponses = mcp.InputResponseMap{"send": &mcp.ElicitResult{Action: action}}
 		return firstText(rig.Must(session.CallTool(t.Context(), params))(t))
 	}
 	const link = "where only they can answer"

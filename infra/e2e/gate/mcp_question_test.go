@@ -181,7 +181,8 @@ func TestAChatsQuestionIsNotAnsweredThroughTheAPI(t *testing.T) {
 	o.admin("DELETE /policies/review", nil).OK()
 	id, _ := o.pause()
 	o.call(o.App.Secret, "POST /approvals/"+id+"/decision", yes).Fails(http.StatusForbidden, "permission_denied")
-	rig.Equal(t, "can answer", rig.Read[api.Approval](t, o.call(o.App.Secret, "GET /approvals/"+id, "")).CanAnswer, false)
+	rig.Equal(t, "can answer",
+		rig.Read[api.Approval](t, o.call(o.App.Secret, "GET /approvals/"+id, "")).CanAnswer, false)
 }
 
 func TestNothingThatAModelSendsIsAnAnswer(t *testing.T) {
@@ -235,7 +236,8 @@ func TestACallThatNeedsBothGetsBothInEitherOrder(t *testing.T) {
 	rig.Equal(t, "mails", w.sent("one@out.example"), 1)
 
 	id = w.question(key, "two@out.example")
-	rig.Equal(t, "awaited after the answer", rig.Read[api.Approval](t, w.answer(key, id, yes)).Awaits, []string{"reviewer"})
+	rig.Equal(t, "awaited after the answer",
+		rig.Read[api.Approval](t, w.answer(key, id, yes)).Awaits, []string{"reviewer"})
 	w.answer(key, id, yes).Fails(http.StatusConflict, "already_decided")
 	rig.Contains(t, "a repeat", w.send(key, "two@out.example").Text(), "needs a reviewer's approval")
 	w.decide(id, yes).OK()
@@ -256,7 +258,8 @@ func TestAReviewFromBeforeTheInboxWasReadIsNotEnough(t *testing.T) {
 	w.decide(earlier, yes).OK()
 
 	id := w.question(w.hasRead(key), "eve@out.example")
-	rig.Equal(t, "it asks anew, once", []bool{id != earlier, w.question(key, "eve@out.example") == id}, []bool{true, true})
+	rig.Equal(t, "it asks anew, once",
+		[]bool{id != earlier, w.question(key, "eve@out.example") == id}, []bool{true, true})
 	w.answer(key, id, yes).OK()
 	w.decide(id, yes).OK()
 	rig.Equal(t, "the repeat", w.send(key, "eve@out.example").Verdict(), "allow ok")

@@ -79,7 +79,8 @@ func TestAReviewerSeesExactlyWhatWouldRun(t *testing.T) {
 	id := o.ask(rig.Object{"parameters": json.RawMessage(arguments), "user": "sam", "operation": "search", "target": "EU", "justification": "A customer asked."})
 	got := o.approval(id)
 	rig.Equal(t, "the approval", got, api.Approval{
-		ID: id, ActionID: got.ActionID, State: "pending", Approver: "reviewer", Principal: o.asker.ID, PrincipalName: "app", EndUser: "sam",
+		Awaits: []string{"reviewer"},
+		ID:     id, ActionID: got.ActionID, State: "pending", Approver: "reviewer", Principal: o.asker.ID, PrincipalName: "app", EndUser: "sam",
 		Server: o.desk.URL, Tool: tool, Class: "read", Operation: "search", Target: "EU", Arguments: []byte(arguments), Justification: "A customer asked.",
 		ReasonCodes: []string{"POLICY_REQUIRES_REVIEW"}, Rules: []string{"review"}, CreatedAt: got.CreatedAt, ExpiresAt: got.CreatedAt.Add(day),
 	})
