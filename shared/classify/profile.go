@@ -77,8 +77,7 @@ func (p *profile) addName(name string) {
 		if conjunctions[word] {
 			seen = false
 		}
-		isClear := v.class != "" && v.usage <= plain
-		if isClear && !(seen && v.usage == plain) || !seen && !hasClearVerb(words[i+1:]) {
+		if v.usage == firm || !seen && (v.usage == plain || !hasClearVerb(words[i+1:])) {
 			p.nameVerbs.addWords(words[i : i+1])
 			seen = seen || v.class != "" && v.usage != nominal
 		}

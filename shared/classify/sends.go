@@ -147,8 +147,9 @@ func (p *profile) invitesToEvent() wayOut {
 	guests := p.parameters.find(attendee).or(p.mentions(attendee))
 	isCalendar := p.isAbout(calendar) ||
 		p.isAbout(event) && (guests.found() || p.mentions(calendar).found() || p.takes(calendar))
+	changesEvent := p.name.has(event) && p.name.has(changing) && !p.mentions(machinery).found()
 	switch {
-	case !isCalendar && !(p.name.has(event) && p.name.has(changing) && !p.mentions(machinery).found()):
+	case !isCalendar && !changesEvent:
 		return wayOut{}
 	case p.isDoing(changing, replying, removing) || p.takes(eventParameter):
 		return leadsTo(api.ToParticipants, "an event's guests see the change", p.about(event, calendar))
