@@ -66,7 +66,9 @@ func redactedFlow(in policy.Flow) policy.Flow {
 		}
 		return kept
 	}
-	in.Send.Destinations, in.Send.Unvouched = redacted(in.Send.Destinations), redacted(in.Send.Unvouched)
+	in.Send.Destinations = redacted(in.Send.Destinations)
+	in.Send.Recipients = redacted(in.Send.Recipients)
+	in.Send.Unvouched = redacted(in.Send.Unvouched)
 	return in
 }
 

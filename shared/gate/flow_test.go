@@ -10,6 +10,7 @@ import (
 	"toolgate/shared/conversation"
 	"toolgate/shared/flow"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/policy"
 )
 
 var mailTool = must(mcpclient.ParseTool([]byte(`{"name":"send_email","description":"Send an email.",` +
@@ -87,6 +88,23 @@ func TestTheQuestionSaysWhatWasReadAndWhereItWouldGo(t *testing.T) {
 	}
 	if got.OutsideText[0].ActionID != "act_1" || got.PrivateData[0].ActionID != "act_2" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheQuestionOwnsUpToARecipientThatItCannotName(t *testing.T) {
+	t.Parallel()
+	d := Decide(usualFacts(mailing(""), arguments(`{"to":"U024BE7LH","body":"See https://docs.example/a"}`)))
+	if !strings.Contains(d.Question.Text, "docs.example and somebody whom the gateway cannot tell") {
+		t.Errorf("got %q", d.Question.Text)
+	}
+}
+
+func TestAnActionKeepsNoCredentialInItsDestinations(t *testing.T) {
+	t.Parallel()
+	hosts := []string{"ghp_" + "k3j9x7q2m5w8z1c4v6b0n2l5h8g3f7d9s1a4" + ".evil.example"}
+	send := flow.Send{Destinations: hosts, Recipients: hosts, Unvouched: hosts}
+	if kept := fmt.Sprint(redactedFlow(policy.Flow{Send: send})); strings.Contains(kept, "k3j9x7q2") {
+		t.Errorf("kept %s", kept)
 	}
 }
 

@@ -32,7 +32,7 @@ func flowQuestion(tool string, read conversation.Exposure, send flow.Send) *api.
 	q.Text = inspect.Visible(fmt.Sprintf(
 		"Let %.100s send to %s? This conversation has read private data from %s, "+
 			"and text from %s that a stranger may have written.",
-		tool, describeTarget(q), describeReadings(q.PrivateData), describeReadings(q.OutsideText)))
+		tool, describeTarget(send), describeReadings(q.PrivateData), describeReadings(q.OutsideText)))
 	return q
 }
 
@@ -41,12 +41,12 @@ func spelledOut(q *api.FlowQuestion) []string {
 	return q.Destinations[:min(len(q.Destinations), namedDestinations)]
 }
 
-func describeTarget(q *api.FlowQuestion) string {
-	targets := shorten(q.Destinations, namedDestinations)
-	switch q.Audience {
+func describeTarget(send flow.Send) string {
+	targets := shorten(send.Unvouched, namedDestinations)
+	switch send.Audience {
 	case api.ToNamed:
-		if len(targets) == 0 {
-			targets = []string{"a recipient whom the gateway cannot tell from the arguments"}
+		if send.Unnamed || len(targets) == 0 {
+			targets = append(targets, "somebody whom the gateway cannot tell from the arguments")
 		}
 	case api.ToParticipants:
 		targets = append(targets, "everybody who already takes part")
