@@ -127,8 +127,8 @@ func (c *catalogue) unguarded(held []permission, all spans) string {
 	}
 	for _, p := range held {
 		if p.ServerID != "" && c.givesAFact(p) {
-			const direct = "Its platform connects it to %s, and POL-010 sees no call that does not pass through Toolgate."
-			return fmt.Sprintf(direct, quoted(p.Server))
+			return fmt.Sprintf("Its platform connects it to %s, and POL-010 sees no call that does not pass "+
+				"through Toolgate.", quoted(p.Server))
 		}
 	}
 	return ""

@@ -130,7 +130,8 @@ func follow(remedy api.FlowRemedy, agentID string, inv inventory, groups pattern
 		case access.PermissionID != "":
 			inv.Grants.Get(access.PermissionID).Status = api.GrantRevoked
 		case access.Group != "":
-			groups[access.Group] = slices.DeleteFunc(groups[access.Group], func(p string) bool { return p == access.Tool })
+			advised := func(pattern string) bool { return pattern == access.Tool }
+			groups[access.Group] = slices.DeleteFunc(groups[access.Group], advised)
 		default:
 			a := inv.Agents.Get(agentID)
 			a.ServerIDs = slices.DeleteFunc(a.ServerIDs, func(id string) bool { return id == access.ServerID })

@@ -87,7 +87,7 @@ func TestOnlyWhatCanBeCalledCounts(t *testing.T) {
 		"mock tool":            {func(inv inventory) { send(inv).Mock = true }, false},
 		"corrected fact":       {func(inv inventory) { send(inv).SendsOutside = false }, false},
 		"suspended":            {func(inv inventory) { inv.bot().Status = api.AgentSuspended }, false},
-		"revoked":              {func(inv inventory) { inv.grant("bot", "mail.send").Status = api.GrantRevoked }, false},
+		"revoked":              {func(inv inventory) { inv.grant("bot", "mail.send").Status = "revoked" }, false},
 		"hidden instructions": {func(inv inventory) {
 			send(inv).Flags = []inspect.Flag{{Rule: inspect.HiddenInstructions}}
 		}, false},
@@ -157,8 +157,9 @@ func TestAFlowRiskIsBounded(t *testing.T) {
 		api.SomeTools{Count: 30, Keys: []string{"web.t00", "web.t01", "web.t02", "web.t03", "web.t04"}})
 	check.Equal(t, "permissions", []int{got.Remedy.Count, len(got.Remedy.Remove)}, []int{30, 20})
 	check.Equal(t, "advice", got.Remedy.Text, `No single permission ends this. The fewest that do are 30: `+
-		`revoke its permission for "web.t00"; revoke its permission for "web.t01"; revoke its permission for "web.t02"; `+
-		"and 27 more. It then loses 30 tools, and can no longer send anything outside.")
+		`revoke its permission for "web.t00"; revoke its permission for "web.t01"; `+
+		`revoke its permission for "web.t02"; and 27 more. It then loses 30 tools, `+
+		"and can no longer send anything outside.")
 }
 
 func TestFlowRisksAndPathsShareAFullGraph(t *testing.T) {

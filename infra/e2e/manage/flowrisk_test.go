@@ -116,7 +116,8 @@ func TestAGroupsFlowRiskEndsWithItsPatternOrTheGroup(t *testing.T) {
 	give("/staff/hr", "office.get_salary", "office.send_*")
 	give("sales", "office.*")
 	found := only(t, rig.All[api.Finding](r, "/findings", "group", "/staff/hr"))
-	rig.Equal(t, "to remove", found.FlowRisk.Remedy.Remove, []api.ToolAccess{{Group: "/staff/hr", Tool: "office.send_*"}})
+	rig.Equal(t, "to remove", found.FlowRisk.Remedy.Remove,
+		[]api.ToolAccess{{Group: "/staff/hr", Tool: "office.send_*"}})
 
 	give("/staff/hr", "office.get_salary")
 	rig.Equal(t, "left", only(t, open(r, api.FindingDataMayLeave)).Group, "sales")
