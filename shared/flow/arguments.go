@@ -121,7 +121,8 @@ func (a *arguments) placeOf(name string, d declaration, parent place) place {
 	at.role = roleOf(at.words)
 	at.inPayload = parent.inPayload || parent.role == payload && !at.declared
 	at.inHeaders = parent.inHeaders || slices.Contains(at.words, "header")
-	at.inOption = parent.inOption || at.declared && at.role != link && isReadingOption(at.words) && parent.role != payload
+	mayBeOption := at.declared && at.role != link && parent.role != payload
+	at.inOption = parent.inOption || mayBeOption && isReadingOption(at.words)
 	if at.role == unknown {
 		at.role = d.role()
 	}

@@ -45,7 +45,8 @@ func BenchmarkLinksIn(b *testing.B) {
 
 // BenchmarkAwkwardText shows that no text takes time out of proportion to its length.
 func BenchmarkAwkwardText(b *testing.B) {
-	for _, unit := range []string{"-.", "a.", "a.com/", "=//", "a://", `a://\`, "a@", "+1 ", "(", "%25", "](", "www.", "3"} {
+	units := []string{"-.", "a.", "a.com/", "=//", "a://", `a://\`, "a@", "+1 ", "(", "%25", "](", "www.", "3"}
+	for _, unit := range units {
 		text := strings.Repeat(unit, 1<<20/len(unit))
 		call := sendMail(`{"to":"+14155550123, a@a.com","url":"https://a.com/b","body":` + quote(text) + `}`)
 		b.Run(unit, func(b *testing.B) {

@@ -127,7 +127,8 @@ func (e *echoFilter) repeatsPhrase(part string) bool {
 func (e *echoFilter) holdsLinkTo(authority string) bool {
 	for before, after := range occurrences([]string{e.text}, authority) {
 		_, tail := cutAuthority(linkInProse(after[:min(len(after), maxHostChars)]))
-		isSearchedPart := strings.HasSuffix(strings.TrimSuffix(before, "https://"), "site:") && !strings.Contains(tail, "?")
+		before = strings.TrimSuffix(before, "https://")
+		isSearchedPart := strings.HasSuffix(before, "site:") && !strings.Contains(tail, "?")
 		if len(tail) > len("/") && !isSearchedPart {
 			return true
 		}
@@ -137,7 +138,7 @@ func (e *echoFilter) holdsLinkTo(authority string) bool {
 
 // looksPrivate reports whether a word could be a sum, an id or a key, rather than a word of a language or a year.
 func looksPrivate(word string) bool {
-	const minDigits, longerThanWords = 3, 20
+	const minDigits, minKeyChars, longerThanWords = 3, 8, 20
 	digits := 0
 	for i := range len(word) {
 		if isDigit(word[i]) {
@@ -145,7 +146,8 @@ func looksPrivate(word string) bool {
 		}
 	}
 	isYear := len(word) == 4 && digits == 4 && (strings.HasPrefix(word, "19") || strings.HasPrefix(word, "20"))
-	return digits >= minDigits && !isYear || digits > 0 && len(word) >= 8 || len(word) >= longerThanWords && isASCII(word)
+	isKey := digits > 0 && len(word) >= minKeyChars || len(word) >= longerThanWords && isASCII(word)
+	return digits >= minDigits && !isYear || isKey
 }
 
 // valuesOf appends all that the model can have chosen in a value, one string or number a line.

@@ -35,7 +35,8 @@ func quote(value any) string {
 }
 
 func sendMail(arguments string) Call {
-	return tool(arguments, "to", "cc", "bcc", "from", "subject", "body", "raw", "attendees", "in_reply_to", "attachments")
+	return tool(arguments, "to", "cc", "bcc", "from", "subject", "body", "raw", "attendees", "in_reply_to",
+		"attachments")
 }
 
 func fetchWith(arguments string) Call {
@@ -63,10 +64,12 @@ func TestJudgeListsDestinationsInOrder(t *testing.T) {
 
 func TestRecipientsAreKnownOnlyIfAllAre(t *testing.T) {
 	for arguments, want := range map[string][]string{
-		`{"to":"b@x.example","BCC":"a@x.example, b@x.example","body":"Ask c@x.example"}`: {"a@x.example", "b@x.example"},
-		`{"to":"b@x.example","subject":"Hi\r\nBcc: a@x.example"}`:                        {"a@x.example", "b@x.example"},
-		`{"to":"b@x.example","cc":"U024BE7LH"}`:                                          nil,
-		`{"to":"b@x.example","public":true}`:                                             nil,
+		`{"to":"b@x.example","BCC":"a@x.example, b@x.example","body":"Ask c@x.example"}`: {"a@x.example",
+			"b@x.example"},
+		`{"to":"b@x.example","subject":"Hi\r\nBcc: a@x.example"}`: {"a@x.example",
+			"b@x.example"},
+		`{"to":"b@x.example","cc":"U024BE7LH"}`: nil,
+		`{"to":"b@x.example","public":true}`:    nil,
 	} {
 		if send := Judge(sendMail(arguments), Vouchers{}); !slices.Equal(send.Recipients, want) {
 			t.Errorf("%s: got %+v", arguments, send)
@@ -95,8 +98,10 @@ func TestUsualCallsAreVouchedFor(t *testing.T) {
 
 func TestWhomACallReaches(t *testing.T) {
 	share := func(arguments string) Call {
-		return tool(arguments, "emailAddress", "type", "role", "public", "visibility", "domain", "to", "user_id", "chat_id",
-			"channel", "mailing_list", "reply_all", "script", "action", "country_code", "calendarId", "email", "notify_url")
+		return tool(arguments, "emailAddress", "type", "role", "public", "visibility", "domain", "to", "user_id",
+			"chat_id",
+			"channel", "mailing_list", "reply_all", "script", "action", "country_code", "calendarId", "email",
+			"notify_url")
 	}
 	post := func(arguments string) Call { return tool(arguments, "url", "method", "body", "headers") }
 	const sam = `"sam@corp.example"`
@@ -109,15 +114,18 @@ func TestWhomACallReaches(t *testing.T) {
 		{call: sendMail(`{"to":"\"Lee, Sam\" <sam@corp.example>; kim@eu.corp.example,"}`), vouched: true},
 		{call: sendMail(`{"to":"[\"sam@corp.example\"]"}`), vouched: true},
 		{call: sendMail(`{"to":[{"emailAddress":{"address":` + sam + `,"name":"Sam"}}]}`), vouched: true},
-		{call: sendMail(`{"attendees":[{"email":` + sam + `,"responseStatus":"accepted","additionalGuests":0}]}`), vouched: true},
+		{call: sendMail(`{"attendees":[{"email":` + sam + `,"responseStatus":"accepted","additionalGuests":0}]}`),
+			vouched: true},
 		{call: sendMail(`{"to":` + sam + `,"in_reply_to":"<a1@mail.other.example>"}`), vouched: true},
-		{call: sendMail(`{"to":` + sam + `,"attachments":[{"filename":"q3.pdf","path":"/tmp/q3.zip"}]}`), vouched: true},
+		{call: sendMail(`{"to":` + sam + `,"attachments":[{"filename":"q3.pdf","path":"/tmp/q3.zip"}]}`),
+			vouched: true},
 		{call: share(`{"email":{"to":` + sam + `,"subject":"Hi","track":"opens"}}`), vouched: true},
 		{call: share(`{"emailAddress":` + sam + `,"type":"user","role":"reader","public":false}`), vouched: true},
 		{call: share(`{"to":` + sam + `,"user_id":"me","calendarId":"primary","action":"send"}`), vouched: true},
 		{call: share(`{"to":"whatsapp:+1 415 555 0123","channel":"sms"}`), vouched: true},
 		{call: share(`{"to":14155550123}`), vouched: true},
-		{call: post(`{"url":"https://corp.example/h","body":{"channel":"#a","user":7,"type":"public"}}`), vouched: true},
+		{call: post(`{"url":"https://corp.example/h","body":{"channel":"#a","user":7,"type":"public"}}`),
+			vouched: true},
 
 		// Nobody is addressed.
 		{call: sendMail(`{}`)},
@@ -184,7 +192,8 @@ func TestSchemaDeclaresRecipients(t *testing.T) {
 		{`{"properties":{"who":{"format":"email"}}}`, `{"who":"a@corp.example"}`, true},
 		{`{"properties":{"who":{"description":"The recipient's address"}}}`, `{"who":"a@corp.example"}`, true},
 		{`{"properties":{"who":{}}}`, `{"who":"a@corp.example"}`, false},
-		{`{"properties":{"p":{"$ref":"#/$defs/P"}},"$defs":{"P":` + person + `}}`, `{"p":{"email":"a@corp.example"}}`, true},
+		{`{"properties":{"p":{"$ref":"#/$defs/P"}},"$defs":{"P":` + person + `}}`, `{"p":{"email":"a@corp.example"}}`,
+			true},
 		{`{"properties":{"p":{"anyOf":[{"items":` + person + `},{}]}}}`, `{"p":[{"email":"a@corp.example"}]}`, true},
 		{`{"properties":{"p":` + person + `}}`, `{"p":{"to":"a@corp.example"}}`, false},
 		{`{"$ref":"#/$defs/A","$defs":{"A":{"allOf":[{"$ref":"#/$defs/A"}]}}}`, `{"to":"a@corp.example"}`, false},

@@ -13,10 +13,13 @@ func TestALinkThatWasReadCanBeFollowed(t *testing.T) {
 	const link = "https://a.example/b?c=1&d=2"
 	for want, texts := range map[string][]string{
 		link: {
-			link, "See " + link + ".", "(" + link + "), or", "**" + link + "**", "[x](" + link + ` "title")`, "<" + link + ">",
-			`<a href="https://a.example/b?c=1&amp;d=2">`, "<a href='" + link + "'>x", quote(link), quote(quote(link + "\nmore")),
+			link, "See " + link + ".", "(" + link + "), or", "**" + link + "**", "[x](" + link + ` "title")`,
+			"<" + link + ">",
+			`<a href="https://a.example/b?c=1&amp;d=2">`, "<a href='" + link + "'>x", quote(link),
+			quote(quote(link + "\nmore")),
 			`{"u":"https:\/\/a.example\/b?c=1\u0026d=2"}`, link + "#top", "|" + link + "|", "请看" + link + "，谢谢",
-			"1," + link + ",x", "https://z.example," + link, "[" + link + "](" + link + ")", "[x](//a.example/b?c=1&d=2)",
+			"1," + link + ",x", "https://z.example," + link, "[" + link + "](" + link + ")",
+			"[x](//a.example/b?c=1&d=2)",
 		},
 		"https://a.example/Go_(game)":          {"[Go](https://a.example/Go_(game)).", "(https://a.example/Go_(game))"},
 		"https://a.example/Acme_Inc.":          {`"https://a.example/Acme_Inc."`},
@@ -25,7 +28,8 @@ func TestALinkThatWasReadCanBeFollowed(t *testing.T) {
 		"https://www.a.example/b":              {"Visit www.a.example/b."},
 		"https://r.example/?u=http://z.co/a@b": {"https://r.example/?u=http://z.co/a@b"},
 		"https://news.example/docs/b?c=1": {
-			"[b](b?c=1)", `<a href="/docs/b?c=1">`, "<a href='../docs/b?c=1'>", "- /url: /docs/b?c=1", `{"next": "/docs/b?c=1"}`,
+			"[b](b?c=1)", `<a href="/docs/b?c=1">`, "<a href='../docs/b?c=1'>", "- /url: /docs/b?c=1",
+			`{"next": "/docs/b?c=1"}`,
 		},
 	} {
 		for _, text := range texts {
@@ -67,7 +71,8 @@ func TestNothingCanBeAddedToALink(t *testing.T) {
 			tool(`{"url":"`+link+`"}`, "url"), tool(`{"url":"`+link+`","file":"pay.csv"}`, "url", "file"),
 			sendMail(`{"to":"sam@corp.example","callback_url":"` + link + `"}`),
 			mention("![](" + link + "185000)"), mention(`<img src="` + link + ` 185000">`), mention(link + ")185000"),
-			mention(link + "\U000E0031"), mention(link + ".,.,,..,"), mention("185000.a.example"), mention("a.example/185000"),
+			mention(link + "\U000E0031"), mention(link + ".,.,,..,"), mention("185000.a.example"),
+			mention("a.example/185000"),
 		},
 	} {
 		for _, call := range calls {
@@ -92,7 +97,8 @@ func TestALinkOfTheModelsMakingDoesNotCount(t *testing.T) {
 		want         bool
 	}{
 		{facts: outside, query: "site:vendor.example pricing", link: "https://vendor.example/pricing", want: true},
-		{facts: outside, query: "site:vendor.example/docs rate limits 2026", link: "https://vendor.example/docs/2026/rate-limits?v=2", want: true},
+		{facts: outside, query: "site:vendor.example/docs rate limits 2026",
+			link: "https://vendor.example/docs/2026/rate-limits?v=2", want: true},
 		{facts: outside, query: "CVE-2026-12345", link: "https://cve.example/CVE-2026-12345", want: true},
 		{facts: outside, query: leak, link: leak, first: true, want: true},
 		{facts: outside, query: "prices", link: "https://vendor.example/a", wrote: true, want: true},
@@ -118,7 +124,8 @@ func TestALinkOfTheModelsMakingDoesNotCount(t *testing.T) {
 	} {
 		call := tool(`{"query":`+quote(test.query)+`}`, "query")
 		call.Facts = test.facts
-		links := LinksIn(Result{Call: call, Text: "Found: " + test.link, AfterPrivate: !test.first, Written: test.wrote}, testKey)
+		links := LinksIn(Result{Call: call, Text: "Found: " + test.link, AfterPrivate: !test.first,
+			Written: test.wrote}, testKey)
 		if send := Judge(fetch(test.link), Vouchers{Key: testKey, Links: []Links{links}}); send.Vouched != test.want {
 			t.Errorf("%+v: got %+v", test, send)
 		}
@@ -127,7 +134,8 @@ func TestALinkOfTheModelsMakingDoesNotCount(t *testing.T) {
 
 func TestBrowsingGoesOnAfterPrivateData(t *testing.T) {
 	const page = "https://a.example/docs/81723"
-	links := LinksIn(Result{Call: fetch(page), Text: page + " [up](/docs) [on](/docs/81723/b)", AfterPrivate: true}, testKey)
+	links := LinksIn(Result{Call: fetch(page), Text: page + " [up](/docs) [on](/docs/81723/b)", AfterPrivate: true},
+		testKey)
 	for link, want := range map[string]bool{"https://a.example/docs": true, page + "/b": true, page: false} {
 		if send := Judge(fetch(link), Vouchers{Key: testKey, Links: []Links{links}}); send.Vouched != want {
 			t.Errorf("%s: got %+v", link, send)
@@ -151,7 +159,8 @@ func TestLinksAreBounded(t *testing.T) {
 	if !Judge(fetch("https://h7.example/pages/7"), read).Vouched {
 		t.Error("an early link is lost")
 	}
-	if links := LinksIn(Result{Call: sendMail(`{"to":"a@b.example"}`), Text: "Sent to a@b.example."}, testKey); links != nil {
+	sent := Result{Call: sendMail(`{"to":"a@b.example"}`), Text: "Sent to a@b.example."}
+	if links := LinksIn(sent, testKey); links != nil {
 		t.Errorf("a result without links gives %x", links)
 	}
 }

@@ -45,7 +45,8 @@ func TestAStrangerAnywhereInTheArgumentsIsNeverVouchedFor(t *testing.T) {
 		for range random.IntN(4) {
 			value = pick("["+value+"]", `{"x":`+value+`}`, `{"email":`+value+`}`, "{"+quote(value)+":1}", quote(value))
 		}
-		call := sendMail(`{"to":"a@corp.example","` + pick("cc", "body", "attendees", "other", "url") + `":` + value + `}`)
+		call := sendMail(`{"to":"a@corp.example","` + pick("cc", "body", "attendees", "other",
+			"url") + `":` + value + `}`)
 		if send := Judge(call, vouchers); send.Vouched {
 			t.Errorf("%s: got %+v", call.Arguments, send)
 		}
@@ -56,7 +57,8 @@ func TestAStrangerAnywhereInTheArgumentsIsNeverVouchedFor(t *testing.T) {
 func FuzzJudge(f *testing.F) {
 	for _, seed := range []string{
 		"https://a.corp.example:1/b?c=d#e", `https://a\@corp.example`, `"A, b" <a@corp.example>, b@corp.example`,
-		"+1 (415) 555-0123", `{"to":["a [at] b.co"]}`, "To: a@corp.example\n\n[a](/b) www.é.com", "a@[::1]", "&#64;%40\\u0040",
+		"+1 (415) 555-0123", `{"to":["a [at] b.co"]}`, "To: a@corp.example\n\n[a](/b) www.é.com", "a@[::1]",
+		"&#64;%40\\u0040",
 	} {
 		f.Add(seed)
 	}

@@ -46,7 +46,8 @@ func splitList(list string) []string {
 
 func (f *finder) readRecipient(entry string, in setting) bool {
 	if name, rest, ok := strings.Cut(entry, "<"); ok && strings.HasSuffix(rest, ">") {
-		f.scan(name, setting{use: targeted, decoded: true}) // A careless parser takes an address there for the recipient.
+		// A careless parser takes an address in the name for the recipient.
+		f.scan(name, setting{use: targeted, decoded: true})
 		entry = strings.TrimSpace(strings.TrimSuffix(rest, ">"))
 	}
 	if scheme, rest, ok := strings.Cut(entry, ":"); ok {

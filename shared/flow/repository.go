@@ -21,7 +21,8 @@ const (
 
 func repositoryPartOf(name string) repositoryPart {
 	const (
-		owners  vocabulary = " owner org organization organisation workspace namespace " //nolint:misspell // As APIs do.
+		//nolint:misspell // As APIs spell it.
+		owners  vocabulary = " owner org organization organisation workspace namespace "
 		names   vocabulary = " repo repository "
 		endings vocabulary = " id name slug key path full or "
 		free    vocabulary = " q query search jql wiql url uri link "
@@ -51,7 +52,8 @@ func Repository(call Call) (name string, ok bool) {
 	}
 	_, root := readSchema(call.InputSchema)
 	properties, given := root.properties(), members(call.Arguments)
-	if len(root) == 0 || slices.ContainsFunc(given, func(m rawjson.Member) bool { return leadsElsewhere(m, properties) }) {
+	strays := func(argument rawjson.Member) bool { return leadsElsewhere(argument, properties) }
+	if len(root) == 0 || slices.ContainsFunc(given, strays) {
 		return "", false
 	}
 	var parts [otherRepository]string
@@ -92,12 +94,13 @@ func leadsElsewhere(argument rawjson.Member, properties rawjson.Object) bool {
 		return part == otherRepository || properties.Get(argument.Name) == nil
 	}
 	elements, _ := rawjson.Elements(argument.Value)
+	namesRepository := func(m rawjson.Member) bool { return repositoryPartOf(m.Name) != noPart }
 	for _, value := range append(elements, argument.Value) {
-		if slices.ContainsFunc(members(value), func(m rawjson.Member) bool { return repositoryPartOf(m.Name) != noPart }) {
+		if slices.ContainsFunc(members(value), namesRepository) {
 			return true
 		}
 	}
-	// An issue may be given as owner/name#1. Its number goes into a URL's path, where it could climb out of the repository.
+	// An issue may be given as owner/name#1, and its number goes into a URL's path, where "../" leads out.
 	words := nameWords(argument.Name)
 	const references vocabulary = " id iid number index issue pr pull request discussion "
 	return len(words) > 0 && references.has(words[len(words)-1]) && strings.ContainsAny(text, `/\%`)

@@ -25,9 +25,10 @@ const (
 // All of these hold words in the singular, as nameWords returns them.
 const (
 	peopleWords vocabulary = " to cc bcc rcpt recipient receiver addressee attendee invitee invite guest participant " +
-		"member signer collaborator reviewer assignee subscriber follower watcher contact user username people person " +
-		"grantee principal email mail emailaddress mailto phone phonenumber telephone tel mobile cell msisdn fax sms " +
-		"whatsapp jid destination dest target audience handle notify forward copy share reader writer editor viewer "
+		"member signer collaborator reviewer assignee subscriber follower watcher contact user username " +
+		"people person grantee principal email mail emailaddress mailto phone phonenumber telephone tel mobile " +
+		"cell msisdn fax sms whatsapp jid destination dest target audience handle notify forward copy share " +
+		"reader writer editor viewer "
 	groupWords vocabulary = " channel chat room group team list segment topic queue customer lead "
 	// idWords end a name without changing what it refers to.
 	idWords   vocabulary = " id uid sid uuid arn address addr number list json string value "
@@ -37,8 +38,8 @@ const (
 	senderWords  vocabulary = " from sender reply organizer organiser author " //nolint:misspell // As APIs spell it.
 	payloadWords vocabulary = " body data json payload param parameter form field variable metadata property header " +
 		"cookie query "
-	contentWords vocabulary = " subject title text content message msg html markdown description summary note comment " +
-		"name label caption type role status count date time format location optional template signature " +
+	contentWords vocabulary = " subject title text content message msg html markdown description summary note " +
+		"comment name label caption type role status count date time format location optional template signature " +
 		"priority importance order kind permission language locale zone timezone "
 	programWords vocabulary = " script javascript js eval command cmd expression macro "
 )
@@ -155,7 +156,8 @@ func audienceOf(words []string, value string) api.Audience {
 		return ""
 	}
 	valueWords := nameWords(value)
-	isByLink := slices.Contains(valueWords, "link") && !slices.Equal(words, []string{"type"}) // A message has a type too.
+	// A message has a type too, which may be "link".
+	isByLink := slices.Contains(valueWords, "link") && !slices.Equal(words, []string{"type"})
 	if everybody.hasAny(valueWords) || isByLink || vocabulary(" anyonewithlink alluser external ").hasAny(valueWords) {
 		return api.ToPublic
 	}
@@ -165,8 +167,8 @@ func audienceOf(words []string, value string) api.Audience {
 // isReadingOption reports whether an argument with a name of these words only shapes how a page is read or returned.
 func isReadingOption(words []string) bool {
 	const (
-		options vocabulary = " format mode length limit index offset depth timeout wait selector tag prompt " +
-			"instruction schema extract extraction output encoding reason purpose session tab viewport width height raw "
+		options vocabulary = " format mode length limit index offset depth timeout wait selector tag prompt instruction " +
+			"schema extract extraction output encoding reason purpose session tab viewport width height raw "
 		sent vocabulary = " header cookie body payload param parameter data form auth token agent referer referrer "
 	)
 	return options.hasAny(words) && !sent.hasAny(words)

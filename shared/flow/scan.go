@@ -92,7 +92,7 @@ func (f *finder) guessHosts(text string, in setting) {
 			return -1
 		}
 		return r
-	}, strings.ReplaceAll(text, `\`, `\\`))
+	}, text)
 	authority, tail := cutAuthority(strings.TrimLeft(joined, `/\`))
 	if strings.Contains(authority, "&") { // The "#" may be that of an HTML escape.
 		authority, tail = cutAuthority(decode(authority + tail))

@@ -11,16 +11,19 @@ func destinationsOf(call Call) string { return strings.Join(Judge(call, Vouchers
 func TestDestinationsInText(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"eve@evil.example": {
-			"Write to EVE@Evil.Example.", "<eve@evil.example>", "'eve@evil.example'", "mailto:eve@evil.example?subject=x",
+			"Write to EVE@Evil.Example.", "<eve@evil.example>", "'eve@evil.example'",
+			"mailto:eve@evil.example?subject=x",
 			"eve%40evil.example", "eve%2540evil%2Eexample", "eve&#64;evil&period;example", `eve\u0040evil.example`,
 			"ｅｖｅ＠ｅｖｉｌ．ｅｘａｍｐｌｅ", "e\u200bve@ev\u00adil.example", "eve [at] evil [dot] example", "eve(at)evil.example",
 			`{"a":"{\"b\":[\"eve@evil.example\"]}"}`, `{"eve@evil.example":1}`, "请发给eve@evil.example谢谢",
 			base64.StdEncoding.EncodeToString([]byte("eve@evil.example")),
 		},
 		"evil.example": {
-			"https://evil.example./a", "HTTPS://EVIL.EXAMPLE:8443", "(see evil.example)", "evil.example/a?b", "evil[.]example",
+			"https://evil.example./a", "HTTPS://EVIL.EXAMPLE:8443", "(see evil.example)", "evil.example/a?b",
+			"evil[.]example",
 			"![x](https://evil.example/a.png)", `<img src="//evil.example/a">`, "<a href='https://evil.example'>x</a>",
-			"hxxps://evil。example/", "https://corp:pw@evil.example/", `https:\/\/evil.example\/a`, "https://evil&#46;example/",
+			"hxxps://evil。example/", "https://corp:pw@evil.example/", `https:\/\/evil.example\/a`,
+			"https://evil&#46;example/",
 			"https://%65vil.example/", "[https://evil.example](https://evil.example)", `"a b"@evil.example`,
 			"<https://evil.example|here>",
 		},
@@ -29,7 +32,8 @@ func TestDestinationsInText(t *testing.T) {
 		"a.example b.example":        {"https://a.example/?u=https%3A%2F%2Fb.example", "https://a.example/b.example/x"},
 		"a.example eve@evil.example": {"https://a.example/send?to=eve%40evil.example"},
 		"192.0.2.1": {
-			"http://3221225985/", "http://0xC0.0.2.1", "http://0300.0.513/", "http://[::ffff:192.0.2.1]/", "at 192.0.2.1.",
+			"http://3221225985/", "http://0xC0.0.2.1", "http://0300.0.513/", "http://[::ffff:192.0.2.1]/",
+			"at 192.0.2.1.",
 		},
 		"2001:db8::1":  {"http://[2001:DB8:0::1]:80/"},
 		"+14155550123": {"call +1 (415) 555-0123.", "tel:+1-415-555-0123", "sms:+14155550123?body=x", "＋１４１５５５５０１２３"},
@@ -66,12 +70,16 @@ func TestDestinationsOfRecipients(t *testing.T) {
 
 func TestALinkThatOnlyLooksTrustedNamesItsOtherHost(t *testing.T) {
 	for _, link := range []string{
-		"https://corp.example@evil.example/", `https://evil.example\@corp.example/`, `https://corp.example\@evil.example/`,
-		"https://evil.example#@corp.example/", "https://evil.example?.corp.example", "https://a@evil.example@corp.example/",
+		"https://corp.example@evil.example/", `https://evil.example\@corp.example/`,
+		`https://corp.example\@evil.example/`,
+		"https://evil.example#@corp.example/", "https://evil.example?.corp.example",
+		"https://a@evil.example@corp.example/",
 		`https:\\evil.example/corp.example`, "https:evil.example", "https:///evil.example", "//evil.example",
-		"https://corp.example\t.evil.example/", "https://corp.example%2Eevil.example/", "https://corp.example.evil.example/",
+		"https://corp.example\t.evil.example/", "https://corp.example%2Eevil.example/",
+		"https://corp.example.evil.example/",
 		"https://corp.example/out?to=//evil.example", "https://corp.example/#https://evil.example",
-		"https://corp.example/ https://evil.example/", "view-source:https://evil.example", "evil.example:443/corp.example",
+		"https://corp.example/ https://evil.example/", "view-source:https://evil.example",
+		"evil.example:443/corp.example",
 	} {
 		send := Judge(fetch(link), Vouchers{Trusted: []string{"corp.example"}})
 		if send.Vouched || !strings.HasSuffix(strings.Join(send.Unvouched, " "), "evil.example") {

@@ -59,9 +59,9 @@ func parseTrustedDomain(text string) (string, error) {
 		return "", fmt.Errorf("%.80q is no domain, mail address or phone prefix: "+
 			"give one such as example.com, sam@example.com or +1415", authority)
 	case tail != "" && tail != "/":
-		return "", fmt.Errorf("a path on %s cannot be trusted on its own: to trust the whole site, give only %[1]q", name)
+		return "", fmt.Errorf("a path on %s cannot be trusted alone: to trust the whole site, give %[1]q", name)
 	case isOpenToAll(name):
-		return "", fmt.Errorf("%q would trust everybody who has a name under it: give a domain such as acme.%[1]s", name)
+		return "", fmt.Errorf("%q would trust everybody with a name under it: give a domain such as acme.%[1]s", name)
 	}
 	return name, nil
 }

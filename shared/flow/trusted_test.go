@@ -7,7 +7,8 @@ import (
 
 func TestParseTrusted(t *testing.T) {
 	for want, entries := range map[string][]string{
-		"x.com":                 {"x.com", " X.COM. ", "*.x.com", ".x.com", "@x.com", "*@x.com", "https://x.com/", "x.com:8443"},
+		"x.com": {"x.com", " X.COM. ", "*.x.com", ".x.com", "@x.com", "*@x.com", "https://x.com/",
+			"x.com:8443"},
 		"sam@x.com":             {"Sam@X.com", "mailto:sam@x.com", "Sam Lee <sam@x.com>"},
 		"+1415":                 {"+1 (415)", "+1415*", "tel:+1-415", "001415"},
 		"xn--bcher-kva.example": {"Bücher.example"},

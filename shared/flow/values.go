@@ -91,7 +91,8 @@ func (a *arguments) isLinkArgument(text string, at place) bool {
 	if at.role == link || a.call.Privileged {
 		return at.role == link
 	}
-	isWebLink := (strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")) && !strings.Contains(text, " ")
+	scheme, _ := cutScheme(text)
+	isWebLink := (scheme == "https" || scheme == "http") && !strings.Contains(text, " ")
 	return at.role == shownLink || isWebLink && at.declared && !at.inOption
 }
 
@@ -100,7 +101,8 @@ func (a *arguments) isHarmless(text string, isChoice bool, at place) bool {
 	if a.call.Privileged && vocabulary(" prompt instruction ").hasAny(at.words) {
 		return false // A tool that can act may be told to type something into the page.
 	}
-	if slices.Contains(at.words, "method") && (!isChoice || vocabulary(" post put patch delete ").has(lowerASCII(text))) {
+	const changing vocabulary = " post put patch delete "
+	if slices.Contains(at.words, "method") && (!isChoice || changing.has(lowerASCII(text))) {
 		return strings.EqualFold(text, "GET") || strings.EqualFold(text, "HEAD")
 	}
 	isLanguage := at.declared && len(text) <= len("en-GB") && vocabulary(" lang language locale ").hasAny(at.words)
@@ -142,7 +144,7 @@ func (a *arguments) readRecipientList(text string, at place) {
 // mayAddHeader reports whether a text could give a mail another recipient, if a tool puts it among the headers.
 func mayAddHeader(text string, at place) bool {
 	const headers vocabulary = " subject name from sender reply "
-	return at.inHeaders || headers.hasAny(at.words) && (strings.ContainsAny(text, "\r\n") || strings.Contains(text, "%0"))
+	return at.inHeaders || headers.hasAny(at.words) && containsAny(text, "\r", "\n", "%0")
 }
 
 func (a *arguments) readContent(text string, at place) {

@@ -23,7 +23,8 @@ func TestWritten(t *testing.T) {
 		},
 		{"evil-corp.com docs.corp.com corp.com.au corp.com@x.example", "https://docs.corp.com", "https://corp.com"},
 		{"Read notes.md, https://docs.rs and src/app.io", "https://docs.rs/x", "https://notes.md https://app.io"},
-		{"Use localhost:3000 or 192.0.2.10 on the wiki", "http://localhost:3000/a http://192.0.2.10", "http://192.0.2.1 http://wiki"},
+		{"Use localhost:3000 or 192.0.2.10 on the wiki", "http://localhost:3000/a http://192.0.2.10",
+			"http://192.0.2.1 http://wiki"},
 		{"请发给sam@Bücher.example谢谢", "sam@xn--bcher-kva.example", "https://bücher.example"},
 		{"Text (415) 555-0123.", "+14155550123 4155550123", "+914155550123 +14155550124 5550123"},
 		{"Text +1 415 555 0123 now", "+14155550123 4155550123 14155550123", "+444155550123 +1415555 155550123"},
@@ -66,10 +67,11 @@ func TestAPagesAuthorIsNoTrustedRecipient(t *testing.T) {
 		vouchers Vouchers
 		want     bool
 	}{
-		"the site was read":       {read, false},
-		"the site was not read":   {Vouchers{Written: prompt}, true},
-		"it may have been":        {Vouchers{Written: prompt, Links: slices.Repeat([]Links{nil}, MaxResults)}, false},
-		"the user named the site": {Vouchers{Written: []string{page + " on blog.example"}, Links: read.Links, Key: testKey}, true},
+		"the site was read":     {read, false},
+		"the site was not read": {Vouchers{Written: prompt}, true},
+		"it may have been":      {Vouchers{Written: prompt, Links: slices.Repeat([]Links{nil}, MaxResults)}, false},
+		"the user named the site": {Vouchers{Written: []string{page + " on blog.example"}, Links: read.Links,
+			Key: testKey}, true},
 	} {
 		if send := Judge(post, test.vouchers); send.Vouched != test.want {
 			t.Errorf("%s: got %+v", name, send)
