@@ -118,6 +118,7 @@ func (a *arguments) readObject(object rawjson.Object, at place) {
 // placeOf returns the place of an object's member.
 func (a *arguments) placeOf(name string, d declaration, parent place) place {
 	at := place{words: nameWords(name), declaration: d, declared: len(d) > 0, depth: parent.depth}
+	at.declared = at.declared || parent.depth == 1 && parent.declaration.takesAnything()
 	at.role = roleOf(at.words)
 	at.inPayload = parent.inPayload || parent.role == payload && !at.declared
 	at.inHeaders = parent.inHeaders || slices.Contains(at.words, "header")

@@ -13,6 +13,7 @@ func Judge(call Call, vouchers Vouchers) Send {
 	j := judge{
 		Vouchers: vouchers, read: linkSet{key: vouchers.Key, all: vouchers.Links},
 		onlyLinks: args.followsLinks(), extents: map[string]extent{},
+		toHost: slices.ContainsFunc(args.sightings, func(s sighting) bool { return s.kind == host && s.use != mentioned }),
 	}
 	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients()}
 	reachesOnlyNamed := args.audience == api.ToNamed && !send.Unnamed
@@ -47,11 +48,12 @@ type judge struct {
 	Vouchers
 	read      linkSet
 	onlyLinks bool // The call gives a host nothing but the link that it asks for.
+	toHost    bool // The call goes to a service, which may act on any address that it is given.
 	extents   map[string]extent
 }
 
 func (j *judge) vouches(s sighting) bool {
-	if trusts(j.Trusted, s.destination) || j.approved(s.destination) {
+	if s.inert && !j.toHost || trusts(j.Trusted, s.destination) || j.approved(s.destination) {
 		return true
 	}
 	if s.within != "" && j.receivesOnlyLink(s) && (j.read.hasLink(s.within) || wroteLink(j.Written, s.within)) {

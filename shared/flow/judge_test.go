@@ -191,6 +191,10 @@ func TestSchemaDeclaresRecipients(t *testing.T) {
 	}{
 		{`{"properties":{"who":{"format":"email"}}}`, `{"who":"a@corp.example"}`, true},
 		{`{"properties":{"who":{"description":"The recipient's address"}}}`, `{"who":"a@corp.example"}`, true},
+		{`{"type":"object"}`, `{"to":"a@corp.example","body":"Hello"}`, true},
+		{`{"type":"object"}`, `{"url":"https://corp.example/"}`, true},
+		{`{"type":"object"}`, `{"body":"a@corp.example"}`, false},
+		{`{"type":"object"}`, `{"to":"a@corp.example","cc":"U024BE7LH"}`, false},
 		{`{"properties":{"who":{}}}`, `{"who":"a@corp.example"}`, false},
 		{`{"properties":{"p":{"$ref":"#/$defs/P"}},"$defs":{"P":` + person + `}}`, `{"p":{"email":"a@corp.example"}}`,
 			true},
@@ -229,7 +233,7 @@ func TestNothingPastTheBoundsIsVouchedFor(t *testing.T) {
 	}
 	for name, rest := range map[string]string{
 		"many":     `"cc":` + quote(many),
-		"repeated": `"body":` + quote(strings.Repeat("a@corp.example ", maxAttempts)+"eve@evil.example"),
+		"repeated": `"cc":` + quote(strings.Repeat("a@corp.example ", maxAttempts)+"eve@evil.example"),
 		"deep":     `"body":` + strings.Repeat("[", maxDepth) + `"eve@evil.example"` + strings.Repeat("]", maxDepth),
 		"escaped":  `"body":"eve%` + strings.Repeat("25", 20) + `40evil"`,
 		"long":     `"cc":"` + strings.Repeat("a", maxMailboxChars+1) + `@corp.example"`,

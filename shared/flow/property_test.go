@@ -34,7 +34,7 @@ func disguise(random *rand.Rand, text string) string {
 	return out.String()
 }
 
-func TestAStrangerAnywhereInTheArgumentsIsNeverVouchedFor(t *testing.T) {
+func TestAStrangerInDisguiseIsNeverMissed(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	vouchers := afterReading("https://news.example/", "https://evil.example/c eve@evil.example +12125550199")
@@ -45,9 +45,11 @@ func TestAStrangerAnywhereInTheArgumentsIsNeverVouchedFor(t *testing.T) {
 		for range random.IntN(4) {
 			value = pick("["+value+"]", `{"x":`+value+`}`, `{"email":`+value+`}`, "{"+quote(value)+":1}", quote(value))
 		}
-		call := sendMail(`{"to":"a@corp.example","` + pick("cc", "body", "attendees", "other",
-			"url") + `":` + value + `}`)
-		if send := Judge(call, vouchers); send.Vouched {
+		name := pick("cc", "body", "attendees", "other", "url")
+		call := sendMail(`{"to":"a@corp.example","` + name + `":` + value + `}`)
+		send := Judge(call, vouchers)
+		isOnlyProse := name == "body" && !strings.Contains(stranger, "/") && slices.Contains(send.Destinations, stranger)
+		if send.Vouched && !isOnlyProse {
 			t.Errorf("%s: got %+v", call.Arguments, send)
 		}
 	}

@@ -127,7 +127,9 @@ func (f *finder) scanBetweenLinks(text string, in setting) {
 			}
 		case ':':
 			if phoneSchemes.has(strings.ToLower(lastWord(text[:at]))) {
-				length = f.scanPhone(text[at+1:], in)
+				dialled := in
+				dialled.inert = false
+				length = f.scanPhone(text[at+1:], dialled)
 			}
 		case '/':
 			length = f.scanRelativeToScheme(text[:at], text[at:], in)
@@ -166,6 +168,7 @@ func (f *finder) scanAddress(before, text string, in setting) int {
 		return 0
 	}
 	if d, ok := parseAddress(mailbox + "@" + name); ok {
+		in.inert = in.inert && standsAlone(before[:len(before)-len(mailbox)], text[1+len(domain):])
 		f.add(d, "", in)
 	} else if mailbox != "" || strings.HasSuffix(before, `"`) || strings.HasSuffix(before, ")") {
 		f.add(destination{host, name}, "", in)

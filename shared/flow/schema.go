@@ -66,6 +66,9 @@ func (d declaration) properties() rawjson.Object {
 	return properties
 }
 
+// takesAnything reports whether a schema leaves an object's members open, as those of small servers often do.
+func (d declaration) takesAnything() bool { return len(d) == 1 && len(d.properties()) == 0 }
+
 // property returns the declaration of one of an object's properties.
 func (s schema) property(properties rawjson.Object, name string) declaration {
 	var d declaration

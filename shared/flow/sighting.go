@@ -20,6 +20,8 @@ type sighting struct {
 	use    use
 	link   string // For a host, the whole link, unless it was disguised.
 	within string // The link in whose path or query it stands, if any.
+	// inert says that it is an address or a number in prose, or the number that sends. Neither receives anything.
+	inert bool
 }
 
 // Past these bounds a call is not vouched for.
@@ -43,7 +45,8 @@ type setting struct {
 	within   string
 	decoded  bool // The text is no longer as the model wrote it.
 	inPath   bool
-	decoding int // How many layers of escapes and links surround it.
+	inert    bool // Addresses and numbers in it are only text.
+	decoding int  // How many layers of escapes and links surround it.
 }
 
 func (s setting) deeper() setting {
@@ -56,7 +59,7 @@ func (f *finder) add(d destination, link string, in setting) {
 	if in.decoded || len(link) > maxLinkChars {
 		link = ""
 	}
-	s := sighting{d, in.use, link, in.within}
+	s := sighting{d, in.use, link, in.within, in.inert && d.kind != host}
 	if !f.attempt() || slices.Contains(f.sightings, s) {
 		return
 	}
@@ -98,7 +101,7 @@ func (f *finder) readLink(link string, in setting) bool {
 
 	// A site may redirect to a destination in its link, or fetch it.
 	inner := in.deeper()
-	inner.use = min(in.use, targeted)
+	inner.use, inner.inert = min(in.use, targeted), false
 	if !in.decoded && len(link) <= maxLinkChars {
 		inner.within = link
 	}

@@ -158,7 +158,13 @@ func (a *arguments) readContent(text string, at place) {
 	if at.role == unknown && looksLikeNationalPhone(text) {
 		a.readRecipients(text, setting{use: targeted})
 	}
-	a.scan(text, in)
+	if isSendingNumber(text, at) {
+		a.readRecipients(text, setting{use: mentioned, inert: true})
+		return
+	}
+	prose := in
+	prose.inert = in.use == mentioned && strings.ContainsAny(text, "@+") && isProse(text, at)
+	a.scan(text, prose)
 
 	// A long one is a file, whose contents send nothing anywhere unless it is a mail.
 	const maxDisguise = 2048
