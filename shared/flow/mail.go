@@ -79,7 +79,7 @@ func (f *finder) scanMailBody(header textproto.MIMEHeader, body io.Reader, depth
 		for depth < maxDecodings {
 			part, err := parts.NextRawPart()
 			if err != nil {
-				return err == io.EOF //nolint:errorlint // A wrapped EOF says that the mail is cut short.
+				return err == io.EOF // A wrapped EOF says that the mail is cut short.
 			}
 			if !f.scanMailBody(part.Header, part, depth+1) {
 				break

@@ -80,7 +80,7 @@ func samePhone(called, written string) bool {
 // phoneEnd returns where the digits and separators at the start of a text end, after their last digit.
 func phoneEnd(text string) int {
 	end := 0
-	for i := 0; i < min(len(text), maxPhoneChars); i++ {
+	for i := range min(len(text), maxPhoneChars) {
 		switch c := text[i]; {
 		case isDigit(c):
 			end = i + 1

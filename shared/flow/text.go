@@ -69,11 +69,11 @@ func lowerASCII(s string) string {
 	}, s)
 }
 
-func cutPrefixFold(s, prefix string) (string, bool) {
+func trimPrefixFold(s, prefix string) string {
 	if len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix) {
-		return s[len(prefix):], true
+		return s[len(prefix):]
 	}
-	return s, false
+	return s
 }
 
 // A vocabulary is words with a space before and after each. Unlike a map, it costs nothing at start-up.

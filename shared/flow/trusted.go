@@ -13,8 +13,7 @@ func ParseTrusted(entry string) (string, error) {
 	if _, rest, ok := strings.Cut(text, "<"); ok && strings.HasSuffix(rest, ">") && strings.Count(text, "@") == 1 {
 		text = strings.TrimSuffix(rest, ">")
 	}
-	text, _ = cutPrefixFold(text, "mailto:")
-	text, _ = cutPrefixFold(text, "tel:")
+	text = trimPrefixFold(trimPrefixFold(text, "mailto:"), "tel:")
 	switch {
 	case text == "":
 		return "", errors.New("an entry is empty: give a domain, a mail address or a phone prefix")
