@@ -99,7 +99,7 @@ func TestFlowOfOwnSystems(t *testing.T) {
 		search_notes | Searches notes. | query | private
 		search_docs | Searches the company's internal documentation. | query | private
 		get_page | Gets a Confluence page. | page_id | private
-		list_events | Lists calendar events. | from to | private
+		list_events | Lists calendar events. | from to | outside private
 		get_issue | Gets a Jira issue. | issue_key | private
 		get_user_details | Get the details of a user. | user_id | private
 		save_note | Saves an internal note. | text url |

@@ -42,6 +42,7 @@ func (p *profile) inbound() clue {
 		p.about(submission),
 		p.about(outsider).when(p.isAbout(message, comment, document, event)),
 		p.name.find(sharing).when(p.isAbout(calendar, event)),
+		p.name.find(event).when(p.isAbout(calendar) || p.takes(calendar)), // Anybody can send an invitation.
 	)
 }
 

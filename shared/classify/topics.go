@@ -299,7 +299,7 @@ var parameterTopics = []topicRow{
 	{numberParameter, `number`},
 	{senderParameter, `from sender reply`},
 	{identifier, `id name type count`},
-	{groupParameter, `chat+id group+id list+id segment audience campaign draft+id conversation+id
+	{groupParameter, `segment audience campaign draft+id conversation+id
 		mailing+list group`},
 	{eventParameter, `event+id meeting+id appointment+id`},
 	{freeText, `body text content message comment description title subject note memo`},

@@ -15,7 +15,7 @@ func Judge(call Call, vouchers Vouchers) Send {
 		onlyLinks: args.followsLinks(), extents: map[string]extent{},
 		toHost: slices.ContainsFunc(args.sightings, func(s sighting) bool { return s.kind == host && s.use != mentioned }),
 	}
-	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients()}
+	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients() && !args.invitesNobody()}
 	reachesOnlyNamed := args.audience == api.ToNamed && !send.Unnamed
 	for _, s := range args.sightings {
 		send.Destinations = append(send.Destinations, s.name)
