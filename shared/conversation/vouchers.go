@@ -9,7 +9,8 @@ import (
 
 // What vouches for a destination is stored apart from exposure, because few calls need it. An action adds a
 // row, under its own id, for the links in its result and for the destinations that a person approved with it.
-// Only the latest rows are read. Losing one can lead to a question, and never lets a call through.
+// Only the latest rows are read, and a use of the conversation renews none. Losing a link or a yes leads to
+// a question. A row of links also says which sites its call read, so package flow must know how many are read.
 
 const (
 	linksPrefix    = "links#"
