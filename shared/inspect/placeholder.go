@@ -163,7 +163,15 @@ func namesItsPlace(password string) bool {
 	lower := strings.ToLower(name)
 	inCapitals := name == strings.ToUpper(name)
 	marked := isVariable || inCapitals || strings.Contains(lower, "xxx") || containsAny(lower, standInWords)
-	return marked && madeOf(name, secretWords) || len(name) > 2*mostLeftOver && exampleKey(name)
+	return marked && madeOf(name, secretWords) || isPlaceholderKey(name)
+}
+
+// isPlaceholderKey reports whether a whole text is an example in an issuer's form, such as ghp_xxxx….
+// Without the form, a few characters after some stock words are a password that somebody chose.
+func isPlaceholderKey(text string) bool {
+	return slices.ContainsFunc(credentials(text), func(s span) bool {
+		return s.worth == placeholder && s.start == 0 && s.end == len(text)
+	})
 }
 
 func containsAny(text string, words []string) bool {

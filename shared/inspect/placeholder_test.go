@@ -82,6 +82,8 @@ func TestWeakCredentialsAndThoseBesidePlaceholdersAreFound(t *testing.T) {
 		{"mongodb://user:hunter2@host/db", "url_password", "hunter2"},
 		{"mongodb://user:0000@host/db", "url_password", "0000"},
 		{"mongodb://user:your-Tr0ub4dor@host/db", "url_password", "Tr0ub4dor"},
+		{"postgres://app:my-database-password-Xk29fj3Lq@db.acme.io", "url_password", "Xk29fj3Lq"},
+		{"postgres://app:mysecretpassword_9fK2xQ7pLm@db.acme.io", "url_password", "9fK2xQ7pLm"},
 		{"mongodb://user:pass@word1@host/db", "url_password", "word1"},
 		{"mongodb://user:$ecret@host/db", "url_password", "ecret"},
 		{"mongodb://user:password@host/db,mongodb://ann:hunter2@host/db", "url_password", "hunter2"},
