@@ -22,11 +22,13 @@ type flowFact struct {
 	corrected *bool
 }
 
-func (t *Tool) flowFacts() [3]flowFact {
+func (t *Tool) flowFacts() [3]flowFact { return pointAt(&t.FlowFacts, &t.FlowReasons, &t.Corrected) }
+
+func pointAt(facts *api.FlowFacts, reasons *api.FlowReasons, corrected *api.FlowFacts) [3]flowFact {
 	return [3]flowFact{
-		{&t.ReadsOutside, &t.FlowReasons.ReadsOutside, &t.Corrected.ReadsOutside},
-		{&t.ReadsPrivate, &t.FlowReasons.ReadsPrivate, &t.Corrected.ReadsPrivate},
-		{&t.SendsOutside, &t.FlowReasons.SendsOutside, &t.Corrected.SendsOutside},
+		{&facts.ReadsOutside, &reasons.ReadsOutside, &corrected.ReadsOutside},
+		{&facts.ReadsPrivate, &reasons.ReadsPrivate, &corrected.ReadsPrivate},
+		{&facts.SendsOutside, &reasons.SendsOutside, &corrected.SendsOutside},
 	}
 }
 

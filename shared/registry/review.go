@@ -37,43 +37,49 @@ func (t *Tool) WasReviewedAs(server *api.Server, digest string) bool {
 }
 
 // KeepReviewed comes before a tool changes or goes. If it is as it was reviewed, the row remembers how that is.
+// If it has changed already, the row also remembers what a person has raised since: a change forgets who set what.
 func (t *Tool) KeepReviewed(server *api.Server) {
-	if !t.WasReviewedAs(server, t.Digest) {
-		if t.Reviewed != nil && !t.WasReviewedAs(server, t.Reviewed.Digest) {
-			t.Reviewed = nil
+	switch {
+	case t.WasReviewedAs(server, t.Digest):
+		t.Reviewed = &ReviewedTool{
+			Review: server.Review.Generation, Digest: t.Digest,
+			Class: t.Class, RuleClass: t.RuleClass, ClassReasons: t.ClassReasons, ClassSetBy: t.ClassSetBy,
+			NeedsReview: t.NeedsReview,
+			Flow:        t.FlowFacts, RuleFlow: t.RuleFlow, FlowReasons: t.FlowReasons, Corrected: t.Corrected,
+			FlowSetBy: t.FlowSetBy,
 		}
-		return
+	case t.Reviewed != nil && t.WasReviewedAs(server, t.Reviewed.Digest):
+		t.Reviewed = new(t.Reviewed.raisedTo(t))
+	default:
+		t.Reviewed = nil
 	}
-	t.Reviewed = &ReviewedTool{
-		Review: server.Review.Generation, Digest: t.Digest,
-		Class: t.Class, RuleClass: t.RuleClass, ClassReasons: t.ClassReasons, ClassSetBy: t.ClassSetBy,
-		NeedsReview: t.NeedsReview,
-		Flow:        t.FlowFacts, RuleFlow: t.RuleFlow, FlowReasons: t.FlowReasons, Corrected: t.Corrected,
-		FlowSetBy: t.FlowSetBy,
+}
+
+// raisedTo takes in the class and the facts that a person has set for a tool, where they are higher.
+func (r ReviewedTool) raisedTo(t *Tool) ReviewedTool {
+	higher := string(classify.Higher(classify.Class(t.Class), classify.Class(r.Class)))
+	if t.ClassSetBy != "" && higher != r.Class {
+		r.Class, r.ClassReasons, r.ClassSetBy, r.NeedsReview = t.Class, t.ClassReasons, t.ClassSetBy, t.NeedsReview
 	}
+	facts := pointAt(&r.Flow, &r.FlowReasons, &r.Corrected)
+	for i, set := range t.flowFacts() {
+		if fact := facts[i]; *set.corrected && *set.holds && !*fact.holds {
+			*fact.holds, *fact.reason, *fact.corrected = true, *set.reason, true
+			r.FlowSetBy = t.FlowSetBy
+		}
+	}
+	return r
 }
 
 // ReturnToReviewed follows KeepReviewed, for a tool that is listed with its reviewed definition again.
 // Its class and facts are again what they were, unless a person has set higher ones in the meantime.
 func (t *Tool) ReturnToReviewed() {
-	then, meantime := t.Reviewed, *t
+	then := t.Reviewed
 	t.Digest, t.Generation, t.Reviewed = then.Digest, then.Review, nil
-
-	t.RuleClass = then.RuleClass
-	higher := string(classify.Higher(classify.Class(t.Class), classify.Class(then.Class)))
-	if raised := t.ClassSetBy != "" && higher != then.Class; !raised {
-		t.Class, t.ClassReasons, t.ClassSetBy, t.NeedsReview = then.Class, then.ClassReasons, then.ClassSetBy, then.NeedsReview
-	}
-
+	t.Class, t.RuleClass, t.ClassReasons = then.Class, then.RuleClass, then.ClassReasons
+	t.ClassSetBy, t.NeedsReview = then.ClassSetBy, then.NeedsReview
 	t.FlowFacts, t.RuleFlow, t.FlowReasons = then.Flow, then.RuleFlow, then.FlowReasons
 	t.Corrected, t.FlowSetBy = then.Corrected, then.FlowSetBy
-	facts := t.flowFacts()
-	for i, set := range meantime.flowFacts() {
-		if fact := facts[i]; *set.corrected && *set.holds && !*fact.holds {
-			*fact.holds, *fact.reason, *fact.corrected = true, *set.reason, true
-			t.FlowSetBy = meantime.FlowSetBy
-		}
-	}
 }
 
 // HeldBy reports whether the tool waits for a review while its server's other tools go on working.
