@@ -157,6 +157,9 @@ func (s *service) simulate(
 		if err != nil {
 			return api.Simulation{}, err
 		}
+		if err := s.checkHolds(ctx, by.Org.ID, tool); err != nil {
+			return api.Simulation{}, err
+		}
 		change.Exemption = &simulation.Exemption{Rule: draft.Exemption.Rule, Tool: tool}
 	}
 	since := s.Store.Now().Add(-time.Duration(cmp.Or(draft.Days, simulatedDays)) * 24 * time.Hour)

@@ -35,7 +35,7 @@ type Exemption struct {
 }
 
 // rulesLifted returns the rule, if the exemption would have held for an action. It holds only for the
-// definition that is in the inventory: that is the one there now, or one that was reviewed at the time.
+// definition that is in the inventory: one that was reviewed at the time, or the one there now unless it is held.
 func (e *Exemption) rulesLifted(action *history.Action) []string {
 	then := action.PolicyInput.Tool
 	if e == nil || then.Key != e.Tool.Key {
@@ -43,7 +43,8 @@ func (e *Exemption) rulesLifted(action *history.Action) []string {
 	}
 	trust := api.TrustState(then.Trust)
 	registered := trust != api.TrustUnregistered && !then.Unlisted
-	if trust.Reviewed() || registered && action.Call.ToolDigest == e.Tool.Digest {
+	isCurrent := registered && action.Call.ToolDigest == e.Tool.Digest
+	if trust.Reviewed() || isCurrent && !e.Tool.Held {
 		return []string{e.Rule}
 	}
 	return nil
