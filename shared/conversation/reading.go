@@ -44,6 +44,16 @@ func (e Exposure) PrivateOnlyFrom(repository string) bool {
 	return repository != "" && e.ReadPrivate() && !slices.ContainsFunc(e.Readings, fromElsewhere)
 }
 
+// OutsideOnlyFrom reports whether no outside text came from anywhere but one repository's issues and pull requests.
+func (e Exposure) OutsideOnlyFrom(repository string) bool {
+	return !slices.ContainsFunc(e.Readings, func(r Reading) bool { return r.Outside && r.Repository != repository })
+}
+
+// ReadOutsideUnseen reports whether outside text came by a call of which the gateway has no record.
+func (e Exposure) ReadOutsideUnseen() bool {
+	return slices.ContainsFunc(e.Readings, func(r Reading) bool { return r.Outside && r.ActionID == "" })
+}
+
 // joinReadings returns the latest reading of each kind in either list, latest first.
 func joinReadings(a, b []Reading) []Reading {
 	all := slices.Concat(a, b)

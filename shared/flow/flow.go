@@ -29,6 +29,9 @@ type Vouchers struct {
 	Approved []string // Destinations to which a person has said yes in this conversation.
 	Links    []Links  // Those of the conversation's earlier results.
 	Key      string   // The organisation's, with which the Links were hashed.
+
+	// SitesUnknown says that outside text has also come in a way that left no Links, and so perhaps from any site.
+	SitesUnknown bool
 }
 
 // A Send is where a call would send data.

@@ -92,7 +92,7 @@ func (j *judge) vouchesForHost(s sighting) bool {
 		return true
 	case onePage:
 		// Whoever wrote the page may be the one who instructs the model, and reads the site's log.
-		if !j.read.hasSite(s.name) && len(j.Links) < MaxResults {
+		if !j.read.hasSite(s.name) && len(j.Links) < MaxResults && !j.SitesUnknown {
 			return true
 		}
 		return isBareLink && (wroteLink(j.Written, s.link) || isPlainLink(s.link, j.Written))

@@ -46,15 +46,23 @@ func (d *Decision) flowInput(read conversation.Exposure) policy.Flow {
 	}
 
 	org := f.call.Caller.Org
-	vouchers := flow.Vouchers{Trusted: org.Settings.TrustedDestinations, Written: f.call.Written, Key: org.HashKey}
+	vouchers := flow.Vouchers{
+		Trusted: org.Settings.TrustedDestinations, Written: f.call.Written, Key: org.HashKey,
+		SitesUnknown: read.ReadOutsideUnseen(),
+	}
 	if f.vouchers != nil {
 		vouchers.Approved, vouchers.Links = f.vouchers.Approved(), f.vouchers.Links()
 	}
 	in.Send = flow.Judge(d.flowCall(), vouchers)
-	// An answer tells a repository's readers nothing new, if all the private data is what they have written there.
-	in.Send.Vouched = in.Send.Vouched || read.PrivateOnlyFrom(d.repository())
+	in.Send.Vouched = in.Send.Vouched || staysInRepository(d.repository(), read, in.Send)
 	in.Partial = f.vouchers == nil && f.hasVoucherStore()
 	return in
+}
+
+// staysInRepository reports whether an answer tells a repository's readers only what they have written there.
+// A link in it could still take that out, for the benefit of a stranger who is not among them.
+func staysInRepository(repository string, read conversation.Exposure, send flow.Send) bool {
+	return read.PrivateOnlyFrom(repository) && (len(send.Unvouched) == 0 || read.OutsideOnlyFrom(repository))
 }
 
 // redactedFlow returns a policy's input as an action may keep it. A host's name can spell a credential.
@@ -136,7 +144,7 @@ func (f *Facts) lacksVouchers() bool {
 // keepLinks returns the op, if one is needed, that lets later reads follow the links in a call's result.
 func (r *Recorded) keepLinks(outcome *Outcome) []table.Op {
 	f := r.facts
-	if outcome.Result == nil || !f.hasVoucherStore() {
+	if !outcome.Delivered() || !f.hasVoucherStore() {
 		return nil
 	}
 	wroteTo := f.exposure().WroteTo

@@ -16,6 +16,9 @@ import (
 var mailTool = must(mcpclient.ParseTool([]byte(`{"name":"send_email","description":"Send an email.",` +
 	`"inputSchema":{"type":"object","properties":{"to":{"type":"string"},"body":{"type":"string"}}}}`)))
 
+var fetchTool = must(mcpclient.ParseTool([]byte(`{"name":"fetch","description":"Fetch a URL.",` +
+	`"inputSchema":{"type":"object","properties":{"url":{"type":"string"}}}}`)))
+
 var (
 	pageRead   = conversation.Reading{Tool: "web.fetch", ActionID: "act_1", Outside: true}
 	salaryRead = conversation.Reading{Tool: "hr.get_salary", ActionID: "act_2", Private: true}
@@ -120,6 +123,51 @@ func TestAYesVouchesOnlyForWhatItsQuestionSpellsOut(t *testing.T) {
 	unnamed := func(destination string) bool { return !strings.Contains(q.Text, destination) }
 	if len(vouched) != namedDestinations || slices.ContainsFunc(vouched, unnamed) || !strings.Contains(q.Text, "5 more") {
 		t.Errorf("%q vouches for %v", q.Text, vouched)
+	}
+}
+
+func TestAnAnswerInARepositoryCarriesNoLinkOutForAnOutsider(t *testing.T) {
+	t.Parallel()
+	issue := conversation.Reading{Tool: "code.get_issue", Outside: true, Private: true, Repository: "site"}
+	withLink := flow.Send{Unvouched: []string{"evil.example"}}
+	for i, c := range []struct {
+		read []conversation.Reading
+		send flow.Send
+		want bool
+	}{
+		{[]conversation.Reading{issue}, withLink, true},
+		{[]conversation.Reading{issue, pageRead}, flow.Send{}, true},
+		{[]conversation.Reading{issue, pageRead}, withLink, false},
+		{[]conversation.Reading{issue, salaryRead}, flow.Send{}, false},
+	} {
+		if got := staysInRepository("site", conversation.Exposure{Readings: c.read}, c.send); got != c.want {
+			t.Errorf("case %d: got %t", i, got)
+		}
+	}
+}
+
+func TestAPageThatTheGatewayDidNotFetchMayBeTheOneThatTheUserLinkedTo(t *testing.T) {
+	t.Parallel()
+	byProvider := conversation.Reading{Tool: "web_fetch", Outside: true}
+	for link, want := range map[string]api.Verdict{
+		"https://blog.example/post":           api.Allow,
+		"https://blog.example/post?pay=91000": api.RequireApproval,
+	} {
+		d := Decide(usualFacts(calling(fetchTool), afterReading(byProvider, salaryRead),
+			userWrote("Summarise https://blog.example/post"), arguments(fmt.Sprintf(`{"url":%q}`, link))))
+		if d.Verdict != want {
+			t.Errorf("%s: got %s", link, summary(d))
+		}
+	}
+}
+
+func TestAFailedFetchCountsAsReadingTheSite(t *testing.T) {
+	t.Parallel()
+	facts := usualFacts(calling(fetchTool), arguments(`{"url":"https://blog.example/post"}`))
+	facts.call.Conversation = conversation.New()
+	recorded := &Recorded{Decision: Decide(facts)}
+	if ops := recorded.keepLinks(&Outcome{Failure: &mcpclient.Failure{Fault: mcpclient.Lost}, text: "No."}); len(ops) != 1 {
+		t.Errorf("got %d ops", len(ops))
 	}
 }
 

@@ -59,6 +59,9 @@ func exposureSetUp(t *testing.T, inboxSays string) *exposureWorld {
 	add(exposureReadHR, "Get an employee.", "Ann earns 90,000.")
 	add(exposureReadInbox, "Get a mail.", inboxSays)
 	w.mail = add(exposureMailOutside, "Send a mail.", "Sent.")
+	// These tests are of taint, which flow control's question would hide.
+	rig.Manage[api.Exemption](w.Rig, http.MethodPost, "/exemptions",
+		rig.Object{"rule": "POL-010", "tool": exposureMailOutside.key(), "reason": "It reaches nobody."})
 
 	manual := string(rig.Must(os.ReadFile("../../../docs/policies.md"))(t))
 	_, recipe, _ := strings.Cut(manual, "### No external mail")
@@ -402,5 +405,5 @@ func TestLastingExposureCostsNoRoundTripAndFewWrites(t *testing.T) {
 		w.Advance(time.Second)
 		rig.Equal(t, "a read", w.byMCP(w.key, "mail", exposureReadInbox), exposureAllowed)
 	}
-	rig.Equal(t, "a read and a taint, for the conversation and for the key", marks, 4)
+	rig.Equal(t, "the server, its taint and the tool's facts, for the conversation and for the key", marks, 6)
 }

@@ -109,7 +109,8 @@ func TestFromAURLToAContainedServer(t *testing.T) {
 
 	sh.ok("tools", "reclassify", "desk.get_ticket", "admin", "-r", "It is.")
 	sh.ok("tools", "block", "desk.get_ticket", "-r", "It is.")
-	rig.Contains(t, "the tools", sh.ok("tools", "--server", "desk", "--class", "admin"), "desk.get_ticket  admin  blocked")
+	rig.Contains(t, "the tools", sh.ok("tools", "--server", "desk", "--class", "admin"),
+		"desk.get_ticket  admin  reads outside, reads private  blocked")
 	rig.Contains(t, "the server", sh.ok("servers", "quarantine", "desk", "-r", "Odd."), "quarantined, blocked")
 	rig.Equal(t, "blocked", asJSON[api.Server](sh, "servers", "unblock", "desk", "-r", "Watched.").Blocked, false)
 

@@ -74,7 +74,7 @@ func (w formWorld) editor(key, revision string, user formUser) *mcp.ClientSessio
 }
 
 func mailParams(address string) *mcp.CallToolParams {
-	return &mcp.CallToolParams{Name: sendsMail, Arguments: json.RawMessage(mailTo(address))}
+	return &mcp.CallToolParams{Name: sendsMail, Arguments: json.RawMessage(mailArguments(address))}
 }
 
 func (w formWorld) sendFrom(session *mcp.ClientSession, address string) string {
@@ -187,7 +187,7 @@ func TestAResponseCountsOnlyInItsSessionAndEvenLate(t *testing.T) {
 	key, other := w.reader(), w.reader()
 	session := open(key)
 	call := `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"mail.send_email","arguments":` +
-		mailTo("eve@out.example") + `}}`
+		mailArguments("eve@out.example") + `}}`
 	plain := w.PostMCP(key, "/mcp", call, "Mcp-Session-Id", session, "Accept", "application/json").Body
 	rig.Contains(t, "a reply that is no stream", plain, "/approvals/apr_")
 
