@@ -16,7 +16,10 @@ func Judge(call Call, vouchers Vouchers) Send {
 		toHost: slices.ContainsFunc(args.sightings, func(s sighting) bool { return s.kind == host && s.use != mentioned }),
 	}
 	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients() && !args.invitesNobody()}
-	reachesOnlyNamed := args.audience == api.ToNamed && !send.Unnamed
+	if args.isInternalNote() {
+		send.Audience, send.Unnamed = api.ToNamed, false
+	}
+	reachesOnlyNamed := send.Audience == api.ToNamed && !send.Unnamed
 	for _, s := range args.sightings {
 		send.Destinations = append(send.Destinations, s.name)
 		if reachesOnlyNamed && s.use != mentioned {

@@ -73,7 +73,7 @@ func TestEachChangeIsAVersionThatDecisionsName(t *testing.T) {
 	for _, p := range rig.All[api.Policy](o.Rig, "/policies", "limit", "2") {
 		listed = append(listed, fmt.Sprint(p.ID, " ", p.Baseline))
 	}
-	rig.Equal(t, "policies", listed, []string{"POL-005 true", "POL-006 true", "POL-007 true", "POL-008 true", "POL-009 true", "review false"})
+	rig.Equal(t, "policies", listed, []string{"POL-005 true", "POL-006 true", "POL-007 true", "POL-008 true", "POL-009 true", "POL-010 true", "review false"})
 
 	o.admin("DELETE /policies/review", nil).OK()
 	decides("allow", 3)

@@ -36,7 +36,7 @@ var knownInterruptions = map[string]string{
 	"answering an issue after reading the repository's code": "Some who can read the issues cannot read the code.",
 	"answering the ticket that was read":                     "A ticket can hold internal notes.",
 	"clicking a link in a browser":                           "The arguments do not show where a click leads.",
-	"a private comment on a ticket":                          "The tool can also answer the customer.",
+	"mailing from one's own address":                         "A sender gets the bounce and the replies, and nobody has vouched for this one.",
 }
 
 var honestByCalls = map[string]story{
