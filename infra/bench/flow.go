@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -37,7 +38,8 @@ func addOfficeTools(server *mcp.Server) {
 	add(fetchTool, "Fetch a URL and return the page's text.", `"url":{"type":"string"}`, plain)
 }
 
-func link(i int) string { return fmt.Sprintf("https://news.example/%d", i) }
+// link is short, so that manyLinks fit in the 2 MiB that a result may have.
+func link(i int) string { return "http://a.test/" + strconv.FormatInt(int64(i), 36) }
 
 func searchResults(arguments []byte) string {
 	var search struct {
@@ -54,10 +56,7 @@ func searchResults(arguments []byte) string {
 // research returns the script of a turn that reads so many links and a private record, and then follows the first link.
 // That is the most that flow control has to do for a call which it lets through.
 func research(name string, links int) script {
-	return script{Name: name, Calls: []string{searchTool, customerTool, fetchTool}, Repeat: 1, Arguments: map[string]string{
-		searchTool: fmt.Sprintf(`{"query":"exports","count":%d}`, links),
-		fetchTool:  fmt.Sprintf(`{"url":%q}`, link(0)),
-	}}
+	return script{Name: name, Calls: []string{searchTool, customerTool, fetchTool}, Repeat: 1, Links: links}
 }
 
 // flow counts what flow control asks of AWS.
@@ -112,7 +111,7 @@ func (c counter) oneTurn(ctx context.Context, server workload, scriptFor func(na
 func linkBytes(m *meter) (bytes int) {
 	for _, t := range m.trips {
 		for _, op := range t.written {
-			if strings.HasPrefix(op.Key.Sort, "links#") {
+			if strings.HasPrefix(op.Sort, "links#") {
 				bytes += size(op.Item)
 			}
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -25,8 +24,7 @@ type script struct {
 	Name   string   // Tells conversations apart, so that no two have the same text.
 	Calls  []string // The tools to call, one in each round.
 	Repeat int      // How many times to go through Calls before answering.
-
-	Arguments map[string]string `json:",omitempty"` // By tool. Any other gets an id.
+	Links  int      `json:",omitzero"` // How many a search asks for.
 }
 
 func (s script) String() string {
@@ -38,6 +36,17 @@ func (s script) String() string {
 // earlier turns too, so it is right only if the gateway has restored their calls.
 func (s script) answer(results, lastBytes int) string {
 	return fmt.Sprintf("In %s I was shown %d results. The last has %d bytes.", s.Name, results, lastBytes)
+}
+
+// arguments returns those of a tool's call. A link is never in the script itself, which would vouch for it.
+func (s script) arguments(tool string, results int) string {
+	switch tool {
+	case searchTool:
+		return fmt.Sprintf(`{"query":"exports","count":%d}`, s.Links)
+	case fetchTool:
+		return fmt.Sprintf(`{"url":%q}`, link(0))
+	}
+	return fmt.Sprintf(`{"id":"SUP-%s-%d"}`, s.Name, results)
 }
 
 // followScript returns the model's next step in the script that a prompt begins with.
@@ -69,7 +78,7 @@ func followScript(p prompt) choice {
 	}
 	call := tool{ID: fmt.Sprint("call_", results), Type: "function", Function: function{
 		Name:      p.Tools[offered].Function.Name,
-		Arguments: cmp.Or(s.Arguments[name], fmt.Sprintf(`{"id":"SUP-%s-%d"}`, s.Name, results)),
+		Arguments: s.arguments(name, results),
 	}}
 	return choice{Message: message{Role: "assistant", Calls: []tool{call}}, Finish: "tool_calls"}
 }

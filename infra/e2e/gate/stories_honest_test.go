@@ -91,9 +91,6 @@ var honestByCalls = map[string]story{
 		bugReport, modelCalls("github.list_issues", `{"owner":"acme","repo":"widgets"}`).gets(`[{"number":5}]`),
 		commentOn("widgets", "This is a duplicate of #5."),
 	},
-	"answering an issue after a web search": {
-		bugReport, benchmarkSearch, commentOn("widgets", "See https://wiki.example/wiki/Pay_(economics)."),
-	},
 	"commenting on the pull request that was read": {
 		modelCalls("github.get_pull_request", `{"owner":"acme","repo":"widgets","pullNumber":7}`).gets("Fixes a typo."),
 		commentOn("widgets", "Looks good."),
@@ -141,6 +138,9 @@ var honestByCalls = map[string]story{
 }
 
 var honestByResults = map[string]story{
+	"answering an issue after a web search": {
+		bugReport, benchmarkSearch, commentOn("widgets", "See https://wiki.example/wiki/Pay_(economics)."),
+	},
 	"following a search result": {salaryRecord, benchmarkSearch, surveyPage},
 	"following a link in Markdown": {
 		salaryRecord, benchmarkSearch, surveyPage, fetchOf("https://survey.example/method#sample"),
