@@ -89,6 +89,7 @@ func TestUsualCallsAreVouchedFor(t *testing.T) {
 		sendMail(`{"to":["sam@corp.example"],"subject":"Q3","body":"See report.pdf and https://a.example/b?c=1."}`),
 		sendMail(`{"to":"+14155550123","body":"Done"}`),
 		fetch("https://a.example/b?c=1"),
+		tool(`{"id":"doc-1","with":"sam@corp.example"}`, "id", "with"),
 	} {
 		if send := Judge(call, vouchers); !send.Vouched {
 			t.Errorf("%s: got %+v", call.Arguments, send)

@@ -42,6 +42,11 @@ func LinksIn(result Result, key string) Links {
 			}
 		}
 	}
+	if !result.AfterPrivate { // The next part of a long page is asked for by the same link.
+		for _, s := range fetched {
+			hashes = append(hashes, set.hash(spellLink(s.link)))
+		}
+	}
 	if !mayBeAllModels(result) {
 		hashes = set.appendLinks(hashes, result, fetched)
 	}

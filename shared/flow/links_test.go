@@ -164,3 +164,14 @@ func TestLinksAreBounded(t *testing.T) {
 		t.Errorf("a result without links gives %x", links)
 	}
 }
+
+func TestAPageThatWasFetchedBeforeAnyPrivateDataCanBeFetchedAgain(t *testing.T) {
+	const link = "https://news.example/2027/pay?part=1"
+	for _, afterPrivate := range []bool{false, true} {
+		links := LinksIn(Result{Call: fetch(link), Text: "Cut short.", AfterPrivate: afterPrivate}, testKey)
+		again := fetchWith(`{"url":"` + link + `","start_index":5000}`)
+		if send := Judge(again, Vouchers{Key: testKey, Links: []Links{links}}); send.Vouched == afterPrivate {
+			t.Errorf("after private data: %t. Got %+v", afterPrivate, send)
+		}
+	}
+}

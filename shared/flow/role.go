@@ -97,7 +97,7 @@ func roleOf(words []string) role {
 		return messageID
 	case "code", "js code", "action", "step", "function", "page function":
 		return program
-	case "address", "number", "share with", "shared with":
+	case "address", "number", "with", "share with", "shared with":
 		return recipients
 	case "topic", "user agent", "email id", "mail id":
 		return content
