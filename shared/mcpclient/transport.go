@@ -171,6 +171,9 @@ func (s *Session) readBody(ctx context.Context, r request, body io.Reader) (*mes
 	if reply := s.receive(ctx, r, data); reply != nil {
 		return reply, nil
 	}
+	if err := ctx.Err(); err != nil { // A server that sees us hang up may end its reply with nothing in it.
+		return nil, networkFailure(err, true)
+	}
 	return nil, notAResponse(data)
 }
 

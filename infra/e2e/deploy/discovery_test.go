@@ -39,7 +39,7 @@ func discoveryFinishesWhatAdminStarts(t *testing.T, s site) {
 		run := d.discover(integration.ID, request)
 		rig.Equal(t, "error", run.Error, nil)
 		rig.Equal(t, "status", run.Status, api.RunSucceeded)
-		rig.Equal(t, "counters", run.Counters, api.Counters{ServersAdded: 1, ToolsAdded: 3})
+		rig.Equal(t, "counters", run.Counters, api.Counters{ServersAdded: 1, ToolsAdded: 4})
 	}
 
 	server := d.Registered("helpdesk")

@@ -141,7 +141,7 @@ func underSAMLocal(t *testing.T, s site) {
 	s.samLocal = true
 	d := s.deploy(t)
 	integration := send[api.Integration](d.Rig, http.MethodPost, "/integrations", d.desk.integration("helpdesk-token"))
-	rig.Equal(t, "counters", d.discover(integration.ID, api.RunRequest{}).Counters, api.Counters{ServersAdded: 1, ToolsAdded: 3})
+	rig.Equal(t, "counters", d.discover(integration.ID, api.RunRequest{}).Counters, api.Counters{ServersAdded: 1, ToolsAdded: 4})
 
 	d.Model.Plays(rig.Say{Text: "All at once."})
 	reply := d.Chat(rig.Ask("Hello.").With(rig.Object{"stream": true})).OK()

@@ -33,7 +33,7 @@ func anMCPClientCallsRegisteredTools(t *testing.T, s site) {
 
 	transport := &mcp.StreamableClientTransport{Endpoint: d.URL + "/mcp", HTTPClient: &http.Client{Transport: keyed{key, d.Admin.HTTP.Transport}}}
 	session := rig.Must(mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil))(t)
-	rig.Equal(t, "tools", len(rig.Must(session.ListTools(t.Context(), nil))(t).Tools), 3)
+	rig.Equal(t, "tools", len(rig.Must(session.ListTools(t.Context(), nil))(t).Tools), 4)
 	result := rig.Must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "helpdesk.get_ticket", Arguments: rig.Object{"id": "SUP-4412"}}))(t)
 	rig.Contains(t, "the result", result.Content[0].(*mcp.TextContent).Text, "Priya")
 	rig.Equal(t, "closing", session.Close(), nil)
