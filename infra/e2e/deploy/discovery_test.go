@@ -62,7 +62,7 @@ func discoveryFinishesWhatAdminStarts(t *testing.T, s site) {
 
 	send[api.Integration](d.Rig, http.MethodDelete, "/integrations/"+integration.ID, nil)
 	d.lambda.running.Wait()
-	rig.Equal(t, "tools that have gone", len(rig.All[api.Tool](d.Rig, "/tools", "present", "false")), 3)
+	rig.Equal(t, "tools that have gone", len(rig.All[api.Tool](d.Rig, "/tools", "present", "false")), 4)
 	d.feeds(d.logs()["Discovery"], "DiscoveryStalledAlarm")
 }
 
