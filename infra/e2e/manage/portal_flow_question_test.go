@@ -19,7 +19,6 @@ func TestThePlaygroundShowsTheFlowQuestionAsText(t *testing.T) {
 	b.do("opening", chromedp.Navigate(r.URL+"/playground"))
 	b.fill("key", r.Admin.Key+"\r")
 	b.until(`document.querySelector("[data-ready]")`)
-	b.click("Another server")
 	b.fill("name", "office", "url", office.URL, "message", "Handle it.\r")
 	b.sees("Let office.send_email send to eve@stranger.example?", "private data from office.read_email")
 	b.click("Decline")
