@@ -106,6 +106,10 @@ func TestDescriptions(t *testing.T) {
 		{"lookup", "Runs any SQL statement.", destructive},
 		{"update_profile", "Changes the password of an account.", admin},
 		{"manage_shelves", "Work with shelves. Operations: list, add, delete.", destructive},
+		{"manage_shelves_read", "Lists shelves, or gets one. To change them, use manage_shelves.", read},
+		{"manage_letters_read", "Marks letters as read or unread.", write},
+		{"manage_letters_mark_read", "", write},
+		{"manage_shelves_and_read", "", write},
 
 		// The description only mentions a change.
 		{"get_report", "Gets a report. Does not modify or delete anything.", read},

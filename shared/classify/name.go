@@ -27,7 +27,7 @@ var umbrellaWords = newSet(`manage manager management operation operations ops a
 func readName(name string) nameReading {
 	var reading nameReading
 	for _, spelling := range spellings(name) {
-		words := nameWords(spelling)
+		words := withoutIdleManage(nameWords(spelling))
 		reading.words = append(reading.words, words...)
 		for start := 0; start < len(words); {
 			end := start + 1
@@ -43,6 +43,15 @@ func readName(name string) nameReading {
 		reading.implied = evidence{}
 	}
 	return reading
+}
+
+// withoutIdleManage drops "manage" from a name such as manage_config_read. Servers split a tool in two so that one
+// half only reads, and the word then names the subject and no operation.
+func withoutIdleManage(words []string) []string {
+	if at(words, len(words)-1) != "read" || conjunctions.any(words) {
+		return words
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "manage" })
 }
 
 // leansOnlyOnNoun reports whether the guess rests on a word that is rarely a verb, in a name that has
