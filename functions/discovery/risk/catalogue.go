@@ -49,7 +49,8 @@ func (e *estate) newCatalogue(mock bool, exemptions []api.Exemption) *catalogue 
 		c.readsOutside.addIf(t.ReadsOutside, i)
 		c.readsPrivate.addIf(t.ReadsPrivate, i)
 		c.sendsOutside.addIf(t.SendsOutside, i)
-		c.exempt.addIf(t.SendsOutside && exempt[t.Key], i)
+		// The gate gives no exemption to a definition that is held for review.
+		c.exempt.addIf(t.SendsOutside && exempt[t.Key] && !t.server.Holds(t.Generation), i)
 	}
 	return c
 }

@@ -144,6 +144,18 @@ func TestWhatPOL010DoesNotGuardComesFirst(t *testing.T) {
 		"It then loses 1 tool, and can no longer send anything outside.")
 }
 
+func TestAHeldToolIsGuardedDespiteItsExemption(t *testing.T) {
+	t.Parallel()
+	inv := office()
+	inv.agent("bot", "hr.salary", "web.fetch")
+	exemption := api.Exemption{ExemptionSpec: api.ExemptionSpec{Rule: "POL-010", Tool: "web.fetch"}}
+	unguarded := func() bool { return risk.Assess(inv.Inventory, nil, exemption).FlowRisks[0].Unguarded != "" }
+
+	check.Equal(t, "as it was reviewed", unguarded(), true)
+	inv.Tools.Get("web.fetch").Generation = 1
+	check.Equal(t, "once it has changed", unguarded(), false)
+}
+
 func TestAFlowRiskIsBounded(t *testing.T) {
 	t.Parallel()
 	inv := office()
