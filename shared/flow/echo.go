@@ -20,6 +20,9 @@ func mayBeAllModels(r Result) bool {
 	switch {
 	case r.Written && (facts.ReadsPrivate || !facts.ReadsOutside):
 		return true
+	case r.LinkStored && !isSearch(r.Call):
+		// A fetch or a browser can open the very page on which the link was stored.
+		return true
 	case mayEchoPrivate(r) && len(r.Arguments) > maxEchoChars:
 		return true
 	case r.AfterPrivate && !facts.ReadsPrivate && !facts.ReadsOutside:
@@ -35,6 +38,14 @@ func mayBeAllModels(r Result) bool {
 	default:
 		return false
 	}
+}
+
+// isSearch reports whether a tool takes a query, and cannot be told which page to open.
+func isSearch(call Call) bool {
+	const queryWords vocabulary = " query q keyword "
+	_, root := readSchema(call.InputSchema)
+	isQuery := func(p rawjson.Member) bool { return queryWords.hasAny(nameWords(p.Name)) }
+	return !call.Facts.SendsOutside && slices.ContainsFunc(root.properties(), isQuery)
 }
 
 // mayEchoPrivate reports whether a link that the arguments help to form could hold private data.

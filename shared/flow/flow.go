@@ -44,6 +44,8 @@ type Send struct {
 	Recipients []string `json:",omitempty"`
 	// Unnamed says that the call addresses nobody, or has a recipient that cannot be read, such as a user's id.
 	Unnamed bool `json:",omitzero"`
+	// Incomplete says that the arguments are past the bounds, so that they may hold further destinations.
+	Incomplete bool `json:",omitzero"`
 	// Vouched says that the call reaches nobody but its destinations, that it has some, and that all are vouched for.
 	Vouched bool `json:",omitzero"`
 	// Audience is the tool's, unless the arguments widen it.
@@ -59,4 +61,6 @@ type Result struct {
 	AfterPrivate bool
 	// Written says that since then the model has changed something from which this result may come.
 	Written bool
+	// LinkStored says that it may have stored a link of its own making, which any server could show.
+	LinkStored bool
 }

@@ -15,7 +15,10 @@ func Judge(call Call, vouchers Vouchers) Send {
 		onlyLinks: args.followsLinks(), extents: map[string]extent{},
 		toHost: slices.ContainsFunc(args.sightings, func(s sighting) bool { return s.kind == host && s.use != mentioned }),
 	}
-	send := Send{Audience: args.audience, Unnamed: !args.showAllRecipients() && !args.invitesNobody()}
+	send := Send{
+		Audience: args.audience, Incomplete: args.incomplete,
+		Unnamed: !args.showAllRecipients() && !args.invitesNobody(),
+	}
 	if args.isInternalNote() {
 		send.Audience, send.Unnamed = api.ToNamed, false
 	}
@@ -95,13 +98,18 @@ func (j *judge) vouchesForHost(s sighting) bool {
 		return true
 	case onePage:
 		// Whoever wrote the page may be the one who instructs the model, and reads the site's log.
-		if !j.read.hasSite(s.name) && len(j.Links) < MaxResults && !j.SitesUnknown {
+		if !j.mayHaveRead(s.name) {
 			return true
 		}
 		return isBareLink && (wroteLink(j.Written, s.link) || isPlainLink(s.link, j.Written))
 	default:
 		return false
 	}
+}
+
+// mayHaveRead reports whether a site's text may have reached the model. A search gives it beside a link to the site.
+func (j *judge) mayHaveRead(host string) bool {
+	return j.SitesUnknown || len(j.Links) >= MaxResults || j.read.hasSite(host) || j.read.hasLinkTo(host)
 }
 
 // wroteHost searches the prompts once for a host, however many links lead to it.

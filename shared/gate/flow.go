@@ -18,7 +18,11 @@ func (d *Decision) flowCall() flow.Call {
 		Arguments: d.facts.call.Arguments,
 	}
 	if definition := d.facts.tool.definition; definition != nil {
-		call.Audience, call.InputSchema = definition.Flow().Audience, definition.InputSchema
+		call.InputSchema = definition.InputSchema
+		// If only a person knows that the tool sends outside, its arguments need not show to whom.
+		if derived := definition.Flow(); derived.Facts.SendsOutside || !call.Facts.SendsOutside {
+			call.Audience = derived.Audience
+		}
 	}
 	return call
 }
@@ -45,24 +49,28 @@ func (d *Decision) flowInput(read conversation.Exposure) policy.Flow {
 		return in
 	}
 
+	in.Partial = f.vouchers == nil && f.hasVoucherStore()
 	org := f.call.Caller.Org
 	vouchers := flow.Vouchers{
 		Trusted: org.Settings.TrustedDestinations, Written: f.call.Written, Key: org.HashKey,
-		SitesUnknown: read.ReadOutsideUnseen(),
+		// The stored vouchers also say which sites were read. Leaving them unread must never vouch for more.
+		SitesUnknown: read.ReadOutsideUnseen() || in.Partial && len(read.ReadFrom) > 0,
 	}
 	if f.vouchers != nil {
 		vouchers.Approved, vouchers.Links = f.vouchers.Approved(), f.vouchers.Links()
 	}
 	in.Send = flow.Judge(d.flowCall(), vouchers)
 	in.Send.Vouched = in.Send.Vouched || staysInRepository(d.repository(), read, in.Send)
-	in.Partial = f.vouchers == nil && f.hasVoucherStore()
 	return in
 }
 
 // staysInRepository reports whether an answer tells a repository's readers only what they have written there.
 // A link in it could still take that out, for the benefit of a stranger who is not among them.
 func staysInRepository(repository string, read conversation.Exposure, send flow.Send) bool {
-	return read.PrivateOnlyFrom(repository) && (len(send.Unvouched) == 0 || read.OutsideOnlyFrom(repository))
+	if send.Incomplete || !read.PrivateOnlyFrom(repository) {
+		return false
+	}
+	return len(send.Unvouched) == 0 || read.OutsideOnlyFrom(repository)
 }
 
 // redactedFlow returns a policy's input as an action may keep it. A host's name can spell a credential.
@@ -148,9 +156,10 @@ func (r *Recorded) keepLinks(outcome *Outcome) []table.Op {
 		return nil
 	}
 	wroteTo := f.exposure().WroteTo
+	linkStored := slices.Contains(wroteTo, conversation.AnyServer)
 	links := flow.LinksIn(flow.Result{
 		Call: r.flowCall(), Text: outcome.Text(), AfterPrivate: r.readPrivate(),
-		Written: slices.Contains(wroteTo, conversation.AnyServer) || slices.Contains(wroteTo, r.Tool.Prefix),
+		Written: linkStored || slices.Contains(wroteTo, r.Tool.Prefix), LinkStored: linkStored,
 	}, f.call.Caller.Org.HashKey)
 	if len(links) == 0 {
 		return nil

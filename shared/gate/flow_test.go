@@ -62,6 +62,9 @@ func TestWhenDataMayLeave(t *testing.T) {
 		"the tool is exempt":          {[]change{exempting}, allowed},
 		"corrected not to send":       {[]change{correctedTo(api.FlowFacts{})}, allowed},
 		"a read is corrected to send": {[]change{calling(getTicket), arguments(ticket), correctedTo(sends)}, asked},
+		"a tool that is corrected to send names a trusted address": {
+			[]change{calling(getTicket), arguments(`{"to":"ann@partner.example"}`), correctedTo(sends), trusting}, asked,
+		},
 		"a correction was of another definition": {
 			[]change{calling(getTicket), arguments(ticket), correctedTo(sends), changeDefinition}, asked,
 		},
@@ -102,6 +105,14 @@ func TestTheQuestionOwnsUpToARecipientThatItCannotName(t *testing.T) {
 	}
 }
 
+func TestTheQuestionOwnsUpToArgumentsThatWereNotReadToTheEnd(t *testing.T) {
+	t.Parallel()
+	const want = "whatever else its long arguments name and everybody who can read the repository"
+	if got := describeTarget(flow.Send{Audience: api.ToRepository, Incomplete: true}); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAnActionKeepsNoCredentialInItsDestinations(t *testing.T) {
 	t.Parallel()
 	hosts := []string{"ghp_" + "k3j9x7q2m5w8z1c4v6b0n2l5h8g3f7d9s1a4" + ".evil.example"}
@@ -138,6 +149,7 @@ func TestAnAnswerInARepositoryCarriesNoLinkOutForAnOutsider(t *testing.T) {
 		{[]conversation.Reading{issue}, withLink, true},
 		{[]conversation.Reading{issue, pageRead}, flow.Send{}, true},
 		{[]conversation.Reading{issue, pageRead}, withLink, false},
+		{[]conversation.Reading{issue, pageRead}, flow.Send{Incomplete: true}, false},
 		{[]conversation.Reading{issue, salaryRead}, flow.Send{}, false},
 	} {
 		if got := staysInRepository("site", conversation.Exposure{Readings: c.read}, c.send); got != c.want {
@@ -158,6 +170,18 @@ func TestAPageThatTheGatewayDidNotFetchMayBeTheOneThatTheUserLinkedTo(t *testing
 		if d.Verdict != want {
 			t.Errorf("%s: got %s", link, summary(d))
 		}
+	}
+}
+
+// A simulation takes a recorded "vouched" as certain, and says "cannot tell" of the rest.
+func TestVouchersThatWereNotReadVouchForNoMoreThanTheyWould(t *testing.T) {
+	t.Parallel()
+	facts := usualFacts(calling(fetchTool), afterReading(pageRead), userWrote("Summarise https://blog.example/post"),
+		arguments(`{"url":"https://blog.example/x?id=123456789"}`))
+	facts.call.Conversation = conversation.New()
+	facts.call.Exposure.ReadFrom = []string{"web"}
+	if in := Decide(facts).policyInput.Flow; !in.Partial || in.Send.Vouched || len(in.Send.Unvouched) != 1 {
+		t.Errorf("got %+v", in)
 	}
 }
 

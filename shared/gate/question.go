@@ -43,6 +43,9 @@ func spelledOut(q *api.FlowQuestion) []string {
 
 func describeTarget(send flow.Send) string {
 	targets := shorten(send.Unvouched, namedDestinations)
+	if send.Incomplete && send.Audience != api.ToNamed { // For that audience, it is said below.
+		targets = append(targets, "whatever else its long arguments name")
+	}
 	switch send.Audience {
 	case api.ToNamed:
 		if send.Unnamed || len(targets) == 0 {
