@@ -12,12 +12,21 @@ import (
 	"toolgate/shared/table/bolt"
 )
 
+// Cleanup is t.Cleanup, except that it lets go of f once f has run. The testing package keeps the cleanups
+// of a parallel test until the whole package has ended, and with them every gateway that a test has started.
+func Cleanup(t testing.TB, f func()) {
+	t.Cleanup(func() {
+		f()
+		f = nil
+	})
+}
+
 // Tables returns empty tables that last until the test ends.
 func Tables(t testing.TB) *bolt.Engine {
 	t.Helper()
 	engine, err := bolt.Open(filepath.Join(t.TempDir(), "tables.db"))
 	Must(t, err)
-	t.Cleanup(func() { _ = engine.Close() })
+	Cleanup(t, func() { _ = engine.Close() })
 	return engine
 }
 

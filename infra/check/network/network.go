@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/shared/egress"
 )
 
@@ -62,7 +63,7 @@ func (n *Network) ServeWith(name string, h http.Handler, http2 bool) string {
 	server := httptest.NewUnstartedServer(h)
 	server.EnableHTTP2, server.Config.ErrorLog = http2, log.New(io.Discard, "", 0)
 	server.StartTLS()
-	n.t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	check.Cleanup(n.t, func() { server.CloseClientConnections(); server.Close() })
 
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"toolgate/functions/chat"
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/pipes"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
@@ -79,7 +80,7 @@ func start(t *testing.T, model http.Handler) *gateway {
 		Egress:  guard, Log: slog.New(slog.DiscardHandler), URL: "http://127.0.0.1:2",
 	}
 	background := local.NewJobs(&s)
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		background.Close()
 		guard.Close()
 		_ = engine.Close()

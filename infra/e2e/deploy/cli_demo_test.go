@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
@@ -20,7 +21,7 @@ import (
 func startDemo(t *testing.T) (*local.Gateway, shell) {
 	sh := shell{t: t, dir: t.TempDir()}
 	g := rig.Must(local.Start(t.Context(), local.Config{Addr: "127.0.0.1:0", Data: filepath.Join(sh.dir, ".toolgate"), Demo: true, Log: slog.New(slog.DiscardHandler)}))(t)
-	t.Cleanup(func() { _ = g.Close() })
+	check.Cleanup(t, func() { _ = g.Close() })
 	return g, sh.with("TOOLGATE_URL="+g.URL, "TOOLGATE_ADMIN_KEY="+g.AdminKey)
 }
 

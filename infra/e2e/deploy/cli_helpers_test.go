@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -55,7 +56,7 @@ func (s shell) save(name, text string) string {
 
 func (s shell) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
-	s.t.Cleanup(cancel)
+	check.Cleanup(s.t, cancel)
 	c := exec.CommandContext(ctx, outside.Program(s.t, "infra/toolgate"), args...)
 	c.Dir, c.Env = s.dir, s.env
 	return c
@@ -107,6 +108,6 @@ func asJSON[T any](s shell, args ...string) (value T) {
 func (s shell) behind(r *rig.Rig, serve func(w http.ResponseWriter, req *http.Request, gateway http.Handler)) shell {
 	gateway := rig.BodyFirst(httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(r.URL))(s.t)))
 	server := httptest.NewServer(http.StripPrefix("/live", http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { serve(w, req, gateway) })))
-	s.t.Cleanup(server.Close)
+	check.Cleanup(s.t, server.Close)
 	return s.with("TOOLGATE_URL=" + server.URL + "/live/")
 }

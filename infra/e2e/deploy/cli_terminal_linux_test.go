@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -25,7 +26,7 @@ type terminal struct {
 func (s shell) atTerminal(typedAhead string, args ...string) *terminal {
 	s.t.Helper()
 	screen := rig.Must(os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0))(s.t)
-	s.t.Cleanup(func() { _ = screen.Close() })
+	check.Cleanup(s.t, func() { _ = screen.Close() })
 	var number uint32
 	for _, request := range []uintptr{syscall.TIOCSPTLCK, syscall.TIOCGPTN} {
 		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, screen.Fd(), request, uintptr(unsafe.Pointer(&number))); errno != 0 {

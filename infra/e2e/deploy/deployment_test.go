@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
@@ -73,7 +74,7 @@ func TestOnLambda(t *testing.T) {
 		"under sam local":                         underSAMLocal,
 	}
 	used, passed := new(sync.Map), new(atomic.Int32)
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		if int(passed.Load()) == len(flows) {
 			rig.Equal(t, "grants that no flow needed", readTemplate(t).unused(used), nil)
 		}
@@ -117,7 +118,7 @@ func (s site) deploy(t *testing.T) deployment {
 		}
 		d.instances[name] = startInstance(t, f, env)
 	}
-	t.Cleanup(d.lambda.running.Wait)
+	check.Cleanup(t, d.lambda.running.Wait)
 
 	stage := "/" + tp.Resources["Api"].Properties.StageName
 	d.Rig = client(t, serve(t, apiGateway(t, tp, d.instances, stage, !s.samLocal)).URL+stage, adminKey, "")

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local/demo"
@@ -43,7 +44,7 @@ func startDev(t *testing.T, data string, env []string, flags ...string) *dev {
 	if err := d.process.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		_ = d.process.Process.Kill()
 		if _ = d.process.Wait(); t.Failed() {
 			t.Logf("dev's standard error:\n%s", &d.stderr)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
 func command(t *testing.T, env []string, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience) // A job may outlast the test's last request.
-	t.Cleanup(cancel)
+	check.Cleanup(t, cancel)
 	c := exec.CommandContext(ctx, name, args...)
 	c.Dir = t.TempDir()
 	c.Env = append([]string{"HOME=" + c.Dir, "PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true"}, env...)
@@ -77,7 +78,7 @@ func client(t *testing.T, url, adminKey, appKey string) *rig.Rig {
 
 func serve(t *testing.T, h http.Handler) *httptest.Server {
 	server := httptest.NewServer(h)
-	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	check.Cleanup(t, func() { server.CloseClientConnections(); server.Close() })
 	return server
 }
 

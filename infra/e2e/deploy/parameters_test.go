@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local/demo"
 	"toolgate/shared/api"
@@ -33,7 +34,7 @@ func theParametersReachTheFunctions(t *testing.T, s site) {
 	inside := httptest.NewUnstartedServer(demo.Helpdesk(deskToken))
 	inside.Config.ErrorLog = log.New(io.Discard, "", 0)
 	inside.StartTLS()
-	t.Cleanup(inside.Close)
+	check.Cleanup(t, inside.Close)
 	s.parameters = []string{
 		"KmsKeyArn", keyARN, "FixedEgress", "true", "AddressA", "203.0.113.7", "AddressB", "203.0.113.8",
 		"ExemptHosts", "*.corp.internal:443, 127.0.0.0/24:*", "PrivateCaCertificates", base64.StdEncoding.EncodeToString(inside.Certificate().Raw),

@@ -17,6 +17,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/ids"
@@ -71,7 +72,7 @@ func startInstance(t *testing.T, f resource, env []string) *instance {
 		_ = process.Wait()
 	}()
 	in.stop = func() { _ = process.Process.Kill(); <-in.exited }
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		if in.stop(); t.Failed() {
 			t.Logf("the log of %s:\n%s", f.Properties.CodeURI, &in.log)
 		}

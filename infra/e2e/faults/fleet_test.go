@@ -19,6 +19,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/jobs"
@@ -48,7 +49,7 @@ type process struct {
 // newFleet routes the model "scripted" to the rig's model. Call Restart once every peer is added.
 func newFleet(t *testing.T) *fleet {
 	f := &fleet{Rig: rig.New(t), weather: new(weather), woken: make(chan jobs.Job, 1000), processes: map[string]*process{}}
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		for _, p := range f.processes {
 			p.kill()
 			<-p.gone
@@ -66,7 +67,7 @@ func (f *fleet) peer(name string, h http.Handler) string {
 		f.weather.arrive(name)
 		h.ServeHTTP(w, r)
 	}))
-	f.T.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	check.Cleanup(f.T, func() { server.CloseClientConnections(); server.Close() })
 	f.Exempt = append(f.Exempt, server.Listener.Addr().String())
 	return server.URL
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
 	"toolgate/shared/api"
@@ -69,7 +70,7 @@ type round struct {
 func TestGuaranteesHoldThroughFaults(t *testing.T) {
 	var mu sync.Mutex
 	tally := map[string]int{}
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		for _, what := range slices.Sorted(maps.Keys(tally)) {
 			t.Logf("%5d %s", tally[what], what)
 		}

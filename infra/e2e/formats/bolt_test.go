@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/table"
 	"toolgate/shared/table/bolt"
@@ -29,7 +30,7 @@ func TestARowInAFileOfFormat1Opens(t *testing.T) {
 		t.Fatal(err)
 	}
 	engine := rig.Must(bolt.Open(path))(t)
-	t.Cleanup(func() { _ = engine.Close() })
+	check.Cleanup(t, func() { _ = engine.Close() })
 	for _, sort := range []string{"sort", "late"} {
 		key := table.Key{Table: table.State, Partition: "kind#org", Sort: sort}
 		rig.Equal(t, sort, rig.Must(engine.Get(t.Context(), []table.Key{key}))(t), []table.Item{{Key: key, Version: "version", Format: 1, Value: []byte("{}"), Expires: 0x70000001}})

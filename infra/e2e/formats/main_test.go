@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
@@ -78,7 +79,7 @@ func newWorld(t *testing.T, dir string) *world {
 	w.Jobs = local.NewJobs(&s)
 	s.Jobs = w
 	server := httptest.NewServer(local.Handler(s, w.Timing))
-	t.Cleanup(func() { server.Close(); w.Jobs.Close() })
+	check.Cleanup(t, func() { server.Close(); w.Jobs.Close() })
 	w.URL, w.Admin.URL = server.URL, server.URL
 
 	w.desk = w.NewServer("desk", rig.ServerOptions{Tokens: []string{deskToken}}, append(rig.Helpdesk(), rig.Tool{Name: "delete_ticket", Description: "Delete a ticket."})...)

@@ -19,6 +19,7 @@ import (
 
 	"toolgate/functions/sealer"
 	"toolgate/functions/sealer/ledger"
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
@@ -41,7 +42,7 @@ func BenchmarkSeal(b *testing.B) {
 	background := local.NewJobs(&s)
 	b.Cleanup(func() { background.Close(); _ = engine.Close() })
 	org, _, err := auth.CreateOrganisation(b.Context(), s.Store, "acme")
-	check(b, err)
+	check.Must(b, err)
 	log, at, written := ledger.New(s.Store, s.Signing, evidence.Actor{Org: org}), time.Now().Add(-24*time.Hour), int64(0)
 	var cpu time.Duration
 	for b.Loop() {
@@ -54,12 +55,12 @@ func BenchmarkSeal(b *testing.B) {
 				record.Principal, record.Call.Tool = fmt.Sprintf("key_%032d", written%50), fmt.Sprint("desk.tool_", written%200)
 				ops[i] = record.Op()
 			}
-			check(b, s.Store.Write(b.Context(), ops...))
+			check.Must(b, s.Store.Write(b.Context(), ops...))
 		}
 		cpu -= rig.CPUTime(b)
 		b.StartTimer()
 		for rig.Must(log.Head(b.Context()))(b).Size < written {
-			check(b, sealer.New(s).Handle(b.Context(), jobs.Job{Kind: jobs.Sweep}))
+			check.Must(b, sealer.New(s).Handle(b.Context(), jobs.Job{Kind: jobs.Sweep}))
 		}
 		cpu += rig.CPUTime(b)
 	}
@@ -67,18 +68,11 @@ func BenchmarkSeal(b *testing.B) {
 	b.ReportMetric(float64(written)/cpu.Seconds(), "records/cpu-s")
 }
 
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 // BenchmarkVerifyAMillion pipes a file to the command, and reports the process's peak resident memory.
 func BenchmarkVerifyAMillion(b *testing.B) {
 	const org, records = "org_benchmark", 1_000_000
 	private, public, err := note.GenerateKey(rand.Reader, proof.Origin(org))
-	check(b, err)
+	check.Must(b, err)
 	body := filepath.Join(b.TempDir(), "records")
 	file := rig.Must(os.Create(body))(b)
 	w := bufio.NewWriter(file)
@@ -86,7 +80,7 @@ func BenchmarkVerifyAMillion(b *testing.B) {
 	for range records {
 		_, _ = w.Write(tree.Append(w.AvailableBuffer(), decision(org, time.Now()).Op().Value)) // Flush reports any fault.
 	}
-	check(b, errors.Join(w.Flush(), file.Close()))
+	check.Must(b, errors.Join(w.Flush(), file.Close()))
 	checkpoint := proof.Checkpoint{Origin: proof.Origin(org), Size: tree.Size, Root: rig.Must(tree.Root())(b), Time: time.Now(), Key: 1}
 	header := rig.Must(proof.Header{Format: proof.Format, Checkpoint: rig.Must(checkpoint.Sign(rig.Must(note.NewSigner(private))(b)))(b)}.Line())(b)
 	binary := outside.Program(b, "infra/toolgate")
@@ -98,13 +92,13 @@ func BenchmarkVerifyAMillion(b *testing.B) {
 		c := exec.CommandContext(b.Context(), binary, "verify", "-", "--key", public)
 		c.Stdout, c.Stderr = &out, &out
 		in, file := rig.Must(c.StdinPipe())(b), rig.Must(os.Open(body))(b)
-		check(b, c.Start())
+		check.Must(b, c.Start())
 		_, err := in.Write(header)
 		size, copyErr := file.WriteTo(in)
 		// The process has all but the last of its input. Its rusage would count this one's memory too.
 		_, status, _ := strings.Cut(string(rig.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Process.Pid)))(b)), "VmHWM:")
 		_, scanErr := fmt.Sscan(status, &peakKiB)
-		check(b, errors.Join(err, copyErr, scanErr, file.Close(), in.Close(), c.Wait()))
+		check.Must(b, errors.Join(err, copyErr, scanErr, file.Close(), in.Close(), c.Wait()))
 		rig.Contains(b, "the output", out.String(), "Verified 1000000 records")
 		b.SetBytes(size)
 		cpu += c.ProcessState.UserTime() + c.ProcessState.SystemTime()

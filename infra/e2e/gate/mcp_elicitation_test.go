@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -69,7 +70,7 @@ func (w formWorld) editor(key, revision string, user formUser) *mcp.ClientSessio
 	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, options)
 	pinned := &mcp.ClientSessionOptions{ProtocolVersion: revision}
 	session := rig.Must(client.Connect(w.T.Context(), transport, pinned))(w.T)
-	w.T.Cleanup(func() { _ = session.Close() })
+	check.Cleanup(w.T, func() { _ = session.Close() })
 	return session
 }
 

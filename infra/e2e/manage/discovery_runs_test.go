@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/jobs"
@@ -27,7 +28,7 @@ func hold(t *testing.T, server *rig.Server) (arrived <-chan struct{}, release fu
 		return false
 	})
 	release = sync.OnceFunc(func() { close(gate) })
-	t.Cleanup(release)
+	check.Cleanup(t, release)
 	return first, release
 }
 

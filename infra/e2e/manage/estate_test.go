@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"slices"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
 	"toolgate/shared/api"
@@ -23,7 +24,7 @@ func withoutJobs(r *rig.Rig) {
 	s := r.Stack
 	s.Jobs = lostWakes{}
 	server := httptest.NewServer(local.Handler(s, r.Timing))
-	r.T.Cleanup(server.Close)
+	check.Cleanup(r.T, server.Close)
 	r.URL, r.Admin.URL = server.URL, server.URL
 }
 

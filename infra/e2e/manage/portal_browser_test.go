@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -46,7 +47,7 @@ func newBrowser(t *testing.T) *browser {
 			}
 		}
 	}()
-	t.Cleanup(func() { closeTab(); stop(); <-read })
+	check.Cleanup(t, func() { closeTab(); stop(); <-read })
 	return &browser{t, ctx}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
 )
@@ -18,7 +19,7 @@ func TestTheDemoFillsEveryPage(t *testing.T) {
 	// The notes server's URL has the port, so on another port it would be another server.
 	config.Addr = strings.TrimPrefix(first.URL, "http://")
 	g := rig.Must(local.Start(t.Context(), config))(t) // A second start adds nothing twice.
-	t.Cleanup(func() { _ = g.Close() })
+	check.Cleanup(t, func() { _ = g.Close() })
 
 	u := stranger(t, g.URL)
 	u.open(rig.Must(g.SignInLink(t.Context()))(t)).submit("Sign in").says("Allowed 4", "Needed approval 1", "Denied 2")

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
 	"toolgate/shared/api"
@@ -19,7 +20,7 @@ func staged(r *rig.Rig, prefix string) string {
 	mux.HandleFunc("/", func(_ http.ResponseWriter, req *http.Request) { r.T.Errorf("%s is outside the prefix", req.URL) })
 	server.Config.Handler = mux
 	server.Start()
-	r.T.Cleanup(server.Close)
+	check.Cleanup(r.T, server.Close)
 	return s.URL
 }
 
@@ -79,7 +80,7 @@ func signInBehind(r *rig.Rig, serve func(w http.ResponseWriter, req *http.Reques
 	gateway := local.Handler(s, r.Timing)
 	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { serve(w, req, gateway) })
 	server.Start()
-	r.T.Cleanup(server.Close)
+	check.Cleanup(r.T, server.Close)
 	u := stranger(r.T, s.URL)
 	u.open("sign-in").submit("Sign in", "key", r.Admin.Key).is(http.StatusOK)
 	return u

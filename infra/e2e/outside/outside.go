@@ -23,6 +23,8 @@ func Main(m *testing.M) {
 	if !benchmarking() {
 		// Tests make much garbage and keep little, so by default a fifth of their time goes on collecting it.
 		debug.SetGCPercent(400)
+		// Packages run side by side, and the race detector multiplies what each one holds.
+		debug.SetMemoryLimit(1 << 30)
 	}
 	code := m.Run()
 	stopMoto()

@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/cdproto/storage"
 	"github.com/chromedp/chromedp"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -32,7 +33,7 @@ func newTab(t *testing.T) tab {
 	}
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); stop() })
+	check.Cleanup(t, func() { closeTab(); stop() })
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -131,7 +132,7 @@ func newCallback(t *testing.T) (string, <-chan url.Values) {
 		_, _ = io.WriteString(w, "Signed in.")
 	})
 	server := httptest.NewServer(mux)
-	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	check.Cleanup(t, func() { server.CloseClientConnections(); server.Close() })
 	return server.URL + "/callback", visits
 }
 

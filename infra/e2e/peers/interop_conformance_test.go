@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -79,7 +80,7 @@ func conform(t *testing.T, scenario, revision string, play func(*testing.T, scen
 	checks := readChecks(t, filepath.Join(results, scenario))
 	rig.Contains(t, "the suite's output", output.String(), "listening on 127.0.0.1:")
 	rig.Equal(t, "the suite's verdict is a pass", err == nil, checks["FAILURE"] == nil && checks["WARNING"] == nil)
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		if t.Failed() {
 			t.Logf("the suite's output:\n%s", output)
 		}

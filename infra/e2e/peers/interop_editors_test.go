@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -41,7 +42,7 @@ func nodeEditor(e employee, kind, url string) *editor {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		_, _ = cmd.Wait(), log.Close()
 		if t.Failed() {
 			t.Logf("%s logged:\n%.8000s", kind, rig.Must(os.ReadFile(log.Name()))(t))
@@ -89,7 +90,7 @@ func goEditor(e employee, url string) *editor {
 	transport := &mcp.StreamableClientTransport{Endpoint: url, OAuthHandler: handler}
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, nil)
 	session := rig.Must(sdk.Connect(t.Context(), transport, nil))(t)
-	t.Cleanup(func() { _ = session.Close() })
+	check.Cleanup(t, func() { _ = session.Close() })
 	client.call = func(tool string) string {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: rig.Object{}})
 		if err != nil {

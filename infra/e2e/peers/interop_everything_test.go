@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -38,7 +39,7 @@ func startNode(t *testing.T, args ...string) string {
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		if port, found := strings.CutPrefix(lines.Text(), "listening on 127.0.0.1:"); found {
 			go func() { _, _ = io.Copy(io.Discard, stdout) }()
-			t.Cleanup(func() { _ = cmd.Wait() }) // The end of the test's context has killed it.
+			check.Cleanup(t, func() { _ = cmd.Wait() }) // The end of the test's context has killed it.
 			return "127.0.0.1:" + port
 		}
 	}
@@ -148,7 +149,7 @@ func proxy(t *testing.T, address string, edit func(string, http.Header) string, 
 			return err
 		},
 	})
-	t.Cleanup(server.Close)
+	check.Cleanup(t, server.Close)
 	return server.Listener.Addr().String()
 }
 

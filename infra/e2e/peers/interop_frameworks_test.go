@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -131,7 +132,7 @@ func (s *support) reviewAtAnswer(t *testing.T, n int32, approve bool) {
 		}
 		gateway.ServeHTTP(w, r)
 	}))
-	t.Cleanup(front.Close)
+	check.Cleanup(t, front.Close)
 	s.url = front.URL
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -85,7 +86,7 @@ func TestConformanceAsAServer(t *testing.T) {
 		req.Out.Header.Set("Authorization", "Bearer "+key)
 	}}
 	front := httptest.NewServer(rig.BodyFirst(proxy))
-	t.Cleanup(front.Close)
+	check.Cleanup(t, front.Close)
 	everywhere := []string{
 		"tools-list", "tools-call-simple-text", "tools-call-image", "tools-call-audio", "tools-call-embedded-resource", "tools-call-mixed-content",
 		"tools-call-error", "tools-call-with-progress", "json-schema-2020-12", "dns-rebinding-protection",

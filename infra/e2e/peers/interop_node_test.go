@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
@@ -45,7 +46,7 @@ func needNode(t *testing.T) {
 func node(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), nodeTimeout)
-	t.Cleanup(cancel)
+	check.Cleanup(t, cancel)
 	cmd := exec.CommandContext(ctx, "node", append([]string{"--import", "./loopback.js"}, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = nodeDir, []string{"PATH=" + filepath.Dir(cmd.Path)}, time.Second
 	return cmd

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
@@ -85,7 +86,7 @@ func TestNodeClientsSignInWithoutTheChallenge(t *testing.T) {
 		gateway.ServeHTTP(unchallenged{w}, request)
 	})
 	front.Start()
-	t.Cleanup(func() { front.CloseClientConnections(); front.Close() })
+	check.Cleanup(t, func() { front.CloseClientConnections(); front.Close() })
 	r.URL, r.Admin.URL = front.URL, front.URL
 	rig.Equal(t, "the challenge", r.PostMCP("", "/mcp", `{}`).Header.Get("WWW-Authenticate"), "")
 

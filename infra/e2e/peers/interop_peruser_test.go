@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/infra/local"
 	"toolgate/infra/local/demo"
@@ -101,7 +102,7 @@ func TestARealClientConnectsInTheDemoAsLocalhost(t *testing.T) {
 	needNode(t)
 	config := local.Config{Addr: "127.0.0.1:0", Data: t.TempDir(), Demo: true, Log: slog.New(slog.DiscardHandler)}
 	gateway := rig.Must(local.Start(t.Context(), config))(t)
-	t.Cleanup(func() { _ = gateway.Close() })
+	check.Cleanup(t, func() { _ = gateway.Close() })
 	emeka := employee{newTab(t), demo.Employee.Email}
 	client := editors["TypeScript"](emeka, strings.Replace(gateway.URL, "127.0.0.1", "localhost", 1)+api.MCPPath)
 

@@ -11,6 +11,7 @@ import (
 	"toolgate/functions/chat/provider/anthropic"
 	"toolgate/functions/chat/provider/bedrock"
 	"toolgate/functions/chat/provider/openai"
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
@@ -54,7 +55,7 @@ func direct(r *rig.Rig, name string) conv.Model {
 
 func bounded(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
+	check.Cleanup(t, cancel)
 	return ctx
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
@@ -117,7 +118,7 @@ func TestConnectionClosedOnReuse(t *testing.T) {
 			return context.WithValue(ctx, connKey{}, conn)
 		}
 		front.StartTLS()
-		t.Cleanup(front.Close)
+		check.Cleanup(t, front.Close)
 		r.Exempt = []string{front.Listener.Addr().String()}
 		r.Restart()
 
@@ -132,7 +133,7 @@ func TestConnectionClosedOnReuse(t *testing.T) {
 func relay(t *testing.T, r *rig.Rig, target string, before func(*http.Request)) http.Handler {
 	t.Helper()
 	guard, to := rig.Must(egress.New(r.Net.Egress()))(t), rig.Must(url.Parse(target))(t)
-	t.Cleanup(guard.Close)
+	check.Cleanup(t, guard.Close)
 	return rig.BodyFirst(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		ctx, cancel := context.WithTimeout(req.Context(), time.Minute)
 		defer cancel()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -23,7 +24,7 @@ func open(t *testing.T, r *rig.Rig, request rig.Object) (await func(text string)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = resp.Body.Close() })
+	check.Cleanup(t, func() { _ = resp.Body.Close() })
 	lines := bufio.NewScanner(resp.Body)
 	return func(text string) {
 		t.Helper()

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+
+	"toolgate/infra/check"
 )
 
 // A Server is an http.Server that is reached only through Dial.
@@ -22,7 +24,7 @@ func Serve(t testing.TB, h http.Handler) *Server {
 	server := &http.Server{Handler: h}
 	accepting := listener{s, sync.OnceFunc(func() { close(s.closed) })}
 	go func() { _ = server.Serve(accepting) }()
-	t.Cleanup(func() { _ = server.Close() })
+	check.Cleanup(t, func() { _ = server.Close() })
 	return s
 }
 
@@ -44,7 +46,7 @@ func (s *Server) Send(t testing.TB, text string) net.Conn {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = conn.Close() })
+	check.Cleanup(t, func() { _ = conn.Close() })
 	if _, err := conn.Write([]byte(text)); err != nil {
 		t.Fatal(err)
 	}

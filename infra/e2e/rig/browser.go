@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"toolgate/infra/check"
 )
 
 const maxRedirects = 20
@@ -33,7 +35,7 @@ type Browser struct {
 // NewBrowser returns a Browser with no cookies.
 func (r *Rig) NewBrowser() *Browser {
 	transport := &http.Transport{DialContext: r.dial, TLSClientConfig: &tls.Config{RootCAs: r.Net.Egress().RootCAs}}
-	r.T.Cleanup(transport.CloseIdleConnections)
+	check.Cleanup(r.T, transport.CloseIdleConnections)
 	return &Browser{rig: r, HTTP: &http.Client{
 		Transport: transport, Jar: Must(cookiejar.New(nil))(r.T),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -15,6 +15,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"toolgate/infra/check"
 	"toolgate/infra/local/demo/oauthserver"
 )
 
@@ -70,7 +71,7 @@ func (r *Rig) serve(name string, handler http.Handler, loopback bool) string {
 		return r.Net.Serve(name, handler)
 	}
 	server := httptest.NewServer(handler)
-	r.T.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	check.Cleanup(r.T, func() { server.CloseClientConnections(); server.Close() })
 	r.Exempt = append(r.Exempt, server.Listener.Addr().String())
 	r.Restart()
 	return server.URL

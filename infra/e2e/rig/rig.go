@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"toolgate/functions/chat"
+	"toolgate/infra/check"
 	"toolgate/infra/check/network"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/local"
@@ -78,7 +79,7 @@ func NewLarge(t testing.TB) *Rig {
 	t.Helper()
 	dir := t.TempDir()
 	engine := Must(bolt.Open(filepath.Join(dir, "tables.db")))(t)
-	t.Cleanup(func() { _ = engine.Close() })
+	check.Cleanup(t, func() { _ = engine.Close() })
 	return start(t, &Storage{engine: engine, secrets: filesecrets.New(filepath.Join(dir, "vault.json")), signing: filesecrets.New(filepath.Join(dir, "signing.json"))})
 }
 
@@ -86,7 +87,7 @@ func start(t testing.TB, storage *Storage) *Rig {
 	t.Helper()
 	r := &Rig{T: t, Net: network.New(t), Storage: storage, Timing: chat.DefaultTiming()}
 	r.Model = newModel(r)
-	t.Cleanup(func() {
+	check.Cleanup(t, func() {
 		if t.Failed() {
 			t.Logf("the gateway's log:\n%.20000s", r.Logs())
 		}
@@ -113,7 +114,7 @@ func (r *Rig) Restart() {
 	r.Jobs = background
 	server.Config.Handler = onDemand(r.Stack, r.Timing)
 	server.Start()
-	r.T.Cleanup(func() { server.Close(); background.Close(); guard.Close() })
+	check.Cleanup(r.T, func() { server.Close(); background.Close(); guard.Close() })
 	r.URL, r.Admin.URL, r.Admin.HTTP = server.URL, server.URL, server.Client()
 }
 
