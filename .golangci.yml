@@ -91,7 +91,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^mcpclient\.Session\.CallTool$
+        - pattern: ^mcpclient\.Session\.(CallTool|ReadResource|GetPrompt)$
           msg: only the gate calls tools
         - pattern: ^http\.(Client|Transport|DefaultClient|DefaultTransport|Get|Head|Post|PostForm)(\..+)?$|^http\.RoundTripper\.RoundTrip$
           pkg: ^net/http$
@@ -148,8 +148,13 @@ linters:
           list-mode: lax
           allow: [toolgate/functions/sealer]
           deny: *other-functions
+        function-tunnel:
+          files: ["${base-path}/functions/tunnel/**"]
+          list-mode: lax
+          allow: [toolgate/functions/tunnel]
+          deny: *other-functions
         function-without-a-rule:
-          files: ["${base-path}/functions/**", "!${base-path}/functions/{actions,admin,approvals,chat,discovery,identity,mcp,portal,sealer}/**"]
+          files: ["${base-path}/functions/**", "!${base-path}/functions/{actions,admin,approvals,chat,discovery,identity,mcp,portal,sealer,tunnel}/**"]
           deny: *other-functions
 
         shared:
@@ -182,7 +187,7 @@ linters:
         #   1  stack
         #   2  gate, and below it history and conversation
         #   3  policy approval registry mcpclient rest connection
-        #   4  auth vault classify inspect flow schema search, and above vault oauthclient/held
+        #   4  auth vault classify inspect flow schema search tunnel, and above vault oauthclient/held
         #   5  evidence outbox lease oauthclient
         #   6  table egress web lambdahttp principal
         #   7  api disk ids jobs rawjson redact toolname
@@ -206,13 +211,13 @@ linters:
             - { pkg: toolgate/shared, desc: *downwards }
           allow: [
             toolgate/shared/auth, toolgate/shared/vault, toolgate/shared/classify, toolgate/shared/inspect, toolgate/shared/schema,
-            toolgate/shared/flow,
+            toolgate/shared/flow, toolgate/shared/tunnel,
             toolgate/shared/evidence, toolgate/shared/outbox, toolgate/shared/lease, toolgate/shared/oauthclient,
             toolgate/shared/table, toolgate/shared/egress, toolgate/shared/web, toolgate/shared/lambdahttp, toolgate/shared/principal,
             toolgate/shared/api, toolgate/shared/disk, toolgate/shared/ids, toolgate/shared/jobs, toolgate/shared/rawjson, toolgate/shared/redact,
             toolgate/shared/toolname]
         line-4:
-          files: ["${base-path}/shared/{auth,classify,inspect,flow,schema,search}/**", "${base-path}/shared/vault/*.go", "!$test"]
+          files: ["${base-path}/shared/{auth,classify,inspect,flow,schema,search,tunnel}/**", "${base-path}/shared/vault/*.go", "!$test"]
           list-mode: lax
           deny: *all-of-shared
           allow: [
@@ -251,6 +256,6 @@ linters:
           files:
             - "${base-path}/shared/**"
             - "!${base-path}/shared/{upstream,simulation,stack,gate,history,conversation,policy,approval,registry,mcpclient,rest,connection}/**"
-            - "!${base-path}/shared/{auth,vault,classify,inspect,flow,schema,search,evidence,outbox,lease,oauthclient,table,egress,web,lambdahttp,principal}/**"
+            - "!${base-path}/shared/{auth,vault,classify,inspect,flow,schema,search,tunnel,evidence,outbox,lease,oauthclient,table,egress,web,lambdahttp,principal}/**"
             - "!$test"
           deny: *all-of-shared

@@ -6,14 +6,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
@@ -97,12 +95,7 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 		defer v.stream.end()
 		w = v.stream
 	}
-	options := &sdk.ServerOptions{Capabilities: capabilities(v.revision)}
-	server := sdk.NewServer(&sdk.Implementation{Name: "toolgate", Title: "Toolgate", Version: "1"}, options)
-	server.AddReceivingMiddleware(v.route)
-	if v.revision < modern {
-		answerUnknown(server, m.method())
-	}
+	server := v.newServer(m)
 	transport := &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: !v.streams, StreamKeepAlive: keepAlive,
 		MaxRequestBodyBytes: 2 * web.MaxBodyBytes,
@@ -112,15 +105,6 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 
 func (s *service) baseURL(r *http.Request) string {
 	return cmp.Or(s.URL, r.Header.Get(api.BaseURLHeader))
-}
-
-// capabilities lack listChanged, which a function that ends with its reply could never keep to.
-func capabilities(client revision) *sdk.ServerCapabilities {
-	declared := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
-	if client >= modern { // It lets a server answer only what it declares, even with an empty list.
-		declared.Prompts, declared.Resources = &sdk.PromptCapabilities{}, &sdk.ResourceCapabilities{}
-	}
-	return declared
 }
 
 // accept authenticates a request and checks its outline, before the SDK sees it.
@@ -173,23 +157,4 @@ func (v *visit) readQuery(query url.Values) error {
 		}
 	}
 	return nil
-}
-
-// route answers the methods of tools. The SDK has the life cycle, and gives
-// empty lists of prompts and resources, which some clients ask for whatever is declared.
-func (v *visit) route(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
-		switch request := request.(type) {
-		case *sdk.ListToolsRequest:
-			result, err = v.list(request.Params)
-		case *sdk.CallToolRequest:
-			result, err = v.answerCall(ctx, request)
-		default:
-			return next(ctx, method, request)
-		}
-		if _, worded := errors.AsType[*jsonrpc.Error](err); err != nil && !worded {
-			err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: web.Explain(v.ctx, err).Message}
-		}
-		return result, err
-	}
 }

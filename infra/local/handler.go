@@ -15,6 +15,7 @@ import (
 	"toolgate/functions/mcp"
 	"toolgate/functions/portal"
 	"toolgate/functions/sealer"
+	"toolgate/functions/tunnel"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/stack"
@@ -27,6 +28,7 @@ func Handler(s stack.Stack, timing chat.Timing) *http.ServeMux {
 	door := mcp.New(s)
 	mux.Handle(api.MCPPath, door)
 	mux.Handle(api.MCPPath+"/{$}", door)
+	mux.Handle(api.TunnelPrefix+"/", tunnel.New(s))
 	mux.Handle(api.Prefix+"/", admin.New(s))
 	signIn := identity.New(s).Handler()
 	mux.Handle(api.OAuthPrefix+"/", signIn)

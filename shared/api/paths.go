@@ -15,6 +15,7 @@ const (
 	ChatCompletionsPath = ChatPrefix + "/chat/completions"
 	ChatModelsPath      = ChatPrefix + "/models"
 	MCPPath             = "/mcp"
+	TunnelPrefix        = "/tunnel" // What connectors call.
 	OAuthPrefix         = "/oauth"
 	WellKnownPrefix     = "/.well-known"
 

@@ -105,7 +105,7 @@ func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session)
 
 func send(ctx context.Context, d *Decision, session *mcpclient.Session) *Outcome {
 	f := d.facts
-	ctx, cancel := context.WithTimeout(ctx, f.call.Caller.Org.Settings.CallTimeout())
+	ctx, cancel := context.WithTimeout(ctx, f.timeout())
 	defer cancel()
 	o := &Outcome{Status: api.CallFailed}
 	start := time.Now()

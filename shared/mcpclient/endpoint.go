@@ -26,11 +26,13 @@ import (
 	"toolgate/shared/egress"
 	"toolgate/shared/inspect"
 	"toolgate/shared/redact"
+	"toolgate/shared/tunnel"
 )
 
 // An Endpoint is a server and the credentials to present to it.
 type Endpoint struct {
-	URL     *url.URL // From egress.Parse.
+	URL     *url.URL     // From egress.ParseServer.
+	Tunnel  *tunnel.Line // It must be set if the URL is a tunnel's.
 	Source  egress.Source
 	Token   redact.Secret
 	Headers map[string]redact.Secret // Each accepted by CheckHeader.

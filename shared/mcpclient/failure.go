@@ -11,6 +11,7 @@ import (
 
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/tunnel"
 )
 
 // A Fault says how far a failed request got.
@@ -69,6 +70,9 @@ func networkFailure(err error, connected bool) *Failure {
 		fault = Refused
 	} else if connected {
 		fault = Lost
+	}
+	if failure, ok := errors.AsType[*tunnel.Failure](err); ok {
+		return fail(fault, "%.500s", failure.Text)
 	}
 	return fail(fault, "%s", egress.Describe(err))
 }

@@ -134,14 +134,6 @@ func (s *Session) confirm(ctx context.Context, state liveState) *Failure {
 	return failure
 }
 
-// noteCapabilities reads the answer to initialize or to server/discover.
-func (s *Session) noteCapabilities(result rawjson.Object) {
-	capabilities, _ := rawjson.Members(result.Get("capabilities"))
-	declares := func(name string) bool { return !rawjson.Absent(capabilities.Get(name)) }
-	s.declaresNoTools.Store(!declares("tools"))
-	s.declaresContent.Store(declares("resources") || declares("prompts"))
-}
-
 var (
 	revisionName   = regexp.MustCompile(`\b20[0-9]{2}-[0-9]{2}-[0-9]{2}\b`)
 	aboutRevisions = regexp.MustCompile(`(?i)protocol[ _-]?version|unsupported version`)

@@ -89,11 +89,11 @@ func (s *Session) list(ctx context.Context, ttl time.Duration) ([]rawjson.Value,
 // If it then has no list to give, it is a server of only resources or prompts, and its one page is empty.
 func (s *Session) listPage(ctx context.Context, params rawjson.Object) (page, *Failure) {
 	result, _, failure := s.request(ctx, outgoing{method: "tools/list", params: params})
-	mayHaveNone := params == nil && s.declaresNoTools.Load()
+	mayHaveNone := params == nil && s.declared.noTools.Load()
 	switch {
 	case failure != nil && mayHaveNone && failure.lacksMethod():
 		return page{}, nil
-	case failure != nil && mayHaveNone && failure.refusesMessage() && s.declaresContent.Load():
+	case failure != nil && mayHaveNone && failure.refusesMessage() && s.declared.content.Load():
 		return page{}, nil
 	case failure != nil:
 		return page{}, failure

@@ -40,9 +40,8 @@ type Session struct {
 	lastID       atomic.Int64
 	answered     atomic.Int64
 
-	declaresNoTools atomic.Bool // The server has given its capabilities, and tools are not among them.
-	declaresContent atomic.Bool // Resources or prompts are.
-	toolsChanged    atomic.Bool // See TakeToolsChanged.
+	declared     declared
+	toolsChanged atomic.Bool // See TakeToolsChanged.
 
 	mu     sync.Mutex
 	state  liveState

@@ -8,10 +8,8 @@ import (
 	"maps"
 	"mime"
 	"net/http"
-	"net/http/httptrace"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
@@ -118,9 +116,6 @@ func (s *Session) send(ctx context.Context, m httpMessage) (*http.Response, *Fai
 }
 
 func (s *Session) sendAs(ctx context.Context, endpoint Endpoint, m httpMessage) (*http.Response, *Failure) {
-	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	ctx = httptrace.WithClientTrace(ctx, trace)
 	req, err := http.NewRequestWithContext(ctx, m.method, endpoint.URL.String(), bytes.NewReader(m.body))
 	if err != nil {
 		return nil, fail(Refused, "it is not a valid URL")
@@ -134,9 +129,9 @@ func (s *Session) sendAs(ctx context.Context, endpoint Endpoint, m httpMessage) 
 		req.Header.Set("Mcp-Session-Id", m.state.SessionID)
 	}
 	m.state.jar.addTo(req.Header)
-	resp, err := s.guard.Do(req, endpoint.Source, MaxResponseBytes)
-	if err != nil {
-		return nil, networkFailure(err, connected.Load())
+	resp, failure := s.roundTrip(req, endpoint)
+	if failure != nil {
+		return nil, failure
 	}
 	m.state.jar.take(resp, endpoint.header())
 	if resp.StatusCode/100 != 2 {

@@ -27,6 +27,8 @@ const (
 type Store struct {
 	engine Engine
 	now    func() time.Time
+
+	watchers watchers
 }
 
 // New returns a Store whose rows expire by the given clock.
@@ -94,6 +96,9 @@ func (s *Store) Write(ctx context.Context, ops ...Op) error {
 	if err != nil && !errors.Is(err, ErrConflict) {
 		return fmt.Errorf("table: write: %w", err)
 	}
+	if err == nil && !ops[0].Delete && IsTransient(ops[0].Partition) {
+		s.watchers.notify(ops[0].Partition)
+	}
 	return err
 }
 
@@ -120,8 +125,8 @@ func checkWrite(ops []Op) error {
 		if slices.ContainsFunc(ops[:i], func(other Op) bool { return other.Key == op.Key }) {
 			return fmt.Errorf("table: %s: one write names a row twice", op.Table)
 		}
-		if len(ops) > 1 && IsLease(op.Partition) {
-			return fmt.Errorf("table: %s: a lease is written alone", op.Table)
+		if len(ops) > 1 && IsTransient(op.Partition) {
+			return fmt.Errorf("table: %s: a transient row is written alone", op.Table)
 		}
 		size := len(op.Partition) + len(op.Sort) + len(op.Value) + attributeBytes
 		if size > MaxItemBytes {

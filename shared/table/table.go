@@ -43,12 +43,17 @@ func Partition(kind, org string, parts ...string) string {
 	return strings.Join(append([]string{kind, org}, parts...), "#")
 }
 
-// Lease is the kind of row that means nothing once its writer is dead, so an
-// engine that dies with its writers need not make it durable. It is written alone.
-const Lease = "lease"
+// The transient kinds of row. They mean nothing once the requests that wrote them are dead,
+// so an engine that dies with those requests need not make them durable. Each is written alone.
+const (
+	Lease = "lease" // A slot or a lock that a request holds.
+	Relay = "relay" // A request or a reply on its way through a tunnel.
+)
 
-// IsLease reports whether a partition holds leases.
-func IsLease(partition string) bool { return strings.HasPrefix(partition, Lease+"#") }
+// IsTransient reports whether a partition holds transient rows.
+func IsTransient(partition string) bool {
+	return strings.HasPrefix(partition, Lease+"#") || strings.HasPrefix(partition, Relay+"#")
+}
 
 // An Item is a stored row.
 type Item struct {

@@ -61,7 +61,7 @@ func (e *faultyEngine) Get(ctx context.Context, keys []table.Key) ([]table.Item,
 }
 
 func (e *faultyEngine) Write(ctx context.Context, ops []table.Op, now time.Time) error {
-	if ops[0].Table == e.failWrites && !table.IsLease(ops[0].Partition) {
+	if ops[0].Table == e.failWrites && !table.IsTransient(ops[0].Partition) {
 		return errStore
 	}
 	return e.Engine.Write(ctx, ops, now)

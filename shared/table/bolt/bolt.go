@@ -15,9 +15,9 @@ import (
 
 // An Engine holds the file open, and locked against other processes.
 type Engine struct {
-	file    *file
-	leases  leases
-	storing sync.Mutex // Held from the check of a write's conditions until it is stored.
+	file      *file
+	transient transientRows
+	storing   sync.Mutex // Held from the check of a write's conditions until it is stored.
 
 	mu         sync.Mutex
 	queue      []*write
@@ -30,7 +30,7 @@ func Open(path string) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{file: f, leases: leases{rows: map[table.Key]table.Item{}}}, nil
+	return &Engine{file: f, transient: transientRows{partitions: map[table.Key]map[string]table.Item{}}}, nil
 }
 
 // Close releases the file.
@@ -48,8 +48,8 @@ func (e *Engine) Get(ctx context.Context, keys []table.Key) (items []table.Item,
 	items = make([]table.Item, 0, len(keys))
 	err = e.file.read(func(tx *bbolt.Tx) {
 		for _, key := range keys {
-			if table.IsLease(key.Partition) {
-				items = append(items, e.leases.get(key)...)
+			if table.IsTransient(key.Partition) {
+				items = append(items, e.transient.get(key)...)
 			} else if stored := tx.Bucket([]byte(key.Table)).Get(encodeKey(key.Partition, key.Sort)); stored != nil {
 				items = append(items, decodeItem(key, stored))
 			}
@@ -63,8 +63,8 @@ func (e *Engine) Query(ctx context.Context, q table.Query) (items []table.Item, 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if table.IsLease(q.Partition) {
-		return e.leases.query(q), nil
+	if table.IsTransient(q.Partition) {
+		return e.transient.query(q), nil
 	}
 	prefix, sortAt := encodeKey(q.Partition, q.Prefix), len(encodeKey(q.Partition, ""))
 	err = e.file.read(func(tx *bbolt.Tx) {

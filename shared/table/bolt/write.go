@@ -25,8 +25,8 @@ func (e *Engine) Write(ctx context.Context, ops []table.Op, now time.Time) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if len(ops) == 1 && table.IsLease(ops[0].Partition) {
-		return e.leases.write(ops[0], now)
+	if len(ops) == 1 && table.IsTransient(ops[0].Partition) {
+		return e.transient.write(ops[0], now)
 	}
 	w := &write{ops: ops, now: now, done: make(chan struct{})}
 	e.mu.Lock()
