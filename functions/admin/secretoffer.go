@@ -47,7 +47,7 @@ func undecided(server api.Server) bool { return server.ReviewedAt == nil && serv
 
 // problemForCalls says why no call to a server could use a secret, or returns "".
 func problemForCalls(name string, secret vault.Binding, server api.Server) string {
-	u, err := egress.Parse(server.URL)
+	u, err := egress.ParseServer(server.URL)
 	switch {
 	case err != nil || !secret.Covers(u):
 		return fmt.Sprintf("The vault secret %s is missing or revoked, or its allowed_urls do not cover this server. "+

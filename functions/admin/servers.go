@@ -140,7 +140,7 @@ func (s *service) checkServerSecret(ctx context.Context, org string, server api.
 		return api.Invalid("vault_secret", "This server is per_user, so it takes no shared secret. "+
 			"To give it one, first remove auth from its integration's config.")
 	}
-	u, err := egress.Parse(server.URL)
+	u, err := egress.ParseServer(server.URL)
 	if err == nil {
 		_, err = s.checkSecret(ctx, org, *name, u)
 	}

@@ -49,7 +49,7 @@ func (f *Function) audit(
 
 // servers returns the terms of the servers that a URL, a name or an id stands for, deleted or not.
 func (f *Function) servers(ctx context.Context, org, named string) ([]ledger.Term, error) {
-	if u, err := egress.Parse(named); err == nil {
+	if u, err := egress.ParseServer(named); err == nil {
 		return []ledger.Term{ledger.ServerTerm(egress.Display(u))}, nil
 	}
 	terms := []ledger.Term{ledger.ServerTerm(named)}

@@ -260,7 +260,7 @@ func (g *Gate) parseURL(text string) (*url.URL, error) {
 	if u, known := g.urls.Get(text); known {
 		return &u, nil
 	}
-	u, err := egress.Parse(text)
+	u, err := egress.ParseServer(text)
 	if err != nil {
 		return nil, errors.New("gate: the URL of a registered server cannot be read")
 	}

@@ -119,7 +119,7 @@ func (s *Snapshot) serverIDOf(u *url.URL, toolKey string) string {
 		return asWritten
 	}
 	for _, server := range onHost(s.hosts[registry.HostPrefix(u)], "") {
-		own, err := egress.Parse(server.URL)
+		own, err := egress.ParseServer(server.URL)
 		if err != nil || server.Deleted || server.IntegrationID == "" {
 			continue
 		}
@@ -179,7 +179,7 @@ func (s *Snapshot) DryRunFacts(c DryRunCall) (*Facts, error) {
 	case api.DoorActions, api.DoorMCP:
 		row = s.setToolByKey(f)
 	case api.DoorChat:
-		u, err := egress.Parse(action.Call.Server)
+		u, err := egress.ParseServer(action.Call.Server)
 		if err != nil {
 			return nil, err
 		}

@@ -98,7 +98,7 @@ func (w *WantedWithheld) Withheld() (map[Source]bool, error) {
 	for _, source := range w.sources {
 		located := source
 		if source.ServerID == "" {
-			u, err := egress.Parse(source.URL)
+			u, err := egress.ParseServer(source.URL)
 			if err != nil {
 				return nil, err
 			}
@@ -166,7 +166,7 @@ func (s Source) hostPrefix() (string, error) {
 	if s.ServerID != "" {
 		return registry.HostPrefixOf(s.ServerID), nil
 	}
-	u, err := egress.Parse(s.URL)
+	u, err := egress.ParseServer(s.URL)
 	if err != nil {
 		return "", err
 	}

@@ -109,8 +109,13 @@ func ServerID(org auth.Organisation, u *url.URL) string {
 }
 
 // HostPrefix begins the id of every server on a URL's host and port, so that one query finds them all.
+// A server behind a tunnel counts as a host of its own, since it has exactly one URL.
 func HostPrefix(u *url.URL) string {
-	return fmt.Sprintf("srv_%.8x", sha256.Sum256([]byte(egress.HostPort(u))))
+	host := egress.HostPort(u)
+	if egress.IsTunnel(u) {
+		host = u.String()
+	}
+	return fmt.Sprintf("srv_%.8x", sha256.Sum256([]byte(host)))
 }
 
 // HostPrefixOf returns the HostPrefix with which a server's id begins.

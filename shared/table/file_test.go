@@ -75,7 +75,7 @@ func TestLeasesEndWithTheProcessThatHeldThem(t *testing.T) {
 	first := openBolt(t, path)
 	f := newFixture(t, first)
 	slot := table.Put(table.Key{Table: table.State, Partition: table.Partition(table.Lease, "org"), Sort: "1"}, "held").IfAbsent()
-	equal(t, "a lease with another row", fmt.Sprint(f.Write(t.Context(), slot, table.Put(key("a"), 1))), "table: state: a lease is written alone")
+	equal(t, "a lease with another row", fmt.Sprint(f.Write(t.Context(), slot, table.Put(key("a"), 1))), "table: state: a transient row is written alone")
 	f.write(slot)
 	is(t, "close", first.Close(), nil)
 	newFixture(t, openBolt(t, path)).write(table.Put(slot.Key, "held again").IfAbsent())

@@ -10,11 +10,9 @@ import (
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
-	"toolgate/shared/egress"
 	"toolgate/shared/lease"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
-	"toolgate/shared/tunnel"
 	"toolgate/shared/vault"
 )
 
@@ -103,10 +101,7 @@ func (t *Target) listingKey(org auth.Organisation) string {
 
 // getToken gives the connection its endpoint, or says in noToken why the server's token cannot be had.
 func (c *Connection) getToken(ctx context.Context) error {
-	c.endpoint = mcpclient.Endpoint{URL: c.URL, Source: c.namedBy, Headers: c.located.spec.Headers}
-	if egress.IsTunnel(c.URL) {
-		c.endpoint.Tunnel = tunnel.NewLine(c.among.opener.stack.Store, c.among.caller.Org.ID)
-	}
+	c.endpoint = mcpclient.Endpoint{URL: c.URL, Tunnel: c.line, Source: c.namedBy, Headers: c.located.spec.Headers}
 	if c.Trust.Blocked {
 		return nil
 	}

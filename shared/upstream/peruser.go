@@ -75,7 +75,7 @@ func (p *Plan) withConnection(caller *auth.Caller, located locatedServer) (locat
 	if len(p.connections.rows) == 0 || located.spec.bringsCredential() {
 		return located, nil
 	}
-	u, err := egress.Parse(located.spec.URL)
+	u, err := egress.ParseServer(located.spec.URL)
 	if err != nil {
 		return located, nil // newTarget refuses it.
 	}

@@ -45,7 +45,7 @@ func (o *Opener) Plan(b *table.Batch, owner auth.Owner, specs ...Spec) *Plan {
 		case spec.registered != nil:
 			p.connections.wantIfPerUser(b, spec.registered)
 		case spec.URL != "":
-			if u, err := egress.Parse(spec.URL); err == nil { // Authorize refuses the others.
+			if u, err := egress.ParseServer(spec.URL); err == nil { // Authorize refuses the others.
 				planned.host = gate.WantHost(b, org, registry.HostPrefix(u))
 				if !spec.bringsCredential() {
 					planned.hostSecrets = p.wantHostCredentials(b, u, planned.host)

@@ -93,7 +93,7 @@ func (p *Plan) wantHostCredentials(
 func withSecretOfURL(
 	caller *auth.Caller, located locatedServer, secrets map[string]*table.Wanted[vault.Binding],
 ) locatedServer {
-	u, err := egress.Parse(located.spec.URL)
+	u, err := egress.ParseServer(located.spec.URL)
 	if err != nil {
 		return located
 	}

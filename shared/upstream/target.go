@@ -12,6 +12,7 @@ import (
 	"toolgate/shared/egress"
 	"toolgate/shared/gate"
 	"toolgate/shared/registry"
+	"toolgate/shared/tunnel"
 	"toolgate/shared/vault"
 )
 
@@ -22,6 +23,7 @@ type Target struct {
 	located    locatedServer
 	credential Credential
 	namedBy    egress.Source
+	line       *tunnel.Line // Set if the server is behind a tunnel.
 
 	ownersToken *ownersToken // The credential, if it is a connection.
 }
@@ -29,11 +31,14 @@ type Target struct {
 func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target, error) {
 	spec, org := located.spec, caller.Org
 	t := &Target{Server: gate.Server{Name: spec.Name}, located: located, namedBy: egress.Request}
-	u, err := egress.Parse(spec.URL)
+	u, err := egress.ParseServer(spec.URL)
 	if err != nil {
 		return nil, t.urlRefused(err)
 	}
 	t.URL = u
+	if egress.IsTunnel(u) {
+		t.line = tunnel.NewLine(o.stack.Store, org.ID)
+	}
 	t.ID = registry.ServerID(org, u)
 	t.Trust = gate.MatchServer(located.neighbours, t.ID)
 
@@ -41,7 +46,7 @@ func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target,
 	if secretAllowed || t.Trust.Registered != nil { // An administrator has written this URL down.
 		t.namedBy = egress.Administrator
 	}
-	if err := o.stack.Egress.Check(u, t.namedBy); err != nil {
+	if err := o.stack.Egress.CheckServer(u, t.namedBy); err != nil {
 		return nil, t.urlRefused(err)
 	}
 

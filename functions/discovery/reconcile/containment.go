@@ -44,7 +44,7 @@ func (p *Planner) containServer(server *api.Server, neighbours []string, tools l
 		}
 		contained = true
 		address := other.Name
-		if u, err := egress.Parse(other.URL); err == nil {
+		if u, err := egress.ParseServer(other.URL); err == nil {
 			address = egress.Display(u)
 		}
 		p.warnf("The MCP server %s begins as contained as the one at %s, whose host or tool keys it has. If it is another server, lift that.", server.Name, address)

@@ -38,7 +38,7 @@ func (l listing) differs() bool {
 func (p *Planner) servers(ctx context.Context, found []adapter.Server) error {
 	reported, urls := map[string]adapter.Server{}, map[string]*url.URL{}
 	for _, server := range found {
-		u, err := egress.Parse(server.URL)
+		u, err := egress.ParseServer(server.URL)
 		if err != nil {
 			return adapter.Errorf("The URL of the MCP server %.200s cannot be used: %v.", server.Name, err)
 		}

@@ -19,7 +19,7 @@ type Adapter struct{}
 
 // Discover implements adapter.Adapter.
 func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Result, error) {
-	u, err := egress.Parse(source.Config.Text("url"))
+	u, err := egress.ParseServer(source.Config.Text("url"))
 	if err != nil {
 		return nil, adapter.Errorf("config.url cannot be used: %v.", err)
 	}
