@@ -17,6 +17,7 @@ import (
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
+	"toolgate/shared/tunnel"
 	"toolgate/shared/vault"
 )
 
@@ -134,7 +135,10 @@ func (f *Function) discover(ctx context.Context, org auth.Organisation, run *api
 
 // source resolves an integration's credential, which lives only as long as the run.
 func (f *Function) source(ctx context.Context, org auth.Organisation, integration api.Integration) (adapter.Source, error) {
-	source := adapter.Source{Name: integration.Name, Config: integration.Config, Egress: f.Egress, Covers: func(*url.URL) bool { return false }}
+	source := adapter.Source{
+		Name: integration.Name, Config: integration.Config, Egress: f.Egress, Tunnel: tunnel.NewLine(f.Store, org.ID),
+		Covers: func(*url.URL) bool { return false },
+	}
 	if server, perUser := registry.PerUserServerOf(org, integration); perUser {
 		return f.withConnection(ctx, org.ID, server, source)
 	}

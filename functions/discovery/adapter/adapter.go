@@ -12,6 +12,7 @@ import (
 	"toolgate/shared/egress"
 	"toolgate/shared/mcpclient"
 	"toolgate/shared/redact"
+	"toolgate/shared/tunnel"
 )
 
 // An Adapter discovers one kind of source.
@@ -26,6 +27,7 @@ type Source struct {
 	Name   string
 	Config api.Config
 	Egress *egress.Guard
+	Tunnel *tunnel.Line // Reaches the servers behind the organisation's tunnels.
 
 	Secret redact.Secret // Zero if the integration has no credential.
 	// Renew is nil unless Secret is an access token that can be replaced.

@@ -28,7 +28,7 @@ func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Re
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	endpoint := mcpclient.Endpoint{URL: u, Source: egress.Administrator, Token: source.Secret}
+	endpoint := mcpclient.Endpoint{URL: u, Source: egress.Administrator, Token: source.Secret, Tunnel: source.Tunnel}
 	listing, revision, failure := mcpclient.Discover(ctx, source.Egress, endpoint, source.Renew)
 	refused := failure != nil && failure.Fault == mcpclient.Unauthorized
 	if refused && source.Config.Text(api.ConfigAuth) == api.PerUser {
