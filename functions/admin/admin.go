@@ -30,6 +30,7 @@ func New(s stack.Stack) http.Handler {
 	svc.settingRoutes()
 	svc.egressRoutes()
 	svc.integrationRoutes()
+	svc.tunnelRoutes()
 	svc.runRoutes()
 	svc.inventoryRoutes()
 	svc.serverRoutes()

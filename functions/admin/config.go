@@ -46,7 +46,7 @@ func (s *service) checkIntegration(spec api.IntegrationSpec) error {
 	catalogue := registry.Connectors()
 	connector := catalogue[slices.IndexFunc(catalogue, func(c api.Connector) bool { return c.Kind == spec.Kind && c.Mode == spec.Mode })]
 	for _, field := range connector.Config {
-		if err := s.checkField(field, spec.Config); err != nil {
+		if err := s.checkField(field, spec); err != nil {
 			return err
 		}
 	}
@@ -57,8 +57,8 @@ func (s *service) checkIntegration(spec api.IntegrationSpec) error {
 	return nil
 }
 
-func (s *service) checkField(field api.ConfigField, config api.Config) error {
-	param, raw := "config."+field.Name, config[field.Name]
+func (s *service) checkField(field api.ConfigField, spec api.IntegrationSpec) error {
+	param, raw := "config."+field.Name, spec.Config[field.Name]
 	text, isText := rawjson.Text(raw)
 	switch {
 	case !isText && !rawjson.Absent(raw):
@@ -67,6 +67,8 @@ func (s *service) checkField(field api.ConfigField, config api.Config) error {
 		return api.Invalid(param, "%s is required. %s", param, field.Description)
 	case text == "" || !field.URL:
 		return nil
+	case spec.Kind == api.KindMCP:
+		return s.checkServerURL(param, text, registry.IsPerUser(spec))
 	}
 	_, err := s.checkURL(param, text)
 	return err

@@ -71,12 +71,15 @@ func (b Binding) admits(principal string) bool {
 // is enough for what an administrator configured.
 func (b Binding) Covers(u *url.URL) bool {
 	return b.RevokedAt == nil && slices.ContainsFunc(b.AllowedURLs, func(allowed string) bool {
-		base, err := egress.Parse(allowed)
+		base, err := egress.ParseServer(allowed)
 		return err == nil && under(base, u)
 	})
 }
 
 func under(base, u *url.URL) bool {
+	if egress.IsTunnel(base) { // Its path is one server's name, with nothing below it.
+		return base.String() == u.String()
+	}
 	rest, ok := strings.CutPrefix(u.EscapedPath(), strings.TrimSuffix(base.EscapedPath(), "/"))
 	if !ok || base.Scheme != u.Scheme || base.Host != u.Host || !sameQuery(base.RawQuery, u.RawQuery) {
 		return false
@@ -112,7 +115,7 @@ func sameQuery(a, b string) bool {
 // narrows reports whether spec, with its URLs in normal form, allows nothing that b does not.
 func (b Binding) narrows(spec api.SecretSpec) bool {
 	for _, allowed := range spec.AllowedURLs {
-		if u, err := egress.Parse(allowed); err != nil || !b.Covers(u) {
+		if u, err := egress.ParseServer(allowed); err != nil || !b.Covers(u) {
 			return false
 		}
 	}

@@ -132,7 +132,7 @@ func (v *Vault) checkSpec(ctx context.Context, org, name string, spec api.Secret
 	}
 	urls := make([]string, len(spec.AllowedURLs))
 	for i, allowed := range spec.AllowedURLs {
-		u, err := egress.Parse(allowed)
+		u, err := egress.ParseServer(allowed)
 		if err == nil && strings.Contains(allowed, "*") {
 			err = errors.New("it takes no wildcard, since it covers every path below it")
 		}
