@@ -14,8 +14,12 @@ import (
 // A Kind is what a call asks of a server. The gate denies a kind that it has no case for.
 type Kind string
 
-// ToolCall is MCP's tools/call.
-const ToolCall Kind = "tool"
+// The kinds. The last two name a reserved row of the registry by its key, as a call names a tool.
+const (
+	ToolCall     Kind = "tool"     // MCP's tools/call.
+	ResourceRead Kind = "resource" // resources/read. Its arguments are {"uri": URI}.
+	PromptGet    Kind = "prompt"   // prompts/get. Its arguments are the prompt's.
+)
 
 // Invoke is the Operation of a call that the gateway makes itself.
 const Invoke = "invoke"
