@@ -10,10 +10,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"toolgate/infra/connector/bridge"
 	"toolgate/infra/toolgate/chat"
 	"toolgate/infra/toolgate/console"
 	"toolgate/infra/toolgate/doctor"
@@ -26,6 +28,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Dev    devCommand     `cmd:"" group:"Start" help:"Run every function in one process, on embedded storage."`
+	Tunnel tunnelCommand  `cmd:"" group:"Start" help:"Serve the MCP servers of a client's file to a gateway, from behind a firewall."`
 	Init   initCommand    `cmd:"" group:"Start" help:"Create an organisation in a deployed stack, and print its first admin key."`
 	Login  login.Command  `cmd:"" group:"Start" help:"Sign in through the browser. Other commands then act as you."`
 	Logout login.Logout   `cmd:"" group:"Start" help:"End that login."`
@@ -55,7 +58,8 @@ func main() {
 	parser := kong.Must(&cli, kong.Name("toolgate"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Description("A serverless MCP gateway. "+
 			"Commands find it through TOOLGATE_URL and TOOLGATE_ADMIN_KEY, or through `toolgate login`."),
-		kong.Vars{"version": version()}, kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&cli.Console), kong.BindToProvider(manage.Open))
+		kong.Vars{"version": version(), "maxProcesses": strconv.Itoa(bridge.DefaultMaxProcesses)},
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&cli.Console), kong.BindToProvider(manage.Open))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		cli.JSON = slices.Contains(os.Args, "--json")
