@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -36,7 +37,7 @@ func ParseServer(raw string) (*url.URL, error) {
 		return nil, refuse("a tunnel's name has up to 63 letters, digits and hyphens")
 	}
 	server := strings.TrimPrefix(u.Path, "/")
-	if strings.HasSuffix(u.EscapedPath(), "/") { // A slash that belongs to the name is escaped.
+	if strings.HasSuffix(cmp.Or(u.RawPath, u.Path), "/") { // A slash that belongs to the name is escaped.
 		server = strings.TrimSuffix(server, "/")
 	}
 	if err := CheckTunnelServer(server); err != nil {

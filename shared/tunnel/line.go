@@ -11,6 +11,7 @@ import (
 	"toolgate/shared/egress"
 	"toolgate/shared/ids"
 	"toolgate/shared/table"
+	"toolgate/shared/web"
 )
 
 // A Line is one request's way to a server behind one of its organisation's tunnels. It is safe for concurrent use.
@@ -51,6 +52,7 @@ func (l *Line) Do(req *http.Request, maxBytes int64) (*http.Response, error) {
 		_ = x.Close()
 		if x.unanswered {
 			l.unansweredAt.Store(new(time.Now()))
+			logOffline(ctx, ref)
 		}
 		return nil, err
 	}
@@ -91,6 +93,7 @@ func (l *Line) connectorsOf(ctx context.Context, ref Ref, server string) ([]Sigh
 	case !tunnel.Value.Active():
 		return nil, NotSent("its tunnel %q has been revoked", ref.Name)
 	case len(online) == 0:
+		logOffline(ctx, ref)
 		return nil, offline(ref)
 	}
 	serving := slices.DeleteFunc(online, func(s Sighting) bool { return !slices.Contains(s.Servers, server) })
@@ -125,6 +128,11 @@ func newExchangeID(now time.Time) string { return ids.Ordered(exchangePrefix, no
 
 func offline(ref Ref) *Failure {
 	return NotSent("its tunnel %q is offline: no connector answers. Start `toolgate tunnel` beside the server", ref.Name)
+}
+
+// logOffline writes the line that the stack's alarm counts.
+func logOffline(ctx context.Context, ref Ref) {
+	web.Log(ctx).Warn("a tunnel is offline", "org", ref.Org, "offline_tunnel", ref.Name)
 }
 
 // notStored is the Failure of a request that no connector can have been offered.
