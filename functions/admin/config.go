@@ -50,11 +50,16 @@ func (s *service) checkIntegration(spec api.IntegrationSpec) error {
 			return err
 		}
 	}
-	prefix := cmp.Or(spec.Config.Text("tool_prefix"), spec.Name)
+	prefix := toolPrefixOf(spec)
 	if connector.Key == api.KindMCP && (len(prefix) > maxPrefixBytes || strings.Contains(prefix, "*") || prefix != strings.TrimSpace(prefix)) {
 		return api.Invalid("config.tool_prefix", "The tool prefix, which is by default the name, is at most %d bytes, with no * and no white space at either end.", maxPrefixBytes)
 	}
 	return nil
+}
+
+// toolPrefixOf returns what the keys of an MCP integration's tools begin with.
+func toolPrefixOf(spec api.IntegrationSpec) string {
+	return cmp.Or(spec.Config.Text("tool_prefix"), spec.Name)
 }
 
 func (s *service) checkField(field api.ConfigField, spec api.IntegrationSpec) error {

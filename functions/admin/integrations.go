@@ -114,7 +114,7 @@ func (s *service) updateIntegration(
 	}
 	return s.editIntegration(ctx, by, in.ID, evidence.IntegrationChanged, change.Reason.Reason, func(i *api.Integration) error {
 		before := *i
-		prefix := cmp.Or(i.Config.Text("tool_prefix"), i.Name)
+		prefix := toolPrefixOf(i.IntegrationSpec)
 		i.Name, i.ScheduleMinutes = *cmp.Or(change.Name, &i.Name), cmp.Or(change.ScheduleMinutes, i.ScheduleMinutes)
 		if change.Config != nil {
 			i.Config = maps.Clone(change.Config) // It is completed below, and a retry needs it as it was sent.

@@ -1,8 +1,11 @@
 package api
 
 import (
+	"context"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // TunnelSpec is a tunnel to create.
@@ -47,6 +50,7 @@ type TunnelServer struct {
 	Name          string     `json:"name" doc:"Its name in the connector's file."`
 	URL           string     `json:"url" doc:"tunnel://NAME/SERVER, for an integration's config.url."`
 	Online        bool       `json:"online" doc:"A connected connector has it."`
+	ToolPrefix    string     `json:"tool_prefix" doc:"Its integration's. Until it is registered, one that is valid and free."`
 	IntegrationID string     `json:"integration_id,omitzero" doc:"Set once it is registered."`
 	ServerID      string     `json:"mcp_server_id,omitzero" doc:"Set once it has been discovered."`
 	TrustState    TrustState `json:"trust_state,omitzero" enum:"approved,unknown,unsigned,quarantined,unregistered"`
@@ -69,4 +73,31 @@ func (t Tunnel) Status() string {
 		return "connected"
 	}
 	return "offline"
+}
+
+// Server returns the server that the tunnel's connectors know by a name.
+func (t Tunnel) Server(name string) (TunnelServer, error) {
+	i := slices.IndexFunc(t.Servers, func(s TunnelServer) bool { return s.Name == name })
+	if i < 0 {
+		return TunnelServer{}, NotFound("server behind this tunnel called", name)
+	}
+	return t.Servers[i], nil
+}
+
+// RegisterTunnelServer starts a discovery run of a server. If the server is not registered, it first adds an
+// integration that is named after the server's ToolPrefix, with the credential, which may be nil.
+func (c Client) RegisterTunnelServer(ctx context.Context, s TunnelServer, credential *CredentialRef) (Run, error) {
+	if s.Registered() {
+		return c.Discover(ctx, s.IntegrationID, RunRequest{})
+	}
+	url, err := jsontext.AppendQuote(nil, s.URL)
+	if err != nil {
+		return Run{}, err
+	}
+	spec := IntegrationSpec{Kind: KindMCP, Name: s.ToolPrefix, Config: Config{"url": url}, CredentialRef: credential}
+	added, err := c.CreateIntegration(ctx, spec)
+	if err != nil {
+		return Run{}, err
+	}
+	return c.Discover(ctx, added.ID, RunRequest{})
 }

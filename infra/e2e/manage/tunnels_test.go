@@ -21,8 +21,8 @@ func TestATunnelShowsWhatIsConnectedAndRegistered(t *testing.T) {
 	rig.Equal(t, "the status", shown.Status(), "connected")
 	rig.Equal(t, "its connector's servers", shown.Connectors[0].Servers, []string{"desk", "wiki"})
 	rig.Equal(t, "the servers", shown.Servers, []api.TunnelServer{
-		{Name: "desk", URL: "tunnel://office/desk", Online: true, IntegrationID: integration},
-		{Name: "wiki", URL: "tunnel://office/wiki", Online: true},
+		{Name: "desk", URL: "tunnel://office/desk", Online: true, ToolPrefix: "desk", IntegrationID: integration},
+		{Name: "wiki", URL: "tunnel://office/wiki", Online: true, ToolPrefix: "wiki"},
 	})
 
 	rig.Equal(t, "stopping", stop(), nil)
