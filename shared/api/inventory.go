@@ -144,6 +144,11 @@ type Server struct {
 	Review    *ServerReview `json:"review,omitzero" doc:"The review that holds, or would hold again if its tools went back to what they were."`
 	HeldTools int           `json:"held_tools,omitzero" doc:"How many of its tools are held."`
 
+	ContentCount int    `json:"content_count,omitzero" doc:"Its prompts, and one each for its resources and instructions."`
+	HasResources bool   `json:"has_resources,omitzero"`
+	ToolsHash    string `json:"tools_hash,omitzero" doc:"The capability_hash of its tools alone, if it has content too."`
+	ContentAsked bool   `json:"content_asked,omitzero" doc:"A run has asked it for its content."`
+
 	// SecretOffer is worked out for a reply, and is never stored.
 	SecretOffer *SecretOffer `json:"secret_offer,omitzero" doc:"Not in lists."`
 }
@@ -191,11 +196,12 @@ type ServerPatch struct {
 	Justified
 }
 
-// A Tool is one tool of a server.
+// A Tool is one tool of a server, or a part of its content: see ToolKind.
 type Tool struct {
 	Item
 	Key          string   `json:"key"`
 	Name         string   `json:"name"`
+	Kind         ToolKind `json:"kind,omitzero" enum:"resources,prompt,instructions" doc:"Absent for a tool."`
 	ServerID     string   `json:"mcp_server_id"`
 	Digest       string   `json:"digest" doc:"Of its definition."`
 	ReadOnlyHint *bool    `json:"read_only_hint,omitzero" doc:"The server's claim. It never decides the class."`

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"toolgate/shared/api"
 	"toolgate/shared/classify"
 	"toolgate/shared/inspect"
 	"toolgate/shared/rawjson"
@@ -20,6 +21,7 @@ const maxNameBytes = 512
 // A Tool is one definition as a server listed it. It is immutable, and what is
 // derived from it is worked out once.
 type Tool struct {
+	Kind        api.ToolKind // A listing of tools has no other kind. See content.go.
 	Name        string
 	Title       string
 	Description string
@@ -30,6 +32,7 @@ type Tool struct {
 	Digest     string
 	// ReadOnlyHint is the server's claim, if it makes one.
 	ReadOnlyHint *bool
+	Templates    []Template // Only for api.KindResources.
 
 	Schema         func() *schema.Schema
 	Offered        func() rawjson.Value            // InputSchema, well-formed.
@@ -90,8 +93,13 @@ func CapabilityHash(tools []*Tool) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// ParseTool reads a definition that did not come from a server's listing.
-func ParseTool(raw rawjson.Value) (*Tool, error) { return parseTool(raw, State{}) }
+// ParseTool reads a definition that did not come from a server's listing. It may be of any kind.
+func ParseTool(raw rawjson.Value) (*Tool, error) {
+	if members, _ := rawjson.MembersInPlace(raw); api.KindOfName(members.Text("name")).IsContent() {
+		return parseContent(members)
+	}
+	return parseTool(raw, State{})
+}
 
 // parseTool returns the tool's name, if it has one, even with an error.
 func parseTool(raw rawjson.Value, state State) (*Tool, error) {
@@ -106,6 +114,8 @@ func parseTool(raw rawjson.Value, state State) (*Tool, error) {
 		return tool, err
 	case tool.Name == "" || len(tool.Name) > maxNameBytes:
 		return tool, fmt.Errorf("its name is not a string of 1 to %d bytes", maxNameBytes)
+	case api.KindOfName(tool.Name).IsContent():
+		return tool, errors.New("the gateway reserves its name for a server's resources, prompts or instructions")
 	case !rawjson.Absent(description) && description.Kind() != '"':
 		return tool, errors.New("its description is not a string")
 	case tool.InputSchema.Kind() != '{':
@@ -127,20 +137,25 @@ func parseTool(raw rawjson.Value, state State) (*Tool, error) {
 	if hint := annotations.Get("readOnlyHint").Kind(); hint == 't' || hint == 'f' {
 		tool.ReadOnlyHint = new(hint == 't')
 	}
-	tool.Definition = pinned.JSON()
-	sum := sha256.Sum256(rawjson.Canonical(tool.Definition))
-	tool.Digest = hex.EncodeToString(sum[:])
-	tool.Schema = sync.OnceValue(func() *schema.Schema { return schema.Compile(tool.InputSchema) })
-	tool.Offered = sync.OnceValue(func() rawjson.Value { return schema.Offer(tool.InputSchema) })
-	tool.Adapted = sync.OnceValues(func() (*schema.Adapted, error) {
-		return schema.Adapt(tool.InputSchema, tool.Offered())
-	})
-	tool.Poisoned = sync.OnceValue(func() bool {
-		return slices.ContainsFunc(inspect.Definition(tool.Definition), func(f inspect.Flag) bool { return f.Rule == inspect.HiddenInstructions })
-	})
+	tool.define(pinned)
 	tool.Classification = sync.OnceValue(func() classify.Result { return classify.Tool(tool.Name, tool.Description) })
 	tool.Flow = sync.OnceValue(func() classify.FlowResult {
 		return classify.Flow(tool.Name, tool.Description, tool.InputSchema)
 	})
 	return tool, nil
+}
+
+// define sets the definition, and what is derived in the same way for every kind.
+func (t *Tool) define(pinned rawjson.Object) {
+	t.Definition = pinned.JSON()
+	sum := sha256.Sum256(rawjson.Canonical(t.Definition))
+	t.Digest = hex.EncodeToString(sum[:])
+	t.Schema = sync.OnceValue(func() *schema.Schema { return schema.Compile(t.InputSchema) })
+	t.Offered = sync.OnceValue(func() rawjson.Value { return schema.Offer(t.InputSchema) })
+	t.Adapted = sync.OnceValues(func() (*schema.Adapted, error) {
+		return schema.Adapt(t.InputSchema, t.Offered())
+	})
+	t.Poisoned = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(inspect.Definition(t.Definition), func(f inspect.Flag) bool { return f.Rule == inspect.HiddenInstructions })
+	})
 }

@@ -100,7 +100,11 @@ func DerivedID(org auth.Organisation, prefix string, parts ...string) string {
 // ToolID returns the id of the one tool that can have a key. It needs only the
 // organisation's id, so that a door can read the tool together with the caller's key.
 func ToolID(org, key string) string {
-	return fmt.Sprintf("tool_%.16x", sha256.Sum256([]byte(org+"#"+key)))
+	sum := sha256.Sum256([]byte(org + "#" + key))
+	if toolPrefix, kind := splitContentKey(key); kind.IsContent() {
+		return fmt.Sprintf("%s%.14x", ContentIDPrefix(org, kind, toolPrefix), sum)
+	}
+	return fmt.Sprintf("tool_%.16x", sum)
 }
 
 // ServerID returns the id of the server at a URL in normal form, with or without a trailing slash.

@@ -19,13 +19,13 @@ import (
 func (c *Connection) holdToRegistry(ctx context.Context, definitions []rawjson.Value) ([]rawjson.Value, error) {
 	listed := make([]*mcpclient.Tool, len(definitions)) // Nil for one that cannot be used.
 	for i, definition := range definitions {
-		if tool, err := mcpclient.ParseTool(definition); err == nil {
+		if tool, err := mcpclient.ParseTool(definition); err == nil && !tool.Kind.IsContent() {
 			listed[i] = tool
 		}
 	}
 	usable := slices.DeleteFunc(slices.Clone(listed), func(tool *mcpclient.Tool) bool { return tool == nil })
 	c.strangers = nil
-	if mcpclient.CapabilityHash(usable) == c.Trust.Registered.CapabilityHash {
+	if mcpclient.CapabilityHash(usable) == c.Trust.Registered.HashOfTools() {
 		return definitions, nil
 	}
 	known, err := loadCounterparts(ctx, c.among.opener.stack.Store, c.among.caller.Org.ID, c.Trust.Registered, usable)

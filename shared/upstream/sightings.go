@@ -64,7 +64,7 @@ func sightingOf(org auth.Organisation, c *Connection) (s sighting, found bool) {
 			return s, false
 		}
 		s.ServerID = known.ID
-		s.fingerprint = org.Fingerprint("sighting", known.ID+known.CapabilityHash+difference)
+		s.fingerprint = org.Fingerprint("sighting", known.ID+known.HashOfTools()+difference)
 		return s, true
 	}
 	withoutQuery := *c.URL // The query may be a secret, so the inventory knows an unregistered server without it.
@@ -83,7 +83,7 @@ func (c *Connection) differenceFrom(known *api.Server) string {
 	switch {
 	case isPerUser(known):
 		return strings.Join(c.strangers, " ")
-	case known.CapabilityHash == c.Listing.Hash:
+	case known.HashOfTools() == c.Listing.Hash:
 		return ""
 	}
 	return c.Listing.Hash

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -22,6 +23,11 @@ type ServerOptions struct {
 	JSON     bool
 	HTTP2    bool
 	Tokens   []string // The bearer tokens that it accepts.
+
+	Instructions string
+	Prompts      []ServerPrompt
+	Resources    []Resource
+	Templates    []Resource
 }
 
 // A Tool is one of a Server's tools.
@@ -37,6 +43,8 @@ type Server struct {
 	URL  string
 	SDK  *mcp.Server
 
+	instructions atomic.Pointer[string]
+
 	mu        sync.Mutex
 	requests  []Request
 	intercept func(http.ResponseWriter, Request) bool
@@ -51,6 +59,7 @@ type Request struct {
 	Params struct {
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
+		URI       string          `json:"uri"`
 		Cursor    string          `json:"cursor"`
 	} `json:"params"`
 }
@@ -79,6 +88,11 @@ func (r *Rig) NewServer(name string, options ServerOptions, tools ...Tool) *Serv
 	}
 	s := &Server{Name: name, SDK: mcp.NewServer(&mcp.Implementation{Name: name, Version: "1"}, &sdkOptions)}
 	s.Add(tools...)
+	s.AddPrompts(options.Prompts...)
+	s.AddResources(options.Resources...)
+	s.AddTemplates(options.Templates...)
+	s.SetInstructions(options.Instructions)
+	s.SDK.AddReceivingMiddleware(s.instruct)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.SDK },
 		&mcp.StreamableHTTPOptions{Stateless: !options.Stateful, JSONResponse: options.JSON, DisableLocalhostProtection: true})
 	s.URL = r.Net.ServeWith(name, http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
