@@ -183,10 +183,7 @@ func (v *visit) runListed(facts *gate.Facts, connection *upstream.Connection, to
 		}
 		facts = fresh
 	}
-	if to.onProgress != nil {
-		connection.Session.Watch(to.onProgress)
-	}
-	return v.run(facts, connection, to.output)
+	return v.run(facts, connection, to)
 }
 
 func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
@@ -204,7 +201,7 @@ func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
 	})
 }
 
-func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, output *schema.Schema) (sdk.Result, error) {
+func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, to delivery) (sdk.Result, error) {
 	recorded, err := v.gate.Submit(v.ctx, facts)
 	switch {
 	case errors.Is(err, gate.ErrClaimed):
@@ -217,7 +214,7 @@ func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, output *
 	case recorded.Verdict != api.Allow:
 		return v.notMade(recorded), nil
 	}
-	outcome, err := v.gate.Run(v.ctx, recorded, connection.Session)
+	outcome, err := v.gate.RunWith(v.ctx, recorded, connection.Session, mcpclient.Options{OnProgress: to.onProgress})
 	if err != nil {
 		return nil, err
 	}
@@ -233,7 +230,7 @@ func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, output *
 			return nil, &connectionNeeded{unconnected, about(recorded, outcome.Status)}
 		}
 	}
-	result := v.made(recorded, outcome, output)
+	result := v.made(recorded, outcome, to.output)
 	if note := outcome.Note(); note != "" {
 		addNote(result, note)
 	}

@@ -80,7 +80,10 @@ func (f *Function) record(ctx context.Context, by *auth.Caller, in *api.ByID) (a
 }
 
 // stages is the order of an action's records within one millisecond.
-var stages = []evidence.Kind{evidence.Decision, evidence.ApprovalReviewed, evidence.ApprovalAnswered, evidence.ApprovalExpired, evidence.Claim, evidence.Outcome, evidence.Replay}
+var stages = []evidence.Kind{
+	evidence.Decision, evidence.ApprovalReviewed, evidence.ApprovalAnswered, evidence.ApprovalExpired, evidence.Claim,
+	evidence.InputRequired, evidence.Continued, evidence.Outcome, evidence.Replay,
+}
 
 // story reads only the evidence, so it can be told after the action's own row has expired.
 func (f *Function) story(

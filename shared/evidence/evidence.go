@@ -26,6 +26,9 @@ const (
 	Replay   Kind = "action.replay_denied"
 	Outcome  Kind = "action.finished"
 
+	InputRequired Kind = "action.input_required" // The server has asked, and the call waits for a later request.
+	Continued     Kind = "action.continued"      // The decision before an answer, or the call, is sent again.
+
 	RequestFinished    Kind = "request.finished"
 	ConversationErased Kind = "conversation.erased"
 

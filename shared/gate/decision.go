@@ -47,6 +47,7 @@ type Decision struct {
 	facts       *Facts
 	findings    inspect.Facts // Of the inspect step.
 	policyInput *policy.Input // Set by the policy step.
+	continues   *waitingCall  // Set if the call has begun, and has waited for input.
 }
 
 func (d *Decision) deny(reasons ...Reason) {
@@ -118,7 +119,14 @@ func (d *Decision) Messages() []string {
 
 // Denial tells a model why its call was denied.
 func (d *Decision) Denial() string {
-	text := "The gateway denied this call, and it was not made."
+	if d.continues != nil {
+		return "The gateway stopped this call after its server had asked for input. " +
+			"The server got no answer, and did not finish it." + d.reasonsText()
+	}
+	return "The gateway denied this call, and it was not made." + d.reasonsText()
+}
+
+func (d *Decision) reasonsText() (text string) {
 	for _, reason := range d.Reasons {
 		text += " " + reason.Code + ": " + reason.Message
 	}

@@ -85,18 +85,27 @@ func (g *Gate) writeWithExposure(ctx context.Context, d *Decision, actionID stri
 // keepTaint makes the taint of an outcome that looks injected last, before any door can hand the outcome over.
 // If the taint cannot be stored, the outcome loses what the server said.
 func (g *Gate) keepTaint(ctx context.Context, r *Recorded, outcome *Outcome) {
-	stores := r.facts.lasting.stores()
-	if len(stores) == 0 || r.taintsAnyway() || !inspect.Injected(outcome.Text()) {
+	if !r.canTaint() || !inspect.Injected(outcome.Text()) {
 		return
 	}
-	taint := conversation.Exposure{Tainted: true, TaintedBy: r.Tool.exposure(true).TaintedBy}
-	if err := g.storeTaint(ctx, stores, taint, g.store.Now()); err != nil {
+	if err := g.taint(ctx, r); err != nil {
 		web.Log(ctx).Error("a result was withheld: its taint was not stored",
 			"action_id", r.ActionID, "error", err.Error())
 		outcome.withhold()
-		return
+	}
+}
+
+// canTaint reports whether the call has lasting exposure that its decision has not tainted already.
+func (r *Recorded) canTaint() bool { return len(r.facts.lasting.stores()) > 0 && !r.taintsAnyway() }
+
+// taint stores that the call's server has said something that looks injected.
+func (g *Gate) taint(ctx context.Context, r *Recorded) error {
+	taint := conversation.Exposure{Tainted: true, TaintedBy: r.Tool.exposure(true).TaintedBy}
+	if err := g.storeTaint(ctx, r.facts.lasting.stores(), taint, g.store.Now()); err != nil {
+		return err
 	}
 	r.action.Taints = true
+	return nil
 }
 
 func (g *Gate) storeTaint(
@@ -120,6 +129,7 @@ func (g *Gate) storeTaint(
 func (o *Outcome) withhold() {
 	o.text = fmt.Sprintf("The call was made, and its status is %s. Its result is withheld: it may hold injected "+
 		"instructions, and the gateway could not record that. Do not repeat the call without checking first.", o.Status)
+	o.Links = nil
 	if o.Result != nil {
 		raw := fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, rawjson.String(o.text))
 		o.Result = &mcpclient.Result{Raw: raw, IsError: true}

@@ -72,7 +72,8 @@ func (g *Gate) claimEarlier(ctx context.Context, facts *Facts, ticket Ticket) (*
 		return nil, err
 	}
 	held := rows.approval.Row().Value
-	if isOver(held, facts.now) {
+	// A call whose question has been dropped must not bar the same call until it expires. That needs a new approval.
+	if isOver(held, facts.now) || rows.action.Row().Value.WaitsForInput() {
 		return nil, nil
 	}
 	if isMoot(held, facts) {

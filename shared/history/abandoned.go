@@ -22,6 +22,7 @@ import (
 //
 //   - Actions sort by time, so a sweep reads each one once, when its request must have ended.
 //   - An approval is claimed long after its action was stored, so a claim leaves a Deadline.
+//     So does each InputStage.
 
 // RequestLifetime is the time after which the request that allowed a call is certainly over.
 const RequestLifetime = lease.Duration
@@ -78,7 +79,7 @@ func RecoverAbandoned(ctx context.Context, store *table.Store, org string) error
 	var failure error
 	err = table.Walk(ctx, store, outbox.Deadlines(org), func(row *table.Row[outbox.Deadline]) bool {
 		if id := row.Value.ClaimedAction; id != "" {
-			failure = CloseIfAbandoned(ctx, store, org, id)
+			failure = closeAbandoned(ctx, store, org, id, true)
 		}
 		return failure == nil
 	})
@@ -139,20 +140,31 @@ func (a *Action) claimedSince(t time.Time) bool {
 }
 
 // CloseIfAbandoned records the outcome unknown, with evidence, if an action still lacks one.
-// The request that allowed the call must be over.
+// The request that allowed the call must be over. A call that has waited for input in vain ends as an error.
 func CloseIfAbandoned(ctx context.Context, store *table.Store, org, id string) error {
+	return closeAbandoned(ctx, store, org, id, false)
+}
+
+// closeAbandoned leaves an InputStage to its own deadline, unless it needs a request and none is running.
+func closeAbandoned(ctx context.Context, store *table.Store, org, id string, noneRunning bool) error {
 	return table.Retry(ctx, func() error {
 		row, err := table.Load[Action](ctx, store, Key(org, id))
 		if err != nil || !row.Value.AwaitsOutcome() {
 			return err
 		}
 		a := &row.Value
+		if store.Now().Before(a.Input.Until) && (a.Input.Waiting || !noneRunning) {
+			return nil
+		}
 		claimed, err := table.Load[approval.Approval](ctx, store, approval.Key(org, a.ApprovalID))
 		if err != nil {
 			return err
 		}
 		// The record names the call's own principal, so that searches and usage find it with the decision.
 		end := Ending{Status: api.CallUnknown, By: a.Actor, At: store.Now(), Reason: abandonedReason}
+		if a.Input.Waiting {
+			end = a.Unanswered(store.Now())
+		}
 		put, others := a.Finish(end, claimed)
 		return store.Write(ctx, append(others, put.If(row.Version))...)
 	})

@@ -37,6 +37,7 @@ type Action struct {
 	Call   evidence.Call `json:"call"`           // As the latest evidence describes it.
 	Ruling api.Ruling    `json:"ruling"`         // The first decision.
 	Claim  *api.Ruling   `json:"claim,omitzero"` // The decision when its approval was last claimed.
+	Input  InputStage    `json:"input,omitzero"` // Zero unless it has waited for input.
 
 	Operation     string     `json:"operation"`
 	Target        string     `json:"target,omitzero"`

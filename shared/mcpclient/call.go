@@ -18,10 +18,16 @@ type Result struct {
 	members rawjson.Object
 }
 
-// An Answer is what became of a call. It has a Result or a Failure.
+// An Answer is what became of a call. It has a Result, an Input or a Failure.
 type Answer struct {
 	Result  *Result
+	Input   *InputRequired
 	Failure *Failure
+
+	// Links come with the Failure of a server that wants them opened before it is called again.
+	Links []Elicitation
+	// Unanswered says why a question that an older server asked during the call got no answer from a person.
+	Unanswered error
 
 	// SessionLost says that the call ran without what earlier calls had set up, or was not made for that reason.
 	// Whoever chose the call must be told.
@@ -30,39 +36,53 @@ type Answer struct {
 
 // CallTool sends one tools/call with exactly these argument bytes, and never again once it may have
 // arrived. It does not send a privileged call while a Loss is in force. Only the gate calls it.
-func (s *Session) CallTool(ctx context.Context, tool *Tool, arguments rawjson.Value, privileged bool) Answer {
+func (s *Session) CallTool(
+	ctx context.Context, tool *Tool, arguments rawjson.Value, privileged bool, options Options,
+) Answer {
 	params := rawjson.Object{{Name: "name", Value: rawjson.String(tool.Name)}, {Name: "arguments", Value: arguments}}
-	if s.watch != nil {
-		params.Set("_meta", rawjson.Value(`{"progressToken":"call"}`))
-	}
-	raw, state, failure := s.request(ctx, outgoing{
+	answer, state := s.callIn(ctx, outgoing{
 		method: "tools/call", params: params, tool: tool.Name,
 		modernHeader: tool.callHeader(arguments), privileged: privileged,
-	})
-	answer := Answer{Failure: failure}
-	if failure == nil {
-		answer.Result, answer.Failure = parseResult(raw)
-	}
-	// A server that cannot be reached has a failure of its own to report, and the loss waits for a later call.
-	affected := failure == nil || failure.Delivered() || failure.Fault == SessionLost
-	answer.SessionLost = affected && state.Loss != NoLoss
-	s.noteAnswer(state, answer)
+	}, options)
 	if answer.impliesChange(tool) {
 		s.noteToolsChanged(state)
 	}
 	return answer
 }
 
-func parseResult(raw rawjson.Value) (*Result, *Failure) {
+// callIn sends a request that the gate has allowed. It also returns the State of the session that it was tried in.
+func (s *Session) callIn(ctx context.Context, m outgoing, options Options) (Answer, State) {
+	m.params = options.addTo(m.params)
+	m.call = s.newQuestions(ctx, &options)
+	raw, state, failure := s.request(ctx, m)
+	answer := Answer{Failure: failure, Unanswered: m.call.end()}
+	if failure == nil {
+		answer.takeResult(raw, options.Modes)
+	} else {
+		answer.Links = failure.links()
+		failure.blameEnd(ctx)
+	}
+	// A server that cannot be reached has a failure of its own to report, and the loss waits for a later call.
+	affected := failure == nil || failure.Delivered() || failure.Fault == SessionLost
+	answer.SessionLost = affected && state.Loss != NoLoss
+	s.noteAnswer(state, answer)
+	return answer, state
+}
+
+func (a *Answer) takeResult(raw rawjson.Value, modes Modes) {
 	members, isObject := rawjson.MembersInPlace(raw)
 	switch kind := members.Text("resultType"); {
 	case kind == "input_required":
-		return nil, fail(Rejected, "it asked for further input, which the gateway cannot give")
+		a.Input, a.Failure = parseInputRequired(members, modes)
 	case !isObject, kind != "" && kind != "complete":
-		return nil, fail(Lost, "its answer is not a tool's result")
+		a.Failure = fail(Lost, "its answer is not a tool's result")
+	default:
+		a.Result = &Result{Raw: raw, IsError: members.Get("isError").Kind() == 't', members: members}
 	}
-	return &Result{Raw: raw, IsError: members.Get("isError").Kind() == 't', members: members}, nil
 }
+
+// Meta returns what of the result's _meta may go on to a client.
+func (r *Result) Meta() rawjson.Object { return ForeignMeta(r.members.Get("_meta")) }
 
 // Text returns the result, but for its Images, for a model to read. It says what it leaves out.
 func (r *Result) Text() string {

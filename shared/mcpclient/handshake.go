@@ -97,7 +97,7 @@ func (s *Session) initialize(ctx context.Context) *Failure {
 func (s *Session) propose(ctx context.Context, proposed string) *Failure {
 	result, sessionID, failure := s.post(ctx, s.newRequest(liveState{jar: s.state.jar}, "initialize", rawjson.Object{
 		{Name: "protocolVersion", Value: rawjson.String(proposed)},
-		{Name: "capabilities", Value: rawjson.Value("{}")},
+		{Name: "capabilities", Value: allModes.capabilities()},
 		{Name: "clientInfo", Value: s.client.info()},
 	}))
 	members, _ := rawjson.Members(result)

@@ -36,6 +36,8 @@ func (a Answer) impliesChange(called *Tool) bool {
 	switch {
 	case a.Failure != nil:
 		return a.Failure.rpc != nil && unknownTool.MatchString(a.Failure.rpc.Message)
+	case a.Input != nil:
+		return false
 	case a.Result.IsError:
 		return len(a.Result.Raw) < longestDenial && unknownTool.MatchString(a.Result.Text())
 	}

@@ -15,13 +15,11 @@ type Progress struct {
 	Message string  `json:"message"`
 }
 
-// Watch has the session's calls ask for reports, which are passed to f while they wait.
-func (s *Session) Watch(f func(Progress)) { s.watch = f }
-
-func (s *Session) report(params rawjson.Value) {
+// report passes a notification's params on to whoever watches the call.
+func (s *Session) report(watch func(Progress), params rawjson.Value) {
 	var p Progress
-	if s.watch != nil && json.Unmarshal(params, &p, rawjson.Lenient) == nil {
+	if watch != nil && json.Unmarshal(params, &p, rawjson.Lenient) == nil {
 		p.Message = fmt.Sprintf("%.1000s", s.mask().Text(p.Message))
-		s.watch(p)
+		watch(p)
 	}
 }

@@ -16,8 +16,9 @@ import (
 const (
 	clientName = "toolgate"
 
-	courtesyTimeout = 2 * time.Second // For messages that nothing depends on.
-	maxAnswers      = 100             // To a server's own requests, in one session.
+	courtesyTimeout = 2 * time.Second  // For messages that nothing depends on.
+	answerTimeout   = 10 * time.Second // For the delivery of a person's answer.
+	maxAnswers      = 100              // To a server's own requests, in one session.
 )
 
 var gatewayClient = client{clientName, handshakeRevisions[0]}
@@ -36,7 +37,6 @@ type Session struct {
 	credentials  credentials
 	client       client
 	probeTimeout time.Duration
-	watch        func(Progress)
 	lastID       atomic.Int64
 	answered     atomic.Int64
 
@@ -141,6 +141,7 @@ type outgoing struct {
 	tool         string      // The one that it calls, if any.
 	modernHeader http.Header // Sent only in the modern revision.
 	privileged   bool        // It must not be sent while a Loss is in force.
+	call         *questions  // Set if the gate has allowed it, and nil for a list.
 }
 
 // request sends a request, and also returns the State of the session that it was last tried in.
@@ -191,7 +192,15 @@ func (s *Session) refusesWholeSession(ctx context.Context, state liveState, refu
 
 // attempt sends a request in one session.
 func (s *Session) attempt(ctx context.Context, m outgoing, state liveState) (rawjson.Value, *Failure) {
-	r := s.newRequest(state, m.method, m.params)
+	modes := allModes
+	if m.call != nil {
+		modes = m.call.options.Modes
+	}
+	r := s.newRequestDeclaring(modes, state, m.method, m.params)
+	r.call = m.call
+	if m.call != nil {
+		m.call.options.Trace.each(r.header.Set)
+	}
 	if state.modern() {
 		maps.Copy(r.header, m.modernHeader)
 	}

@@ -36,11 +36,18 @@ type request struct {
 	body   rawjson.Object
 	header http.Header
 	turn   *turnTaker // Set while its reply is read.
+	call   *questions // Set if it is a call, during which a server may ask and report.
 
 	answered bool // Its response has come, so that only news still counts.
 }
 
 func (s *Session) newRequest(state liveState, method string, params rawjson.Object) request {
+	return s.newRequestDeclaring(allModes, state, method, params)
+}
+
+// newRequestDeclaring is newRequest for a caller that can answer only some elicitations.
+// Only a modern server can be told so. An older one has been told of all in the handshake.
+func (s *Session) newRequestDeclaring(modes Modes, state liveState, method string, params rawjson.Object) request {
 	r := request{state: state, method: method, header: http.Header{}}
 	r.body = rawjson.Object{{Name: "method", Value: rawjson.String(method)}}
 	if !strings.HasPrefix(method, "notifications/") {
@@ -54,7 +61,7 @@ func (s *Session) newRequest(state liveState, method string, params rawjson.Obje
 		params.Set("_meta", append(rawjson.Object{
 			{Name: "io.modelcontextprotocol/protocolVersion", Value: rawjson.String(state.Revision)},
 			{Name: "io.modelcontextprotocol/clientInfo", Value: s.client.info()},
-			{Name: "io.modelcontextprotocol/clientCapabilities", Value: rawjson.Value("{}")},
+			{Name: "io.modelcontextprotocol/clientCapabilities", Value: modes.capabilities()},
 		}, meta...).JSON())
 	}
 	r.body.Set("params", params.JSON())
@@ -190,12 +197,14 @@ func (s *Session) receive(ctx context.Context, r request, data rawjson.Value) (r
 				s.noteToolsChanged(r.state.State)
 			}
 		case r.answered:
-		case m.Method == "notifications/progress":
+		case m.Method == "notifications/progress" && r.call != nil:
 			r.turn.yield()
-			s.report(m.Params)
+			s.report(r.call.options.OnProgress, m.Params)
+		case m.Method == "notifications/cancelled" && r.call != nil:
+			r.call.takeWithdrawal(m.Params)
 		case m.Method != "":
 			r.turn.yield()
-			s.answer(ctx, r.state, m)
+			s.answer(ctx, r, m)
 		default:
 			response = s.asResponse(r, m)
 			r.answered = response != nil
@@ -221,17 +230,26 @@ func (s *Session) asResponse(r request, m message) *message {
 	return nil
 }
 
-// answer responds to a server's own request, so that it does not wait for ever.
-// The client declares no capabilities, which leaves only ping.
-func (s *Session) answer(ctx context.Context, state liveState, m message) {
-	if rawjson.Absent(m.ID) || state.modern() || s.answered.Add(1) > maxAnswers {
+// answer responds to a request that an older server makes during r, so that it does not wait for ever.
+// Sampling and roots are never declared, and are refused like any unknown method.
+func (s *Session) answer(ctx context.Context, r request, m message) {
+	if rawjson.Absent(m.ID) || r.state.modern() || s.answered.Add(1) > maxAnswers {
 		return
 	}
-	response := request{state: state, header: http.Header{}, body: rawjson.Object{{Name: "id", Value: m.ID}}}
-	if m.Method == "ping" {
-		response.body.Set("result", rawjson.Value("{}"))
-	} else {
-		response.body.Set("error", fmt.Appendf(nil, `{"code":%d,"message":"The client does not support this method."}`, codeMethodNotFound))
+	switch {
+	case m.Method == "ping":
+		s.respond(ctx, r.state, m.ID, rawjson.Member{Name: "result", Value: rawjson.Value("{}")})
+	case m.Method == methodElicit && r.call != nil:
+		r.call.take(r.state, m)
+	case m.Method == methodElicit: // A handshake or a list has nobody to ask.
+		s.respond(ctx, r.state, m.ID, rawjson.Member{Name: "result", Value: InputResponse{Action: Decline}.JSON()})
+	default:
+		refusal := fmt.Appendf(nil, `{"code":%d,"message":"The client does not support this method."}`, codeMethodNotFound)
+		s.respond(ctx, r.state, m.ID, rawjson.Member{Name: "error", Value: refusal})
 	}
-	_, _, _ = s.post(ctx, response) // If it is lost, the request that waits for it times out.
+}
+
+// respond sends the result of a server's request, or its error. If that is lost, the call that waits for it times out.
+func (s *Session) respond(ctx context.Context, state liveState, id rawjson.Value, reply rawjson.Member) {
+	_, _, _ = s.post(ctx, request{state: state, header: http.Header{}, body: rawjson.Object{{Name: "id", Value: id}, reply}})
 }

@@ -44,7 +44,7 @@ func (f *fixture) read(c *upstream.Connection) string {
 	f.t.Helper()
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
-	answer := c.Session.CallTool(ctx, c.Listing.Tools[0], []byte("{}"), false)
+	answer := c.Session.CallTool(ctx, c.Listing.Tools[0], []byte("{}"), false, mcpclient.Options{})
 	if answer.Failure != nil {
 		f.t.Fatal(answer.Failure)
 	}
