@@ -49,7 +49,8 @@ func (g *Gate) Continue(
 	return recorded, err
 }
 
-// Abandon ends a waiting call whose answer will never come. It does nothing to one that no longer waits.
+// Abandon ends a waiting call whose answer will never come. It does nothing to one that has ended unanswered.
+// It fails with ErrClaimed if the ticket has been used.
 func (g *Gate) Abandon(ctx context.Context, caller *auth.Caller, ticket InputTicket) error {
 	return table.Retry(ctx, func() error {
 		var b table.Batch
@@ -58,7 +59,7 @@ func (g *Gate) Abandon(ctx context.Context, caller *auth.Caller, ticket InputTic
 			return err
 		}
 		rows, err := wanted.finish(ctx, g.store, caller)
-		if errors.Is(err, ErrClaimed) || errors.Is(err, ErrInputOver) {
+		if errors.Is(err, ErrInputOver) {
 			return nil
 		}
 		if err != nil {
