@@ -48,3 +48,9 @@ func (s *Server) HashOfTools() string {
 	}
 	return cmp.Or(s.ToolsHash, s.CapabilityHash)
 }
+
+// ForgetListing clears what a server's row says of its tools and content.
+func (s *Server) ForgetListing() {
+	s.CapabilityHash, s.ToolsHash = "", ""
+	s.ToolCount, s.ContentCount, s.HasResources = 0, 0, false
+}

@@ -144,6 +144,8 @@ type Server struct {
 	Review    *ServerReview `json:"review,omitzero" doc:"The review that holds, or would hold again if its tools went back to what they were."`
 	HeldTools int           `json:"held_tools,omitzero" doc:"How many of its tools are held."`
 
+	CallTimeoutSeconds int `json:"call_timeout_seconds,omitzero" doc:"How long a call may take. If it is absent, the setting of the same name holds."`
+
 	ContentCount int    `json:"content_count,omitzero" doc:"Its prompts, and one each for its resources and instructions."`
 	HasResources bool   `json:"has_resources,omitzero"`
 	ToolsHash    string `json:"tools_hash,omitzero" doc:"The capability_hash of its tools alone, if it has content too."`
@@ -193,6 +195,8 @@ type ServerPatch struct {
 	Blocked        *bool       `json:"blocked,omitzero"`
 	VaultSecret    *string     `json:"vault_secret,omitzero" maxLength:"100" doc:"Empty for none. If it is absent, a first approval accepts the server's secret_offer."`
 	OnChange       *OnChange   `json:"on_change,omitzero" enum:"server,tool"`
+
+	CallTimeoutSeconds *int `json:"call_timeout_seconds,omitzero" minimum:"0" maximum:"290" doc:"How long a call may take. 0 returns to the setting of the same name."`
 	Justified
 }
 

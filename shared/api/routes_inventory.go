@@ -16,7 +16,7 @@ var (
 	})
 	UpdateServer = declare[Change[ServerPatch], Server](Operation{
 		ID: "update-mcp-server", Method: http.MethodPatch, Path: "/mcp-servers/{id}",
-		Summary: "Set a server's trust, block or vault secret",
+		Summary: "Set a server's trust, block, vault secret or timeout",
 		Needs:   []Permission{InventoryControl},
 	})
 	DeleteServer = declare[Removal, Server](Operation{

@@ -23,9 +23,11 @@ func ContentIDPrefix(org string, kind api.ToolKind, toolPrefix string) string {
 
 // splitContentKey returns the tool prefix and the kind of a key of content. For any other key the kind is a tool's.
 func splitContentKey(key string) (toolPrefix string, kind api.ToolKind) {
-	toolPrefix, rest, found := strings.Cut(key, ".@")
-	if !found || toolPrefix == "" {
-		return "", api.KindTool
+	if toolPrefix, _, found := strings.Cut(key, "."+api.PromptNamePrefix); found && toolPrefix != "" {
+		return toolPrefix, api.KindPrompt
 	}
-	return toolPrefix, api.KindOfName("@" + rest)
+	if dot := strings.LastIndex(key, ".@"); dot > 0 {
+		return key[:dot], api.KindOfName(key[dot+1:])
+	}
+	return "", api.KindTool
 }
