@@ -817,6 +817,70 @@ Resources:
               - { Effect: Allow, Action: ["sqs:SendMessage"], Resource: !GetAtt FailedJobs.Arn }
               - { Effect: Allow, Action: ["logs:CreateLogStream", "logs:PutLogEvents"], Resource: !GetAtt SealerLogs.Arn }
 
+  # Each connector keeps one instance waiting in a poll, so an idle tunnel's cost grows with MemorySize.
+  Tunnel:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: go1.x }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tunnel
+      CodeUri: functions/tunnel/bootstrap
+      MemorySize: 128
+      Timeout: 29 # A poll waits for 25 s.
+      Role: !GetAtt TunnelRole.Arn
+      LoggingConfig: { LogGroup: !Ref TunnelLogs }
+      Events:
+        Routes:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Path: "/tunnel/{proxy+}", Method: ANY, TimeoutInMillis: 29000 }
+
+  TunnelLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-tunnel
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # It only passes sealed messages on, so it reaches no secret, key, conversation or evidence.
+  TunnelRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      ManagedPolicyArns:
+        - !If [HasAnyKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: tunnel
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem"]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-registry
+                Condition:
+                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["tunnel#*"] }
+                  "Null": { "dynamodb:LeadingKeys": "false" }
+              # A large request is in chunks. Their partitions have random names, which only the row that owns them gives.
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem"]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-state
+                Condition:
+                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["presence#*", "relay#*", "chunk#*"] }
+                  "Null": { "dynamodb:LeadingKeys": "false" }
+              - Effect: Allow
+                Action: ["dynamodb:PutItem"]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-state
+                Condition:
+                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["presence#*", "relay#*"] }
+                  "Null": { "dynamodb:LeadingKeys": "false" }
+              - Effect: Allow
+                Action: ["dynamodb:Query", "dynamodb:DeleteItem"]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-state
+                Condition:
+                  ForAllValues:StringLike: { "dynamodb:LeadingKeys": ["relay#*"] }
+                  "Null": { "dynamodb:LeadingKeys": "false" }
+              - { Effect: Allow, Action: ["logs:CreateLogStream", "logs:PutLogEvents"], Resource: !GetAtt TunnelLogs.Arn }
+
   # A client of the API, with no access to the tables or the vault.
   Portal:
     Type: AWS::Serverless::Function
@@ -960,7 +1024,7 @@ Resources:
   # That is why a role spells out the ARNs of tables and functions: a reference would be a cycle.
   RegistryTable:
     Type: AWS::DynamoDB::Table
-    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole]
+    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole, TunnelRole]
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -974,7 +1038,7 @@ Resources:
 
   ToolCacheTable:
     Type: AWS::DynamoDB::Table
-    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole]
+    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole, TunnelRole]
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -988,7 +1052,7 @@ Resources:
 
   StateTable:
     Type: AWS::DynamoDB::Table
-    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole]
+    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole, TunnelRole]
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -1003,7 +1067,7 @@ Resources:
   # Evidence is permanent, so this table has no TTL.
   EvidenceTable:
     Type: AWS::DynamoDB::Table
-    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole]
+    DependsOn: [ChatRole, McpRole, ActionsRole, ApprovalsRole, AdminRole, IdentityRole, DiscoveryRole, SealerRole, TunnelRole]
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -1164,6 +1228,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  TunnelOfflineAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A request for a server behind a tunnel was not sent, because no connector answered.
+      Namespace: Toolgate
+      MetricName: TunnelsOffline
+      Dimensions: [{ Name: stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   FailedJobsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1209,6 +1288,9 @@ Resources:
         - Id: sealer
           ReturnData: false
           MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Sealer }] } }
+        - Id: tunnel
+          ReturnData: false
+          MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Tunnel }] } }
         - Id: portal
           ReturnData: false
           MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Portal }] } }
@@ -1248,6 +1330,9 @@ Resources:
         - Id: sealer
           ReturnData: false
           MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref Sealer }] } }
+        - Id: tunnel
+          ReturnData: false
+          MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref Tunnel }] } }
         - Id: portal
           ReturnData: false
           MetricStat: { Period: 300, Stat: Sum, Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref Portal }] } }
@@ -1303,7 +1388,7 @@ Resources:
             "${UnsealedEvidenceAlarm.Arn}", "${ApprovalsStalledAlarm.Arn}", "${DiscoveryStalledAlarm.Arn}", "${SealerStalledAlarm.Arn}",
             "${AdminStalledAlarm.Arn}", "${IdentityStalledAlarm.Arn}",
             "${ErrorsAlarm.Arn}", "${FailingRequestsAlarm.Arn}", "${NotificationsLostAlarm.Arn}", "${FailedJobsAlarm.Arn}",
-            "${CrashesAlarm.Arn}", "${LambdaThrottlesAlarm.Arn}", "${TableThrottlesAlarm.Arn}"]}},
+            "${TunnelOfflineAlarm.Arn}", "${CrashesAlarm.Arn}", "${LambdaThrottlesAlarm.Arn}", "${TableThrottlesAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Requests", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
             ["Toolgate", "Requests", "stack", "${AWS::StackName}"],
             ["Toolgate", "Refused", "stack", "${AWS::StackName}"],
@@ -1333,6 +1418,7 @@ Resources:
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Logged problems", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
             ["Toolgate", "Errors", "stack", "${AWS::StackName}"],
             ["Toolgate", "Warnings", "stack", "${AWS::StackName}"],
+            ["Toolgate", "TunnelsOffline", "stack", "${AWS::StackName}"],
             ["Toolgate", "NotificationsLost", "stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Instances", "region": "${AWS::Region}", "period": 60, "stat": "Maximum", "metrics": [
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Chat}"],
@@ -1343,6 +1429,7 @@ Resources:
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Identity}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Discovery}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Sealer}"],
+            ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Tunnel}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Portal}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Read units", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
             ["AWS/DynamoDB", "ConsumedReadCapacityUnits", "TableName", "${RegistryTable}"],

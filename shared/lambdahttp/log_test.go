@@ -111,6 +111,7 @@ func TestTheMetricsOfOtherLines(t *testing.T) {
 		{slog.LevelError, "job", []any{"kind", "sweep"}, map[string]float64{"Errors s": 1}},
 		{slog.LevelWarn, "not delivered", []any{"given_up", false}, map[string]float64{"Warnings s": 1}},
 		{slog.LevelWarn, "not delivered", []any{"given_up", true}, map[string]float64{"Warnings s": 1, "NotificationsLost s": 1}},
+		{slog.LevelWarn, "offline", []any{"offline_tunnel", "lab"}, map[string]float64{"Warnings s": 1, "TunnelsOffline s": 1}},
 		{slog.LevelInfo, "forged", []any{"error", "\n" + `{"_aws":{}}`}, nil},
 	} {
 		var log bytes.Buffer

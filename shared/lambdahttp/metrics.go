@@ -51,6 +51,8 @@ func embedMetrics(r *slog.Record) {
 	if givenUp, ok := find(r, "given_up"); ok {
 		count(&ofStack, "NotificationsLost", givenUp.Equal(slog.BoolValue(true)))
 	}
+	_, offline := find(r, "offline_tunnel")
+	count(&ofStack, "TunnelsOffline", offline)
 	switch took, _ := find(r, "duration_ms"); r.Message {
 	case "request":
 		status := outcome(r)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,7 +74,7 @@ func TestDoctorPassesAndLeavesNothingUsable(t *testing.T) {
 	report := adminShell(t, r).behind(r, func(w http.ResponseWriter, req *http.Request, gateway http.Handler) {
 		gateway.ServeHTTP(w, req)
 	}).doctor(0)
-	rig.Equal(t, "checks that passed in "+report, strings.Count("\n"+report, "\nok "), 12)
+	rig.Equal(t, "checks that passed in "+report, strings.Count("\n"+report, "\nok "), 13)
 	rig.Equal(t, "routes", len(rig.All[api.ModelRoute](r, "/model-routes")), 1)
 	rig.Equal(t, "secrets", rig.All[api.Secret](r, "/vault/secrets"), nil)
 	for _, key := range rig.All[api.Key](r, "/keys") {
@@ -123,6 +124,10 @@ func TestDoctorNamesWhatIsBroken(t *testing.T) {
 			r.Model.Handle(func(w http.ResponseWriter, p rig.Prompt) { rig.Refuse(w, p, http.StatusUnauthorized, "No.") })
 		}},
 		"vault": {"Secrets Manager", func(r *rig.Rig) { failing(r, func(trip rig.Trip) bool { return trip.Kind == "vault" }) }},
+		"tunnels": {"STACK-tunnel", func(r *rig.Rig) {
+			isPresence := func(key table.Key) bool { return strings.HasPrefix(key.Partition, "presence#") }
+			failing(r, func(trip rig.Trip) bool { return slices.ContainsFunc(trip.Keys, isPresence) })
+		}},
 		"tables": {"STACK-state", func(r *rig.Rig) {
 			failing(r, func(trip rig.Trip) bool { return trip.Kind == "query" && trip.Keys[0].Table == table.State })
 		}},

@@ -34,11 +34,11 @@ var fromVault = rig.Object{"vault_secret": "helpdesk-token"}
 type deployment struct {
 	*rig.Rig
 
-	emulator  outside.AWS
-	desk      *helpdesk
-	hook      *webhook
-	instances map[string]*instance
-	lambda    *lambdaService
+	emulator outside.AWS
+	desk     *helpdesk
+	hook     *webhook
+	fleets   map[string]*fleet
+	lambda   *lambdaService
 }
 
 // A site is how a stack is deployed.
@@ -71,6 +71,7 @@ func TestOnLambda(t *testing.T) {
 		"people sign in below the stage":          peopleSignInBelowTheStage,
 		"a person's journey on the domain":        aPersonsJourneyOnTheDomain,
 		"every function takes a JWT":              everyFunctionTakesAJWT,
+		"every door reaches through a tunnel":     everyDoorReachesThroughATunnel,
 		"under sam local":                         underSAMLocal,
 	}
 	used, passed := new(sync.Map), new(atomic.Int32)
@@ -91,7 +92,7 @@ func TestOnLambda(t *testing.T) {
 func (s site) deploy(t *testing.T) deployment {
 	t.Helper()
 	long.Only(t)
-	d, model := deployment{emulator: outside.Moto(t), desk: newHelpdesk(t), hook: newWebhook(), instances: map[string]*instance{}}, newModel(t)
+	d, model := deployment{emulator: outside.Moto(t), desk: newHelpdesk(t), hook: newWebhook(), fleets: map[string]*fleet{}}, newModel(t)
 	org, adminKey := initialised(t, toolgate(t, d.emulator.Env(), "init", "--stack", d.emulator.Stack, "--create-tables"))
 	d.hook.url = serve(t, d.hook).URL + "/hook"
 	hookHost, modelHost := rig.Must(url.Parse(d.hook.url))(t).Host, rig.Must(url.Parse(model.URL))(t).Host
@@ -102,7 +103,7 @@ func (s site) deploy(t *testing.T) deployment {
 	}
 	tp := readTemplate(t, append(values, s.parameters...)...)
 	roles := iam{t, tp, d.emulator, s.used, cmp.Or(s.storm, new(storm))}
-	d.lambda = &lambdaService{iam: roles, instances: d.instances}
+	d.lambda = &lambdaService{iam: roles, fleets: d.fleets}
 	for name, f := range tp.all(functionType) {
 		env := append(d.emulator.Env(), "AWS_LAMBDA_FUNCTION_NAME="+f.Properties.FunctionName,
 			"AWS_ACCESS_KEY_ID="+rig.Role.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+rig.Role.SecretAccessKey, "AWS_SESSION_TOKEN="+rig.Role.SessionToken)
@@ -116,12 +117,12 @@ func (s site) deploy(t *testing.T) deployment {
 		} else { // AWS_ENDPOINT_URL stays as the template has it.
 			env = append(env, "AWS_ENDPOINT_URL_DYNAMODB="+storage, "AWS_ENDPOINT_URL_SECRETS_MANAGER="+storage, "AWS_ENDPOINT_URL_LAMBDA="+lambda)
 		}
-		d.instances[name] = startInstance(t, f, env)
+		d.fleets[name] = startFleet(t, f, env)
 	}
 	check.Cleanup(t, d.lambda.running.Wait)
 
 	stage := "/" + tp.Resources["Api"].Properties.StageName
-	d.Rig = client(t, serve(t, apiGateway(t, tp, d.instances, stage, !s.samLocal)).URL+stage, adminKey, "")
+	d.Rig = client(t, serve(t, apiGateway(t, tp, d.fleets, stage, !s.samLocal)).URL+stage, adminKey, "")
 	d.Org, d.Model = org, model
 	d.App = d.NewKey(api.KeySpec{Name: "app", Permissions: []api.Permission{api.ChatInvoke}})
 	d.PutSecret("helpdesk-token", deskToken, d.desk.url)
@@ -174,9 +175,8 @@ func (d deployment) logs(secrets ...string) map[string]string {
 	d.T.Helper()
 	d.lambda.running.Wait()
 	logs := map[string]string{}
-	for name, in := range d.instances {
-		in.stop()
-		logs[name] = in.log.String()
+	for name, f := range d.fleets {
+		logs[name] = f.stop()
 		rig.Lacks(d.T, name+"'s log", logs[name], append(secrets, deskToken, modelKey, hookSecret, d.App.Secret, d.Admin.Key, `"level":"ERROR"`)...)
 		d.checkLines(name, logs[name])
 	}

@@ -22,6 +22,7 @@ import (
 	"toolgate/functions/mcp"
 	"toolgate/functions/portal"
 	"toolgate/functions/sealer"
+	"toolgate/functions/tunnel"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 	"toolgate/shared/auth"
@@ -41,6 +42,7 @@ func TestEverySampleEventIsAnswered(t *testing.T) {
 		"Admin": admin.New(r.Stack), "Chat": chat.New(r.Stack, r.Timing), "Actions": actions.New(r.Stack),
 		"Approvals": approvals.New(r.Stack).Handler(), "Sealer": sealer.New(r.Stack).Handler(), "Mcp": mcp.New(r.Stack),
 		"Portal": portal.New("", r.Stack.Egress, r.Stack.Log), "Identity": identity.New(r.Stack).Handler(),
+		"Tunnel": tunnel.New(r.Stack),
 	}
 	r.Discover(r.Integrate(r.NewServer("wiki", rig.ServerOptions{}, rig.Tool{Name: "get_page"})))
 	hook := rigWebhook(r)
@@ -51,7 +53,8 @@ func TestEverySampleEventIsAnswered(t *testing.T) {
 	connection := send[api.Connection](r, http.MethodPost, "/connections", api.ConnectionSpec{Server: "notes"})
 	fill := strings.NewReplacer("YOUR_KEY", r.Admin.Key, "YOUR_TOKEN", deskToken, "YOUR_ACTION", action.ID, "YOUR_APPROVAL", *action.ApprovalID,
 		"YOUR_CALLBACK", path.Base(hook.only(t, api.ApprovalRequested).CallbackURL),
-		"YOUR_PROVIDER", provider, "YOUR_CONNECTION", connection.ID)
+		"YOUR_PROVIDER", provider, "YOUR_CONNECTION", connection.ID,
+		"YOUR_TUNNEL_TOKEN", r.NewTunnel("office").Token)
 	want := map[string][]string{
 		"actions-get.json":                 {`"approval_state":"pending"`},
 		"actions-propose.json":             {`"tool":"helpdesk.get_ticket"`, `"decision":`},
@@ -74,6 +77,7 @@ func TestEverySampleEventIsAnswered(t *testing.T) {
 		"sealer-audit-story.json":          {`"kind":"approval.reviewed"`},
 		"sealer-seal.json":                 {`"complete":true`},
 		"sealer-usage.json":                {`"requests":1`},
+		"tunnel-poll.json":                 {`{"offers":[]}`},
 		"chat-models.json":                 {`"id":"my-model"`},
 	}
 

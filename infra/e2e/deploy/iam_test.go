@@ -129,7 +129,7 @@ func TestWhoMayChangeTheRegistry(t *testing.T) {
 	t.Parallel()
 	tp := readTemplate(t)
 	for _, operation := range []string{"PutItem", "DeleteItem"} {
-		for _, partition := range strings.Fields("system org#org_a key#org_a secret#org_a routes#org_a policy#org_a notification#org_a session#org_a new#org_a") {
+		for _, partition := range strings.Fields("system org#org_a key#org_a secret#org_a routes#org_a policy#org_a notification#org_a session#org_a tunnel#org_a new#org_a") {
 			tp.expect(t, onRow(operation, "Registry", partition), "Admin")
 		}
 		for _, partition := range []string{"server#org_a", "chunk#org_a#1"} {
@@ -140,6 +140,27 @@ func TestWhoMayChangeTheRegistry(t *testing.T) {
 		}
 	}
 	tp.expect(t, onRow("BatchGetItem", "Registry", "key#org_a"), "Actions Admin Approvals Chat Discovery Identity Mcp Sealer")
+}
+
+func TestTheTunnelFunctionReachesOnlyTheRowsOfTunnels(t *testing.T) {
+	t.Parallel()
+	tp := readTemplate(t)
+	var allowed []string
+	for _, name := range []string{"Evidence", "Registry", "State", "ToolCache"} {
+		for _, kind := range strings.Fields("action chunk conversation key pending presence relay secret server tunnel") {
+			for _, operation := range []string{"BatchGetItem", "Query", "Scan", "PutItem", "DeleteItem"} {
+				if _, ok := tp.grantFor("Tunnel", onRow(operation, name, kind+"#org_a")); ok {
+					allowed = append(allowed, name+" "+kind+" "+operation)
+				}
+			}
+		}
+	}
+	rig.Equal(t, "what it may do", allowed, []string{
+		"Registry tunnel BatchGetItem",
+		"State chunk BatchGetItem",
+		"State presence BatchGetItem", "State presence PutItem",
+		"State relay BatchGetItem", "State relay Query", "State relay PutItem", "State relay DeleteItem",
+	})
 }
 
 func TestOnlyAdminMayChangeAnyRowOfALargePolicy(t *testing.T) {

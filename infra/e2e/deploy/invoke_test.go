@@ -12,7 +12,7 @@ import (
 // A lambdaService stands in for Lambda's asynchronous Invoke.
 type lambdaService struct {
 	iam
-	instances map[string]*instance
+	fleets map[string]*fleet
 
 	refusing atomic.Bool
 	running  sync.WaitGroup
@@ -52,7 +52,7 @@ func (l *lambdaService) sweep(function string) {
 // start queues an event for a function, which must handle it without an error.
 func (l *lambdaService) start(function string, event []byte) {
 	l.running.Go(func() {
-		rig.Equal(l.t, "invoking "+function, l.instances[function].invoke(event, func(result *http.Request) {
+		rig.Equal(l.t, "invoking "+function, l.fleets[function].invoke(event, func(result *http.Request) {
 			text, _ := io.ReadAll(result.Body)
 			rig.Equal(l.t, function+"'s outcome "+string(text), result.PathValue("outcome"), "response")
 		}), nil)

@@ -85,6 +85,7 @@ func TestAlarmsAndTheDashboardShowMetricsThatArePublished(t *testing.T) {
 		logger := lambdahttp.Logger(&log, stackName, name)
 		logger.Error("request", "status", 500, "duration_ms", 1)
 		logger.Warn("request", "status", 429, "duration_ms", 1, "given_up", true)
+		logger.Warn("a tunnel is offline", "offline_tunnel", "office")
 		logger.Info("job", "kind", "sweep", "unsealed_seconds", 1)
 	}
 	known := published(t, log.String())

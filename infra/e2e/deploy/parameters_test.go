@@ -71,7 +71,7 @@ func TestACustomersKeyEncryptsEveryStoreAndOpensOnlyThroughThem(t *testing.T) {
 	tp.expect(t, attempt{action: "kms:Decrypt", resource: keyARN}, "")
 	for _, service := range []string{"dynamodb", "secretsmanager"} {
 		via := map[string][]string{"kms:ViaService": {service + ".us-east-1.amazonaws.com"}}
-		tp.expect(t, attempt{"kms:Decrypt", keyARN, via}, "Actions Admin Approvals Chat Discovery Identity Mcp Sealer")
+		tp.expect(t, attempt{"kms:Decrypt", keyARN, via}, "Actions Admin Approvals Chat Discovery Identity Mcp Sealer Tunnel")
 	}
 }
 
@@ -83,7 +83,7 @@ func TestTheRolesKeepAPreviousKeyAndNothingIsEncryptedWithIt(t *testing.T) {
 		for action, service := range map[string]string{"kms:Decrypt": "dynamodb", "kms:GenerateDataKey": "secretsmanager"} {
 			via := map[string][]string{"kms:ViaService": {service + ".us-east-1.amazonaws.com"}}
 			for _, usable := range strings.Fields(key + " " + previous) {
-				tp.expect(t, attempt{action, usable, via}, "Actions Admin Approvals Chat Discovery Identity Mcp Sealer")
+				tp.expect(t, attempt{action, usable, via}, "Actions Admin Approvals Chat Discovery Identity Mcp Sealer Tunnel")
 			}
 			tp.expect(t, attempt{action: action, resource: previous}, "")
 		}

@@ -73,7 +73,7 @@ func (s site) deployCompany(t *testing.T) company {
 // up on the real network, so it is never invoked.
 func (c company) publish(name, base string) string {
 	tp := c.lambda.tp
-	gateway := apiGateway(c.lambda.t, tp, c.instances, base, true)
+	gateway := apiGateway(c.lambda.t, tp, c.fleets, base, true)
 	return c.world.Net.Serve(name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if function, _, _ := tp.match(r.Method, strings.TrimPrefix(r.URL.Path, base)); function != "Portal" {
 			gateway.ServeHTTP(w, r)

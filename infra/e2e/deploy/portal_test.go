@@ -22,9 +22,7 @@ func thePortalKeepsTheStageInItsLinks(t *testing.T, s site) {
 	d.Do(http.MethodPost, "/v2/nothing", "", nil).Fails(http.StatusNotFound, "not_found")
 
 	// The sign-in page asks the API for its providers, and the guard refuses this loopback address.
-	portal := d.instances["Portal"]
-	portal.stop()
-	log := portal.log.String()
+	log := d.fleets["Portal"].stop()
 	rig.Contains(t, "the portal's log", log, `"route":"GET /sign-in"`, "/live/api/v1/sign-in-options", "loopback")
 	rig.Equal(t, "errors in it", strings.Count(log, `"level":"ERROR"`), 1)
 	d.checkLines("Portal", log)

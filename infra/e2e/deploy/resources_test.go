@@ -41,7 +41,7 @@ type properties struct {
 	FunctionName                    string
 	CodeURI, Runtime, Handler, Role string
 	Architectures                   []string
-	Timeout                         int
+	Timeout, MemorySize             int
 	Environment                     struct{ Variables map[string]string }
 	Events                          map[string]struct{ Properties route }
 	VPCConfig                       vpc

@@ -19,7 +19,7 @@ import (
 	"toolgate/infra/e2e/rig"
 )
 
-// An awsRow is a put's Item or a delete's Key, of which only the partition matters here.
+// An awsRow is a put's Item, or the Key of a read or a delete, of which only the partition matters here.
 type awsRow struct{ PK struct{ S string } }
 
 // An awsCall is the part of a request to DynamoDB or Secrets Manager that names resources.
@@ -27,8 +27,12 @@ type awsCall struct {
 	TableName, SecretID, Name string
 	Item, Key                 awsRow
 
-	RequestItems  map[string]json.RawMessage
+	RequestItems  map[string]struct{ Keys []awsRow }
 	TransactItems []map[string]awsCall
+
+	ExpressionAttributeValues struct {
+		Partition struct{ S string } `json:":pk"` // A query's.
+	}
 }
 
 // An iam stands in for IAM, since the emulator checks no permissions.
@@ -56,7 +60,8 @@ func (i iam) checkRow(function, operation, table string, call awsCall) {
 			table = strings.TrimSuffix(id, "Table")
 		}
 	}
-	i.check(function, onRow(operation, table, call.Item.PK.S+call.Key.PK.S))
+	partition := cmp.Or(call.Item.PK.S, call.Key.PK.S, call.ExpressionAttributeValues.Partition.S)
+	i.check(function, onRow(operation, table, partition))
 }
 
 func (i iam) checkSecret(ctx context.Context, function, operation, id string) {
@@ -86,8 +91,10 @@ func (i iam) endpoint(function string) string {
 		case service == "secretsmanager":
 			i.checkSecret(r.Context(), function, operation, cmp.Or(call.SecretID, call.Name))
 		case call.RequestItems != nil:
-			for name := range call.RequestItems {
-				i.checkRow(function, operation, name, call)
+			for name, wanted := range call.RequestItems {
+				for _, key := range wanted.Keys {
+					i.checkRow(function, operation, name, awsCall{Key: key})
+				}
 			}
 		case call.TransactItems != nil: // IAM judges each item by itself.
 			for _, item := range call.TransactItems {

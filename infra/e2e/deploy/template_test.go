@@ -25,6 +25,7 @@ import (
 	"toolgate/shared/registry"
 	"toolgate/shared/stack/awsstack"
 	"toolgate/shared/table"
+	"toolgate/shared/tunnel"
 )
 
 func TestEveryFunctionIsDeployedFromItsOwnFolder(t *testing.T) {
@@ -69,6 +70,9 @@ func TestEveryRouteReachesItsFunction(t *testing.T) {
 	for _, path := range []string{"chat/completions", "messages", "messages/count_tokens", "responses"} {
 		want["POST /v1/"+path] = "Chat"
 	}
+	for _, path := range []string{tunnel.PollPath, tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {
+		want["POST "+path] = "Tunnel"
+	}
 	elsewhere := map[string]string{
 		"actions": "Actions", "conversations": "Actions", "approvals": "Approvals", "callbacks": "Approvals",
 		"audit": "Sealer", "evidence": "Sealer", "usage": "Sealer",
@@ -104,7 +108,7 @@ func TestEveryRouteReachesItsFunction(t *testing.T) {
 func TestEveryOtherPathReachesThePortalAsAStream(t *testing.T) {
 	t.Parallel()
 	tp := readTemplate(t)
-	for _, path := range []string{"/", "/sign-in", "/approvals/apr_1", "/mcp-servers", "/static/portal.css", "/playground"} {
+	for _, path := range []string{"/", "/sign-in", "/approvals/apr_1", "/mcp-servers", "/tunnels", "/static/portal.css", "/playground"} {
 		function, matched, _ := tp.match(http.MethodPost, path)
 		rig.Equal(t, path, []any{function, matched.streams()}, []any{"Portal", true})
 	}
@@ -137,6 +141,12 @@ func TestTimeoutsNest(t *testing.T) {
 			t.Errorf("a request (%v) must end before %s (%v), and that before its lease (%v)", request, name, function, lease.Duration)
 		}
 	}
+}
+
+func TestAPollEndsBeforeItsFunction(t *testing.T) {
+	t.Parallel()
+	timeout := time.Duration(readTemplate(t).Resources["Tunnel"].Properties.Timeout) * time.Second
+	rig.Equal(t, "there is time to answer after the wait", timeout-tunnel.PollTime >= 3*time.Second, true)
 }
 
 func TestDiscoveryEndsWithinItsLease(t *testing.T) {

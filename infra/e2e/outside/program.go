@@ -50,7 +50,7 @@ func build(dir string) (string, error) {
 
 // watchSources lists the programs' folders, so that `go test` reuses no result after a change in them.
 func watchSources() error {
-	for _, dir := range []string{"functions", "shared", "infra/local", "infra/toolgate"} {
+	for _, dir := range []string{"functions", "shared", "infra/connector", "infra/local", "infra/toolgate"} {
 		err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ fs.DirEntry, err error) error { return err })
 		if err != nil {
 			return err

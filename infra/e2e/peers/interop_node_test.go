@@ -2,15 +2,12 @@ package peers_test
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
 	"toolgate/infra/check"
-	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 )
@@ -23,22 +20,9 @@ const (
 	nodeTimeout = 30 * time.Minute
 )
 
-var recentNode = sync.OnceValue(func() bool {
-	check := exec.CommandContext(context.Background(), "node", "--eval", "process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)")
-	return check.Run() == nil
-})
-
 func needNode(t *testing.T) {
 	t.Helper()
-	long.Only(t)
-	if !recentNode() {
-		outside.Missing(t, "Node 22 or later on PATH")
-	}
-	// Listing the directory also makes go test's cache depend on the scripts in it.
-	rig.Must(os.ReadDir(nodeDir))(t)
-	if _, err := os.Stat(filepath.Join(nodeDir, "node_modules")); err != nil {
-		outside.Missing(t, "the packages that `npm ci` installs in infra/e2e/node")
-	}
+	outside.Node(t)
 }
 
 // node returns a command that ends with the test, listens on loopback only, and
