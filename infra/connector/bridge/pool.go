@@ -1,0 +1,197 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"toolgate/shared/ids"
+	"toolgate/shared/tunnel"
+)
+
+// sessionPrefix begins the id of every session that the bridge keeps itself.
+const sessionPrefix = "bridged"
+
+func isBridged(sessionID string) bool { return strings.HasPrefix(sessionID, sessionPrefix+"_") }
+
+var errStopping = tunnel.NotSent("its connector is stopping")
+
+// A pool holds one server's sessions. It never has more links than its limit, counting those that are still closing.
+type pool struct {
+	limit int
+	links string // What the links are called, in the plural.
+	mask  mask
+	log   *serverLog
+
+	// If they are set, these are called without any lock.
+	onFailure func(*session, error) // A link has ended by itself, or was never made. Nobody has been told yet.
+	onVacancy func()                // A link has gone.
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	closed   bool
+	running  sync.WaitGroup
+}
+
+// start returns a new session, whose link is yet to be made. At the limit it takes another's place.
+func (p *pool) start(dial dialer) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errStopping
+	}
+	if len(p.sessions) < p.limit {
+		return p.add(dial, nil), nil
+	}
+	for _, old := range p.cheapestFirst() {
+		if old.endIfIdle() {
+			delete(p.sessions, old.id)
+			return p.add(dial, old), nil
+		}
+	}
+	return nil, tunnel.NotSent("all %d of its %s are busy, and its connector starts no more; try again", p.limit, p.links)
+}
+
+// startIfRoom is start for a session that is not worth another's end. It returns nil at the limit.
+func (p *pool) startIfRoom(dial dialer) *session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || len(p.sessions) >= p.limit {
+		return nil
+	}
+	return p.add(dial, nil)
+}
+
+// cheapestFirst orders the sessions by what is lost if they end: those that have ended come
+// first, then those in which no tool was called, and among equals the one that is longest idle.
+func (p *pool) cheapestFirst() []*session {
+	type cost struct {
+		rank     int
+		lastUsed time.Time
+	}
+	costs := map[*session]cost{}
+	for _, s := range p.sessions {
+		switch stage, lastUsed := s.usage(); {
+		case s.hasEnded():
+			costs[s] = cost{0, lastUsed}
+		case stage != toolCalled:
+			costs[s] = cost{1, lastUsed}
+		default:
+			costs[s] = cost{2, lastUsed}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(costs), func(a, b *session) int {
+		return cmp.Or(cmp.Compare(costs[a].rank, costs[b].rank), costs[a].lastUsed.Compare(costs[b].lastUsed))
+	})
+}
+
+// add makes a session, whose link waits until that of the predecessor has gone. The caller must hold p.mu.
+func (p *pool) add(dial dialer, predecessor *session) *session {
+	s := &session{
+		id: ids.New(sessionPrefix), mask: p.mask, log: p.log, lastUsed: time.Now(),
+		linked: make(chan struct{}), gone: make(chan struct{}),
+	}
+	s.life, s.stop = context.WithCancelCause(context.Background())
+	if p.sessions == nil {
+		p.sessions = map[string]*session{}
+	}
+	p.sessions[s.id] = s
+	p.running.Go(func() {
+		if predecessor != nil {
+			<-predecessor.gone
+		}
+		p.run(s, dial)
+		p.vacate(s)
+	})
+	return s
+}
+
+// run makes a session's link, and returns when that has gone.
+func (p *pool) run(s *session, dial dialer) {
+	if s.hasEnded() {
+		return
+	}
+	var err error
+	if s.link, err = dial(s.life); err != nil {
+		p.fail(s, err)
+		return
+	}
+	close(s.linked)
+	p.running.Go(func() { p.fail(s, s.listen()) })
+	<-s.life.Done()
+	s.link.close()
+}
+
+func (p *pool) fail(s *session, why error) {
+	if !s.hasEnded() && p.onFailure != nil {
+		p.onFailure(s, why)
+	}
+	s.stop(why)
+}
+
+func (p *pool) vacate(s *session) {
+	p.mu.Lock()
+	delete(p.sessions, s.id)
+	p.mu.Unlock()
+	if p.onVacancy != nil {
+		p.onVacancy()
+	}
+	close(s.gone)
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	p.closed = true
+	for _, s := range p.sessions {
+		s.stop(tunnel.Lost("its connector was stopped before it had answered"))
+	}
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+// serve answers a request that names a session.
+func (p *pool) serve(ctx context.Context, r request) (*http.Response, error) {
+	p.mu.Lock()
+	s := p.sessions[r.sessionID()]
+	p.mu.Unlock()
+	m, notPosted := postedMessage(r)
+	switch {
+	case !s.reserve():
+		return nil, noSuchSession(m)
+	case r.method == http.MethodDelete:
+		s.end()
+		return emptyReply(http.StatusNoContent), nil
+	case notPosted != nil:
+		return nil, notPosted
+	}
+	return s.post(ctx, r.header, m)
+}
+
+// shakeHands sends a new session its initialize, and returns the response. The session ends unless that is a success.
+func (s *session) shakeHands(ctx context.Context, header http.Header, initialize message) (message, error) {
+	c := s.begin(ctx, header, initialize)
+	defer c.hangUp(nil)
+	messages, _, err := c.next()
+	if err != nil {
+		s.end()
+		return message{}, err
+	}
+	if !messages[0].isSuccess() {
+		s.end()
+	}
+	return messages[0], nil
+}
+
+// handshakeReply returns the reply to the POST of an initialize.
+func (s *session) handshakeReply(response message) *http.Response {
+	resp := jsonReply(http.StatusOK, response)
+	if response.isSuccess() {
+		resp.Header.Set(tunnel.SessionHeader, s.id)
+	}
+	return resp
+}

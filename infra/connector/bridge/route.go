@@ -1,0 +1,130 @@
+package bridge
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"toolgate/shared/rawjson"
+)
+
+// listen routes what the server sends until the link ends, and says why it has.
+func (s *session) listen() error {
+	for {
+		data, err := s.link.receive()
+		if err != nil {
+			return err
+		}
+		messages, ok := parseMessages(data)
+		if !ok && len(bytes.TrimSpace(data)) > 0 {
+			s.log.output("skipped output that is not JSON-RPC", data)
+		}
+		for _, m := range messages {
+			s.route(m)
+		}
+	}
+}
+
+// route puts a message of the server's into the reply that it belongs to.
+func (s *session) route(m message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch method := m.method(); {
+	case method == "":
+		s.routeResponse(m)
+	case m.isRequest():
+		s.routeRequest(m)
+	case method == methodProgress:
+		if c := s.callWithID(m.at("params", "progressToken")); c != nil && !rawjson.Absent(c.callerToken) {
+			c.push(m.with(c.callerToken, "params", "progressToken"))
+		}
+	case changedList(method) != "":
+		s.noteChange(changedList(method))
+	default:
+		if c := s.carrier(); c != nil {
+			c.push(m)
+		}
+	}
+}
+
+func (s *session) callWithID(id rawjson.Value) *call {
+	key := idKey(id)
+	for _, c := range s.calls {
+		if string(c.id) == key {
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *session) routeResponse(m message) {
+	// An error without an id may be about a notification, so it must not pass for the answer to a call that still runs.
+	if rawjson.Absent(m.id()) {
+		s.log.output("skipped a response without an id", m.JSON())
+		return
+	}
+	c := s.callWithID(m.id())
+	if c == nil {
+		return
+	}
+	s.remove(c)
+	if c.ctx.Err() == nil {
+		s.pushChanges(c)
+		c.push(m.with(c.callerID, "id"))
+	}
+}
+
+// routeRequest passes a request on. If nobody is there to take it, the bridge answers, so that the server goes on.
+func (s *session) routeRequest(m message) {
+	if c := s.carrier(); c != nil && c.push(m) {
+		return
+	}
+	if m.method() == methodPing {
+		s.sendOwn(newMessage(`"id":%s,"result":{}`, m.id()))
+		return
+	}
+	s.sendOwn(errorMessage(m.id(), codeInvalidRequest, "The client can be asked only during a request of its own."))
+}
+
+// carrier returns the call whose reply takes a message that names no call, or nil. A link does not say which request
+// caused a message, so it is the newest. In a shared process that could be another caller's, and so it is none.
+func (s *session) carrier() *call {
+	if s.shared {
+		return nil
+	}
+	for _, c := range slices.Backward(s.awaited()) {
+		if c.takesMessages() {
+			return c
+		}
+	}
+	return nil
+}
+
+// takesMessages reports whether the call is more than the upkeep of its session, whose replies are only a response.
+func (c *call) takesMessages() bool { return c.method != methodInitialize && c.method != methodPing }
+
+// noteChange keeps the news that a list has changed until there is a response to send it with.
+func (s *session) noteChange(list string) {
+	// Many servers add their tools just after the handshake. That is no news, since nothing has been listed yet.
+	if s.stage != opened && !slices.Contains(s.changed, list) {
+		s.changed = append(s.changed, list)
+	}
+}
+
+// pushChanges gives a call the news that concerns it. The gateway would overlook it in another reply, such as a ping's.
+func (s *session) pushChanges(c *call) {
+	s.changed = slices.DeleteFunc(s.changed, func(list string) bool {
+		concerns := c.method == methodCallTool || strings.HasPrefix(c.method, list+"/")
+		return concerns && c.push(newMessage(`"method":"notifications/%s/list_changed"`, list))
+	})
+}
+
+// changedList returns the list whose change a method announces, or "".
+func changedList(method string) string {
+	for _, list := range []string{"tools", "resources", "prompts"} {
+		if method == "notifications/"+list+"/list_changed" {
+			return list
+		}
+	}
+	return ""
+}
