@@ -39,6 +39,7 @@ var entries = []entry{
 	{"Inventory", "agents", "Agents", "agents", nil, anyOf(api.InventoryRead)},
 	{"Inventory", "assets", "Tools and assets", "tools", nil, anyOf(api.InventoryRead)},
 	{"Inventory", "integrations", "Integrations", "integrations", nil, anyOf(api.InventoryRead, api.InventoryWrite)},
+	{"Inventory", "tunnels", "Tunnels", "tunnels", nil, api.ListTunnels.Needs},
 	{"Access", "people", "People", "people", nil, api.ListPeople.Needs},
 	{"Access", "groups", "Groups", "groups", nil, api.ListGroups.Needs},
 	{"Access", "providers", "Identity providers", providersPage, nil, api.ListIdentityProviders.Needs},

@@ -63,7 +63,11 @@ func offers(principal string, servers []api.Server, secrets []api.Secret) (list 
 	}
 	for _, s := range secrets {
 		allowed := slices.Contains(s.AllowedPrincipals, "*") || slices.Contains(s.AllowedPrincipals, principal)
-		if allowed && s.RevokedAt == nil && len(s.AllowedURLs) == 1 && !registered(s.AllowedURLs[0]) {
+		if !allowed || s.RevokedAt != nil || len(s.AllowedURLs) != 1 {
+			continue
+		}
+		// A request cannot reach a server behind a tunnel until that is registered.
+		if _, _, isTunnel := egress.SplitTunnelURL(s.AllowedURLs[0]); !isTunnel && !registered(s.AllowedURLs[0]) {
 			list = append(list, offer{strings.TrimSuffix(s.Name, "-token"), s.AllowedURLs[0], s.Name, api.TrustUnregistered})
 		}
 	}

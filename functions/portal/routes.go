@@ -6,6 +6,7 @@ func (p *portal) pageRoutes() {
 	p.get("/{$}", landing)
 	p.get("/graph", graphPage)
 	p.integrationRoutes()
+	p.tunnelRoutes()
 	p.serverRoutes()
 	p.agentRoutes()
 	p.inventoryRoutes()

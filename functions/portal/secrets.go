@@ -79,7 +79,11 @@ func secretFields(s api.Secret) []field {
 		}},
 		{When: pointer, Name: "source.arn", Label: "ARN", Value: source.ARN, Required: true, Help: "The secret needs two tags: toolgate:org, your organisation's id, which is under Settings, and toolgate:stack, the name of the gateway's stack."},
 		{When: pointer, Name: "source.json_key", Label: "JSON key", Value: source.JSONKey, Help: "The member that holds the token, if the secret is a JSON object."},
-		{Name: "allowed_urls", Label: "Where it may be sent", Kind: "lines", Required: true, Value: strings.Join(s.AllowedURLs, "\n"), Example: "https://mcp.example.com/mcp", Help: "One URL a line. Each covers the paths below it."},
+		{
+			Name: "allowed_urls", Label: "Where it may be sent", Kind: "lines", Required: true,
+			Value: strings.Join(s.AllowedURLs, "\n"), Example: "https://mcp.example.com/mcp",
+			Help: "One URL a line. Each covers the paths below it. tunnel://NAME/SERVER covers that one server.",
+		},
 		{Name: "allowed_principals", Label: "Who may call an MCP server with it", Kind: "lines",
 			Value: strings.Join(s.AllowedPrincipals, "\n"),
 			Help: "One id of a key, an agent or a person a line, or * for all. Fill this in for an MCP server's token: " +

@@ -96,6 +96,7 @@ type review struct {
 	Upkeep   []form
 
 	Discoverer *discoverer
+	Passage    *passage
 }
 
 type reviewedTool struct {
@@ -118,6 +119,10 @@ func server(v *visit) (_ view, err error) {
 		allInto(&tools, v, api.ListTools, api.ToolQuery{ServerID: r.ID}),
 		allInto(&r.Findings, v, api.ListFindings, api.FindingQuery{ServerID: r.ID, Status: api.FindingOpen}),
 		func() error { v.learn(r.ReviewedBy); return nil },
+		func() (err error) {
+			r.Passage, err = passageTo(v, r.URL)
+			return err
+		},
 	}
 	if r.ChangeFinding != "" {
 		reads = append(reads, into(&r.Change, v, api.GetFinding, api.ByID{ID: r.ChangeFinding}))

@@ -56,10 +56,10 @@ var labels = map[string]string{
 var tones = func() map[string]string {
 	tones := map[string]string{}
 	for tone, values := range map[string]string{
-		"good": "allow approved active succeeded ok pass done resolved recorded added",
-		"warn": "require_approval pending unknown unsigned medium open changed",
+		"good": "allow approved active succeeded ok pass done resolved recorded added connected",
+		"warn": "require_approval pending unknown unsigned medium open changed offline",
 		"bad": "deny denied quarantined blocked suspended failed error high revoked destructive financial admin " +
-			"removed refused_by_provider",
+			"removed refused_by_provider missing",
 		"info": "running claimed write unregistered",
 	} {
 		for value := range strings.FieldsSeq(values) {

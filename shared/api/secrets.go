@@ -8,7 +8,7 @@ type SecretSpec struct {
 	Value             string        `json:"value,omitzero" maxLength:"16384" writeOnly:"true"`
 	OAuth             *OAuthSpec    `json:"oauth,omitzero"`
 	Source            *SecretSource `json:"source,omitzero"`
-	AllowedURLs       []string      `json:"allowed_urls" minItems:"1" maxItems:"50" nullable:"false" doc:"Where it may be sent: an origin, and optionally whole path segments and an exact query."`
+	AllowedURLs       []string      `json:"allowed_urls" minItems:"1" maxItems:"50" nullable:"false" doc:"Where it may be sent: an origin, and optionally whole path segments and an exact query; or tunnel://NAME/SERVER."`
 	AllowedPrincipals []string      `json:"allowed_principals,omitzero" maxItems:"1000" doc:"Key ids that may name it, or \"*\". Absent: only model routes use it."`
 }
 

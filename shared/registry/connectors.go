@@ -28,7 +28,7 @@ func liveConnectors() []api.Connector {
 		Description: "Lists the tools of one MCP server, over streamable HTTP.",
 		Credential:  "A bearer token, if the server needs one.",
 		Config: []api.ConfigField{
-			{Name: "url", Description: "The server's endpoint.", Required: true, URL: true},
+			{Name: "url", Description: "The server's endpoint, or tunnel://NAME/SERVER.", Required: true, URL: true},
 			{Name: "tool_prefix", Description: "What its tools' keys begin with. By default the integration's name."},
 			{Name: api.ConfigAuth, Description: "per_user, if each caller connects an account of their own with OAuth."},
 			{Name: api.ConfigOAuthClient, Description: "With per_user: the vault secret of an OAuth client that you registered."},

@@ -43,7 +43,7 @@ func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target,
 	t.Trust = gate.MatchServer(located.neighbours, t.ID)
 
 	secretAllowed := located.secret != nil && located.secret.Allows(caller.Principal.ID, u)
-	if secretAllowed || t.Trust.Registered != nil { // An administrator has written this URL down.
+	if t.isWrittenDown(secretAllowed) {
 		t.namedBy = egress.Administrator
 	}
 	if err := o.stack.Egress.CheckServer(u, t.namedBy); err != nil {
@@ -72,6 +72,16 @@ func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target,
 		return nil, t.errBlocked()
 	}
 	return t, nil
+}
+
+// isWrittenDown reports whether an administrator has named the target's URL, in an integration or in a secret that
+// the caller may use. Behind a tunnel only a present integration counts: a secret alone, or a server whose
+// integration has been deleted, opens no way to a program on somebody's machine.
+func (t *Target) isWrittenDown(secretAllowed bool) bool {
+	if egress.IsTunnel(t.URL) {
+		return t.Trust.Registered != nil && t.Trust.Registered.Live()
+	}
+	return secretAllowed || t.Trust.Registered != nil
 }
 
 // address returns a keyed hash of everything but the credential that decides where a call goes.

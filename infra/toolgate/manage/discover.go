@@ -26,7 +26,19 @@ func (c *discoverCommand) Run(s *Session) error {
 		return err
 	}
 	s.Note("Discovering %s, as %s.", c.Integration, run.ID)
-	runID, began, told := run.ID, time.Now(), time.Now()
+	run, err = watchRun(s, run.ID)
+	if err != nil {
+		return err
+	}
+	if n := run.Counters; !run.DryRun && n.ServersAdded+n.ToolsAdded+n.ToolsChanged > 0 {
+		s.Note("Next, review what `toolgate servers` lists as unknown.")
+	}
+	return nil
+}
+
+// watchRun waits for a run to end, and prints it. One that has failed is an error.
+func watchRun(s *Session, runID string) (run api.Run, err error) {
+	began, told := time.Now(), time.Now()
 	err = gateway.Poll(s.ctx, func() (_ bool, err error) {
 		run, err = api.GetRun.Call(s.ctx, s.client, api.ByID{ID: runID})
 		if run.Status == api.RunRunning && time.Since(told) > 2*time.Second+time.Since(began)/5 {
@@ -36,18 +48,15 @@ func (c *discoverCommand) Run(s *Session) error {
 		return run.Status != api.RunRunning, err
 	})
 	if err != nil {
-		return fmt.Errorf("stopped watching %s, which goes on: %w", runID, err)
+		return run, fmt.Errorf("stopped watching %s, which goes on: %w", runID, err)
 	}
 	if err := s.Result(run, func(p console.Page) { printRun(p, run) }); err != nil {
-		return err
+		return run, err
 	}
 	if run.Status != api.RunSucceeded {
-		return fmt.Errorf("the run failed: %s", *cmp.Or(run.Error, new("")))
+		return run, fmt.Errorf("the run failed: %s", *cmp.Or(run.Error, new("")))
 	}
-	if n := run.Counters; !run.DryRun && n.ServersAdded+n.ToolsAdded+n.ToolsChanged > 0 {
-		s.Note("Next, review what `toolgate servers` lists as unknown.")
-	}
-	return nil
+	return run, nil
 }
 
 func printRun(p console.Page, run api.Run) {

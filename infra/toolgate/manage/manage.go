@@ -24,6 +24,7 @@ type Commands struct {
 	Secrets           secretCommands       `cmd:"" help:"Manage the vault's secrets."`
 	Models            modelCommands        `cmd:"" help:"Manage model routes."`
 	Integrations      integrationCommands  `cmd:"" help:"Manage the sources of the inventory."`
+	Tunnels           tunnelCommands       `cmd:"" help:"Manage the tunnels to local and private servers."`
 	Discover          discoverCommand      `cmd:"" help:"Run an integration, and show what it found."`
 	Servers           serverCommands       `cmd:"" help:"Review and contain MCP servers."`
 	Tools             toolCommands         `cmd:"" help:"Read, reclassify and block tools."`
