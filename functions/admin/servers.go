@@ -40,8 +40,8 @@ func (s *service) updateServer(
 	ctx context.Context, by *auth.Caller, in *api.Change[api.ServerPatch],
 ) (server api.Server, err error) {
 	change := in.Body
-	if change.TrustState == nil && change.Blocked == nil && change.VaultSecret == nil && change.OnChange == nil {
-		return server, api.Invalid("", "Send trust_state, blocked, vault_secret or on_change.")
+	if change == (api.ServerPatch{CapabilityHash: change.CapabilityHash, Justified: change.Justified}) {
+		return server, api.Invalid("", "Send trust_state, blocked, vault_secret, on_change or call_timeout_seconds.")
 	}
 	var offer *api.SecretOffer
 	err = s.edit(ctx, by, func(inv *registry.Inventory) (err error) {
@@ -75,6 +75,7 @@ func changeServer(c *registry.Changes, server *api.Server, change api.ServerPatc
 	distrusted := setOnChange(server, change.OnChange)
 	earlierSecret := server.VaultSecret
 	server.Blocked = *cmp.Or(change.Blocked, &server.Blocked)
+	server.CallTimeoutSeconds = *cmp.Or(change.CallTimeoutSeconds, &server.CallTimeoutSeconds)
 	server.VaultSecret = *cmp.Or(change.VaultSecret, &server.VaultSecret)
 	if acceptsByDefault(change, offer) {
 		server.VaultSecret = offer.VaultSecret
@@ -124,8 +125,9 @@ func setOnChange(server *api.Server, onChange *api.OnChange) (distrusted bool) {
 	if onChange == nil {
 		return false
 	}
+	tightened := server.OnChange == api.OnChangeTool && *onChange != api.OnChangeTool
 	server.OnChange = *onChange
-	if *onChange == api.OnChangeTool || !server.TrustState.Reviewed() || server.ChangeFinding == "" {
+	if !tightened || !server.TrustState.Reviewed() || server.ChangeFinding == "" {
 		return false
 	}
 	server.TrustState, server.HeldTools = api.TrustUnknown, 0
@@ -160,7 +162,8 @@ func (s *service) deleteServer(ctx context.Context, by *auth.Caller, in *api.Rem
 			return true
 		})
 	}, func(c *registry.Changes) error {
-		server.Deleted, server.CapabilityHash, server.ToolCount, server.ChangeFinding = true, "", 0, ""
+		server.Deleted, server.ChangeFinding = true, ""
+		server.ForgetListing()
 		reviewed := server.TrustState.Reviewed()
 		if reviewed {
 			server.TrustState = api.TrustUnknown

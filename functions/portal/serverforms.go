@@ -1,6 +1,10 @@
 package portal
 
-import "toolgate/shared/api"
+import (
+	"strconv"
+
+	"toolgate/shared/api"
+)
 
 func trustForms(v *visit, s api.Server) []form {
 	at := "servers/" + s.ID
@@ -80,7 +84,7 @@ func upkeepForms(v *visit, s api.Server) []form {
 		Fields: []field{onChangeField(s), reasonField(true)},
 	})
 	if s.Auth == api.PerUser {
-		return []form{onChange, remove}
+		return []form{onChange, timeoutForm(v, s), remove}
 	}
 	return []form{
 		v.fill(form{Action: at + "/secret", Open: "Set credential", Title: "Set the server's credential", Submit: "Save", Fields: []field{
@@ -88,8 +92,36 @@ func upkeepForms(v *visit, s api.Server) []form {
 			reasonField(true),
 		}}),
 		onChange,
+		timeoutForm(v, s),
 		remove,
 	}
+}
+
+const timeoutField = "call_timeout_seconds"
+
+func timeoutForm(v *visit, s api.Server) form {
+	seconds := field{
+		Name: timeoutField, Label: "Seconds for a call", Kind: "number",
+		Help: "From 1 to 290. Leave it empty for the organisation's setting.",
+	}
+	if s.CallTimeoutSeconds > 0 {
+		seconds.Value = strconv.Itoa(s.CallTimeoutSeconds)
+	}
+	return v.fill(form{
+		Action: "servers/" + s.ID + "/timeout", Open: "Timeout", Title: "Set the server's timeout",
+		Submit: "Save timeout", Fields: []field{seconds, reasonField(true)},
+	})
+}
+
+func setServerTimeout(v *visit) (_ outcome, err error) {
+	change := api.ServerPatch{CallTimeoutSeconds: new(0)}
+	if v.typed(timeoutField) != "" {
+		change.CallTimeoutSeconds, err = v.number(timeoutField)
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	return patchServer(v, change, "The timeout has been saved.")
 }
 
 func toolForms(v *visit, t api.Tool) []form {

@@ -46,6 +46,7 @@ func (p *portal) serverRoutes() {
 		change := api.ServerPatch{OnChange: new(api.OnChange(v.typed("on_change")))}
 		return patchServer(v, change, "Your choice has been saved.")
 	}, server)
+	p.post("/servers/{id}/timeout", setServerTimeout, server)
 	p.post("/servers/{id}/delete", removal(api.DeleteServer, "servers", "The server has been removed."), server)
 }
 

@@ -19,7 +19,7 @@ func TestPagesOfferOnlyWhatTheKeyMayDo(t *testing.T) {
 	d.ask()
 	// The first part of each form's action, beside signing out.
 	for permission, want := range map[api.Permission]string{
-		api.ChatInvoke: "", api.ToolsCall: "", api.InventoryRead: "", api.InventoryControl: "", api.InventoryWrite: "integrations new",
+		api.ChatInvoke: "", api.ToolsCall: "", api.InventoryRead: "", api.InventoryControl: "new", api.InventoryWrite: "integrations new",
 		api.PoliciesWrite: "new", api.ApprovalsDecide: "approvals", api.EvidenceRead: "evidence", api.VaultWrite: "new", api.KeysWrite: "keys new",
 		api.SettingsWrite: "model-routes new settings",
 	} {

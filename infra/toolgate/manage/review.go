@@ -56,7 +56,7 @@ func (r review) print(p console.Page) {
 	}
 	p.Line("")
 	p.Fields("Server", r.Name, "Id", r.ID, "URL", r.URL, "State", serverState(r.Server), "Secret", secretOf(r.Server),
-		"A change stops", stoppedBy(r.OnChange),
+		"A change stops", stoppedBy(r.OnChange), "Timeout", timeoutOf(r.Server),
 		"Risk", strconv.Itoa(r.RiskScore), "Reviewed", console.Time(r.ReviewedAt), "Hash", r.CapabilityHash)
 }
 

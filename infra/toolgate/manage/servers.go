@@ -24,6 +24,7 @@ type serverCommands struct {
 	Unblock    unblockServer    `cmd:"" help:"Lift a server's block."`
 	Secret     setServerSecret  `cmd:"" help:"Choose the vault secret for a server's calls."`
 	OnChange   setOnChange      `cmd:"" help:"Choose what a change to a server's tools stops."`
+	Timeout    setServerTimeout `cmd:"" help:"Choose how long a call to a server may take."`
 }
 
 type listServers struct {
@@ -115,6 +116,23 @@ func stoppedBy(onChange api.OnChange) string {
 		return "only its new and changed tools"
 	}
 	return "all its privileged tools"
+}
+
+type setServerTimeout struct {
+	ServerChange
+	Seconds int `arg:"" help:"From 1 to 290, or 0 for the organisation's setting."`
+}
+
+func (c *setServerTimeout) Run(s *Session) error {
+	server, err := c.change(s, api.ServerPatch{CallTimeoutSeconds: &c.Seconds})
+	if err == nil {
+		s.Note("Its timeout is %s.", timeoutOf(server))
+	}
+	return err
+}
+
+func timeoutOf(server api.Server) string {
+	return cmp.Or(when(server.CallTimeoutSeconds > 0, strconv.Itoa(server.CallTimeoutSeconds)+" s"), "the organisation's")
 }
 
 type setServerSecret struct {
