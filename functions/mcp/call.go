@@ -33,46 +33,67 @@ var errUnknownTool error = &jsonrpc.Error{
 
 // answerCall answers tools/call.
 func (v *visit) answerCall(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
-	if err := v.takeInputResponse(request.Params); err != nil {
+	return v.answer(ctx, invocation{
+		kind: gate.ToolCall, name: request.Params.Name, arguments: rawjson.Value(request.Params.Arguments),
+		request: request,
+	})
+}
+
+// answer takes an invocation through the gate, and asks its user whatever has to be asked on the way.
+func (v *visit) answer(ctx context.Context, in invocation) (sdk.Result, error) {
+	if err := v.readParams(&in); err != nil {
 		return nil, err
 	}
-	result, err := v.dispatch(ctx, request)
-	if need, ok := errors.AsType[*connectionNeeded](err); ok && acceptedLink(request) && v.awaitConsent(ctx, need) {
-		result, err = v.dispatch(ctx, request)
+	cancellable, done := v.watchForCancellation()
+	defer done()
+	in.ctx, in.reply = cancellable, ctx
+	var err error
+	if in.continues, err = v.readContinuation(in); err != nil {
+		return nil, err
+	}
+	if err := v.takeInputResponse(in); err != nil {
+		return nil, err
+	}
+
+	result, err := v.dispatch(in)
+	if need, ok := errors.AsType[*connectionNeeded](err); ok && acceptedLink(in) && v.awaitConsent(in.ctx, need) {
+		result, err = v.dispatch(in)
 	}
 	if need, ok := errors.AsType[*answerNeeded](err); ok {
-		result, err = v.askUser(ctx, request, need)
+		result, err = v.askUser(in, need)
 	}
 	if need, ok := errors.AsType[*connectionNeeded](err); ok {
-		return v.askToConnect(request, need)
+		return v.askToConnect(in, need)
 	}
 	return result, err
 }
 
-func (v *visit) dispatch(ctx context.Context, request *sdk.CallToolRequest) (sdk.Result, error) {
-	name, arguments := request.Params.Name, rawjson.Value(request.Params.Arguments)
+func (v *visit) dispatch(in invocation) (sdk.Result, error) {
+	searches := v.searches && in.kind == gate.ToolCall
 	switch {
-	case v.searches && name == searchTool:
-		return v.search(arguments)
-	case v.searches && name == callTool:
-		return v.callFound(arguments, v.progressRelay(ctx, request))
+	case searches && in.name == searchTool:
+		return v.search(in.arguments)
+	case searches && in.name == callTool:
+		return v.callFound(in)
 	}
-	return v.call(name, arguments, v.progressRelay(ctx, request))
+	return v.call(in)
 }
 
-// call calls a registered tool. It decides by the registry first, so that a call which is denied anyway
+// call calls what the registry has. It decides by the registry first, so that a call which is denied anyway
 // reaches no server. Then it decides on the same facts with the tool as the server lists it now.
-func (v *visit) call(name string, arguments rawjson.Value, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
-	key, err := v.keyOf(name)
-	if err != nil {
-		return nil, err
+func (v *visit) call(in invocation) (sdk.Result, error) {
+	if in.kind == gate.ToolCall {
+		var err error
+		if in.key, err = v.keyOf(in.name); err != nil {
+			return nil, err
+		}
 	}
 	call := gate.Call{
-		Kind: gate.ToolCall, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
-		Key: key, Arguments: arguments,
+		Kind: in.kind, Door: api.DoorMCP, Caller: v.caller, Conversation: v.conversation,
+		Key: in.key, Arguments: in.arguments,
 		Operation: gate.Invoke, Ask: gate.AskNever,
 	}
-	if len(call.Key) > api.MaxToolKeyBytes || name == "" {
+	if len(call.Key) > api.MaxToolKeyBytes || in.name == "" {
 		return nil, errUnknownTool
 	}
 	if rawjson.Absent(call.Arguments) {
@@ -84,19 +105,27 @@ func (v *visit) call(name string, arguments rawjson.Value, onProgress func(mcpcl
 	}
 	var listed *definition // The registry's, which is the one that the client was shown.
 	var unmapped error
-	if tool := facts.Definition(); tool != nil {
+	if tool := facts.Definition(); tool != nil && in.kind == gate.ToolCall {
 		listed = v.definitionOf(tool)
 		call.Arguments, unmapped = listed.forServer(call.Arguments)
 		facts = facts.WithArguments(call.Arguments)
 	}
 	decision := gate.Decide(facts)
-	if decision.Verdict == api.Deny {
+	switch {
+	case decision.Verdict != api.Deny:
+	case in.continues == nil:
 		return v.deny(decision)
+	case !decision.ReachedPolicies(): // Policies judge a continuation by other facts. Any other denial ends it too.
+		return v.endContinuation(in, facts)
 	}
 	if unmapped != nil {
 		return failed(fmt.Sprintf("The call was not made, because %s.", unmapped)), nil
 	}
-	result, err := v.openAndRun(facts, delivery{onProgress, v.outputSchema(listed, decision.Tool.Class)})
+	var output *schema.Schema
+	if listed != nil {
+		output = v.outputSchema(listed, decision.Tool.Class)
+	}
+	result, err := v.openAndRun(in, facts, output)
 	if refusal, worded := errors.AsType[*api.Error](err); worded { // It becomes a result, so that the model reads it.
 		return failed(web.Explain(v.ctx, refusal).Message + " The call was not made."), nil
 	}
@@ -114,33 +143,14 @@ func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
 	return v.notMade(recorded), nil
 }
 
-// progressRelay returns what passes a server's progress on to the client, or nil if it takes none.
-func (v *visit) progressRelay(ctx context.Context, request *sdk.CallToolRequest) func(mcpclient.Progress) {
-	token := request.Params.GetProgressToken()
-	if token == nil || !v.streams {
-		return nil
-	}
-	return func(p mcpclient.Progress) {
-		progress := &sdk.ProgressNotificationParams{
-			ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message,
-		}
-		_ = request.Session.NotifyProgress(ctx, progress) // A client that has gone needs no report.
-	}
-}
-
-// A delivery is what the client expects of a call's answer.
-type delivery struct {
-	onProgress func(mcpclient.Progress) // Nil if it takes no reports.
-	output     *schema.Schema           // What it holds the result to, if anything.
-}
-
 // openAndRun opens the server of a call that the registry does not rule out, and takes the call on from there.
-func (v *visit) openAndRun(facts *gate.Facts, to delivery) (sdk.Result, error) {
+// The client holds the result to the output schema, if there is one.
+func (v *visit) openAndRun(in invocation, facts *gate.Facts, output *schema.Schema) (sdk.Result, error) {
 	server, _ := facts.Registered()
 	if server.Mock {
 		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
 	}
-	open, err := v.open(server)
+	open, err := v.open(v.ctx, server)
 	if unconnected, ok := errors.AsType[*upstream.Unconnected](err); ok {
 		return nil, &connectionNeeded{why: unconnected}
 	}
@@ -149,7 +159,7 @@ func (v *visit) openAndRun(facts *gate.Facts, to delivery) (sdk.Result, error) {
 	}
 	open.ReportSightings(v.ctx)
 	connection := open.Each[0]
-	result, err := v.runListed(facts, connection, to)
+	result, err := v.runListed(in, facts, connection, output)
 
 	connection.Session.LiftLoss() // The client reads this result before it chooses its next call.
 	unkept := table.Together(
@@ -164,17 +174,23 @@ func (v *visit) openAndRun(facts *gate.Facts, to delivery) (sdk.Result, error) {
 }
 
 // runListed takes a call on with the tool as its open server lists it.
-func (v *visit) runListed(facts *gate.Facts, connection *upstream.Connection, to delivery) (sdk.Result, error) {
-	_, toolName := facts.Registered()
-	listed := connection.Listing.Tools
-	at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
-	switch {
-	case at < 0 && connection.Connection.ID != "":
-		return failed("The server does not offer this tool to the connected account. The call was not made."), nil
-	case at < 0:
-		return failed("The server no longer lists this tool. The call was not made."), nil
+func (v *visit) runListed(
+	in invocation, facts *gate.Facts, connection *upstream.Connection, output *schema.Schema,
+) (sdk.Result, error) {
+	tool := facts.Definition()
+	if in.kind == gate.ToolCall {
+		_, toolName := facts.Registered()
+		listed := connection.Listing.Tools
+		at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
+		switch {
+		case at < 0 && connection.Connection.ID != "":
+			return failed("The server does not offer this tool to the connected account. The call was not made."), nil
+		case at < 0:
+			return failed("The server no longer lists this tool. The call was not made."), nil
+		}
+		tool = listed[at]
 	}
-	facts = facts.WithListing(&connection.Server, listed[at])
+	facts = facts.WithListing(&connection.Server, tool)
 	// A server can take seconds to list its tools, and a token to mint. A block that came meanwhile must stop the call.
 	if connection.Waited() || facts.Age(v.Store.Now()) > maxFactsAge {
 		fresh, err := v.gate.Load(v.ctx, facts.Call())
@@ -183,54 +199,91 @@ func (v *visit) runListed(facts *gate.Facts, connection *upstream.Connection, to
 		}
 		facts = fresh
 	}
-	return v.run(facts, connection, to)
+	return v.run(in, facts, connection, output)
 }
 
-func (v *visit) open(server *api.Server) (*upstream.Connections, error) {
+func (v *visit) open(ctx context.Context, server *api.Server) (*upstream.Connections, error) {
 	var b table.Batch
 	plan := v.opener.Plan(&b, v.caller.Credential.Owner(""), upstream.Registered(server))
-	if err := v.Store.Read(v.ctx, &b); err != nil {
+	if err := v.Store.Read(ctx, &b); err != nil {
 		return nil, err
 	}
 	targets, err := plan.Authorize(v.caller)
 	if err != nil {
 		return nil, err
 	}
-	return v.opener.Open(v.ctx, upstream.Request{
+	return v.opener.Open(ctx, upstream.Request{
 		Caller: v.caller, Targets: targets, BaseURL: v.base, Conversation: v.conversation,
 	})
 }
 
-func (v *visit) run(facts *gate.Facts, connection *upstream.Connection, to delivery) (sdk.Result, error) {
-	recorded, err := v.gate.Submit(v.ctx, facts)
-	switch {
-	case errors.Is(err, gate.ErrClaimed):
-		return failed("The call was approved, and another request is making it or has made it. " +
-			"Do not repeat it without checking first."), nil
-	case err != nil:
-		return nil, err
-	case slices.Contains(recorded.Awaited, approval.Caller):
-		return nil, &answerNeeded{recorded}
-	case recorded.Verdict != api.Allow:
-		return v.notMade(recorded), nil
+// decide records the decision about an invocation. If that does not allow it, decide returns the result to give.
+func (v *visit) decide(in invocation, facts *gate.Facts) (allowed *gate.Recorded, result sdk.Result, err error) {
+	var recorded *gate.Recorded
+	if in.continues != nil {
+		recorded, err = v.gate.Continue(v.ctx, facts.Call(), in.continues.ticket, in.continues.answers)
+	} else {
+		recorded, err = v.gate.Submit(v.ctx, facts)
 	}
-	outcome, err := v.gate.RunWith(v.ctx, recorded, connection.Session, mcpclient.Options{OnProgress: to.onProgress})
+	switch {
+	case errors.Is(err, gate.ErrClaimed) && in.continues != nil:
+		return nil, failed("This question has been answered already, and another request is making the call or " +
+			"has made it. Do not repeat it without checking first."), nil
+	case errors.Is(err, gate.ErrClaimed):
+		return nil, failed("The call was approved, and another request is making it or has made it. " +
+			"Do not repeat it without checking first."), nil
+	case errors.Is(err, gate.ErrInputOver):
+		return nil, nil, errBadState
+	case err != nil:
+		return nil, nil, err
+	case slices.Contains(recorded.Awaited, approval.Caller):
+		return nil, nil, &answerNeeded{recorded}
+	case recorded.Verdict != api.Allow:
+		return nil, v.notMade(recorded), nil
+	}
+	return recorded, nil, nil
+}
+
+// endContinuation has the gate end a waiting call that the registry now rules out. It cannot
+// allow one with these facts, which lack the destination that the call is bound to.
+func (v *visit) endContinuation(in invocation, facts *gate.Facts) (sdk.Result, error) {
+	allowed, result, err := v.decide(in, facts)
+	if allowed != nil {
+		return nil, errors.New("mcp: a call was continued without its server")
+	}
+	return result, err
+}
+
+func (v *visit) run(
+	in invocation, facts *gate.Facts, connection *upstream.Connection, output *schema.Schema,
+) (sdk.Result, error) {
+	recorded, result, err := v.decide(in, facts)
+	if recorded == nil {
+		return result, err
+	}
+	outcome, err := v.gate.RunWith(in.ctx, recorded, connection.Session, v.options(in))
 	if err != nil {
 		return nil, err
 	}
-	if outcome.Failure != nil {
+	if outcome.Failure != nil && outcome.Failure.Fault != mcpclient.Withdrawn {
 		connection.NoteFailure(v.ctx, outcome.Failure)
 	}
 	// An error now would invite a second call, and the decision is on record.
 	if err := outcome.Write.Wait(); err != nil {
 		web.Log(v.ctx).Error("an outcome was not recorded", "action_id", recorded.ActionID, "error", err.Error())
 	}
-	if outcome.Failure != nil {
+	switch {
+	case outcome.Input != nil:
+		return v.inputRequired(in, recorded, outcome.Input), nil
+	case len(outcome.Links) > 0 && in.modes.Links && !openedLinks(in):
+		return v.askToOpen(recorded, outcome)
+	case outcome.Failure != nil:
 		if unconnected := connection.Unconnected(outcome.Failure); unconnected != nil {
 			return nil, &connectionNeeded{unconnected, about(recorded, outcome.Status)}
 		}
 	}
-	result := v.made(recorded, outcome, to.output)
+	result = v.made(recorded, outcome, output)
+	addServerMeta(result, outcome)
 	if note := outcome.Note(); note != "" {
 		addNote(result, note)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"toolgate/shared/connection"
 	"toolgate/shared/ids"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
 )
@@ -35,23 +36,16 @@ type connectionNeeded struct {
 func (n *connectionNeeded) Error() string { return n.why.Error() }
 
 // askToConnect gives the link in the best form that the client takes. It asks the user only once for each call.
-func (v *visit) askToConnect(request *sdk.CallToolRequest, need *connectionNeeded) (sdk.Result, error) {
+func (v *visit) askToConnect(in invocation, need *connectionNeeded) (sdk.Result, error) {
 	refusal := need.why.Refusal
 	question := &sdk.ElicitParams{
 		Mode: "url", URL: refusal.ConnectURL, Message: need.why.Why + " Open this link to connect.",
 	}
-	_, asked := request.Params.InputResponses[linkQuestion]
 	switch {
-	case v.revision >= modern && takesURLElicitation(request.ClientCapabilities()) && !asked:
+	case v.revision >= modern && in.modes.Links && in.responses.Get(linkQuestion) == nil:
 		return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{linkQuestion: question}}, nil
-	case v.revision == withURLElicitation && v.session.Elicits().Links:
-		question.ElicitationID = ids.New("link")
-		data, err := json.Marshal(map[string][]*sdk.ElicitParams{"elicitations": {question}})
-		if err != nil {
-			return nil, err
-		}
-		// The message has the link too, for a client that shows such an error to its model.
-		return nil, &jsonrpc.Error{Code: sdk.CodeURLElicitationRequired, Message: refusal.Message, Data: data}
+	case v.revision < modern && in.modes.Links:
+		return nil, linksRequired(refusal.Message, question)
 	}
 	result := failed("The call was not made (" + refusal.Code + "). Show the user this link. " + refusal.Message)
 	result.Meta = sdk.Meta{
@@ -61,15 +55,23 @@ func (v *visit) askToConnect(request *sdk.CallToolRequest, need *connectionNeede
 	return result, nil
 }
 
-func takesURLElicitation(declared *sdk.ClientCapabilities) bool {
-	return declared != nil && declared.Elicitation != nil && declared.Elicitation.URL != nil
+// linksRequired returns the error by which revision 2025-11-25 asks for links to be opened before a call is repeated.
+// The message must have the links too, for a client that shows such an error to its model.
+func linksRequired(message string, links ...*sdk.ElicitParams) error {
+	for _, link := range links {
+		link.ElicitationID = ids.New("link")
+	}
+	data, err := json.Marshal(map[string][]*sdk.ElicitParams{"elicitations": links})
+	if err != nil {
+		return err
+	}
+	return &jsonrpc.Error{Code: sdk.CodeURLElicitationRequired, Message: message, Data: data}
 }
 
 // acceptedLink reports whether a call is the repeat of one whose user has agreed to open the link.
 // That is only the client's word, and all that it earns is a wait.
-func acceptedLink(request *sdk.CallToolRequest) bool {
-	answer, ok := request.Params.InputResponses[linkQuestion].(*sdk.ElicitResult)
-	return ok && answer.Action == accepted
+func acceptedLink(in invocation) bool {
+	return readFormAnswer(in.responses.Get(linkQuestion)).Action == mcpclient.Accept
 }
 
 // awaitConsent reports whether the caller connects within consentWait, and before the client hangs up.

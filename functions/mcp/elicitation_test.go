@@ -16,7 +16,7 @@ func TestAnElicitationIDIsBoundAndExpires(t *testing.T) {
 		return &auth.Caller{Org: auth.Organisation{HashKey: hashKey}, Principal: principal.Principal{ID: id}}
 	}
 	now, ana := time.Unix(2_000_000_000, 0), callerOf("ours", "ana")
-	id := newElicitationID(ana, "scope", "apr_1", now)
+	id := newElicitationID(ana, "scope", "apr_1", now.Add(elicitationLife))
 	if about, valid := id.open(ana, "scope", now.Add(elicitationLife-time.Second)); !valid || about != "apr_1" {
 		t.Errorf("its own principal gets %q, %t", about, valid)
 	}
@@ -44,10 +44,10 @@ func TestAnElicitationIDIsBoundAndExpires(t *testing.T) {
 
 func TestOnlyAnAcceptOrADeclineIsAnAnswer(t *testing.T) {
 	for result, want := range map[string]string{
-		`{"action":"accept"}`: accepted, `{"action":"accept","content":null}`: accepted,
-		`{"action":"decline"}`: declined,
-		`{"action":"cancel"}`:  cancelled, `{"action":"Accept"}`: cancelled, `{"action":true}`: cancelled,
-		`{}`: cancelled, `"accept"`: cancelled, ``: cancelled,
+		`{"action":"accept"}`: "accept", `{"action":"accept","content":null}`: "accept",
+		`{"action":"decline"}`: "decline",
+		`{"action":"cancel"}`:  "cancel", `{"action":"Accept"}`: "cancel", `{"action":true}`: "cancel",
+		`{}`: "cancel", `"accept"`: "cancel", ``: "cancel",
 	} {
 		if got := readFormAnswer(rawjson.Value(result)).Action; got != want {
 			t.Errorf("%s is %s, want %s", result, got, want)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
 )
 
@@ -25,7 +26,6 @@ const (
 // A stateless SDK server sends no requests itself. It writes each of its events with one Write.
 type sharedStream struct {
 	http.ResponseWriter
-	connected context.Context // It ends when the client hangs up.
 
 	mu    sync.Mutex
 	ended bool // The HTTP handler has returned.
@@ -76,17 +76,33 @@ func (s *sharedStream) send(id elicitationID, method string, params any) error {
 // A watch adds reads to a batch, and returns what tells from them that a form no longer needs an answer.
 type watch func(*table.Batch) (settled func() bool)
 
-// holdAndAsk shows a form on the call's stream, and waits until the user answers, or the matter is settled
-// in another way. The answer is then a cancel. It reports false if time runs out first, or the client hangs up.
-func (v *visit) holdAndAsk(form *sdk.ElicitParams, about string, elsewhere watch) (answer formAnswer, inTime bool) {
-	id := newElicitationID(v.caller, v.sessionScope(), about, v.Store.Now())
-	if v.stream.send(id, "elicitation/create", form) != nil {
-		return formAnswer{}, false
+// A heldForm is an elicitation for which a call is held.
+type heldForm struct {
+	params    *sdk.ElicitParams
+	about     string // What the instance that takes the answer finds in its id.
+	wait      time.Duration
+	elsewhere watch // Nil if only an answer settles it.
+}
+
+// holdAndAsk shows a form on the call's stream, and waits until the user answers, or the matter is settled in
+// another way. The answer is then a cancel. It reports false if time runs out first, ctx ends, or the client hangs up.
+func (v *visit) holdAndAsk(ctx context.Context, form heldForm) (answer mcpclient.InputResponse, inTime bool) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(v.connected, stop)()
+
+	id := newElicitationID(v.caller, v.sessionScope(), form.about, v.Store.Now().Add(elicitationLife))
+	if v.stream.send(id, "elicitation/create", form.params) != nil {
+		return answer, false
 	}
-	var first *table.Row[formAnswer]
-	inTime = v.poll(v.stream.connected, formWait, func(ctx context.Context) bool {
+	var first *table.Row[table.Sealed[mcpclient.InputResponse]]
+	inTime = v.poll(ctx, form.wait, func(ctx context.Context) bool {
 		var b table.Batch
-		wanted, settled := table.Want[formAnswer](&b, id.answerKey(v.caller)), elsewhere(&b)
+		wanted := table.Want[table.Sealed[mcpclient.InputResponse]](&b, id.answerKey(v.caller))
+		settled := func() bool { return false }
+		if form.elsewhere != nil {
+			settled = form.elsewhere(&b)
+		}
 		if v.Store.Read(ctx, &b) != nil { // The next look may succeed.
 			return false
 		}
@@ -94,11 +110,12 @@ func (v *visit) holdAndAsk(form *sdk.ElicitParams, about string, elsewhere watch
 		return first.Found() || settled()
 	})
 	if inTime && first.Found() {
-		return first.Value, true
+		answer, err := first.Value.Open(string(id))
+		return answer, err == nil
 	}
 	// This closes the form. A client that has gone has closed it already.
 	_ = v.stream.send("", "notifications/cancelled", map[string]elicitationID{"requestId": id})
-	return formAnswer{Action: cancelled}, inTime
+	return mcpclient.InputResponse{Action: mcpclient.Cancel}, inTime
 }
 
 // poll reports whether something is done within a time, and before ctx ends.

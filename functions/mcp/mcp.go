@@ -18,6 +18,7 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/stack"
 	"toolgate/shared/upstream"
@@ -43,18 +44,21 @@ type service struct {
 // A visit is one HTTP request.
 type visit struct {
 	*service
-	ctx    context.Context // It outlasts a client that hangs up, so that a call in flight has an outcome.
-	caller *auth.Caller
-	base   string // The gateway's URL.
+	ctx       context.Context // It outlasts a client that hangs up, so that a call in flight has an outcome.
+	connected context.Context // It ends when the client hangs up.
+	caller    *auth.Caller
+	base      string // The gateway's URL.
 
-	server   string // The tool prefix in ?server=, if any.
-	searches bool   // It has ?search=true.
+	message  message
+	trace    mcpclient.Trace // That of its headers.
+	server   string          // The tool prefix in ?server=, if any.
+	searches bool            // It has ?search=true.
 	revision revision
 	streams  bool // The reply is an event stream, and not one JSON value.
 
 	conversation conversation.Ref      // Zero if the request has none.
 	session      conversation.ClientID // "" if it names none.
-	stream       *sharedStream         // Set if an older client takes forms on this reply.
+	stream       *sharedStream         // Set if an older client takes elicitations on this reply.
 }
 
 // New returns the function's routes.
@@ -76,22 +80,23 @@ func New(s stack.Stack) http.Handler {
 func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
 	defer cancel()
-	v := &visit{service: s, ctx: ctx, base: s.baseURL(r)}
+	v := &visit{service: s, ctx: ctx, connected: r.Context(), base: s.baseURL(r), trace: mcpclient.TraceIn(r.Header)}
 	m, err := v.accept(w, r)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	if m.isNotification() && v.revision < modern { // Nothing outlives a request, so there is nothing to notify.
-		acknowledge(w, m)
+	v.message = m
+	if m.isNotification() && v.revision < modern {
+		v.serveNotification(w, r)
 		return
 	}
 	if m.isResponse() && v.revision < modern {
 		v.serveResponse(w, r, m)
 		return
 	}
-	if v.streams && v.session.Elicits().Forms && v.revision >= withForms && v.revision < modern {
-		v.stream = &sharedStream{ResponseWriter: w, connected: r.Context()}
+	if v.streams && v.revision < modern && v.modesOf(nil) != (mcpclient.Modes{}) {
+		v.stream = &sharedStream{ResponseWriter: w}
 		defer v.stream.end()
 		w = v.stream
 	}

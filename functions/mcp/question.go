@@ -1,18 +1,17 @@
 package mcp
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/approval"
 	"toolgate/shared/gate"
 	"toolgate/shared/jobs"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/table"
 )
@@ -51,19 +50,18 @@ func (n *answerNeeded) form() *sdk.ElicitParams {
 }
 
 // askUser puts a call's question in the best form that the client takes. It asks only once for each request.
-func (v *visit) askUser(ctx context.Context, request *sdk.CallToolRequest, need *answerNeeded) (sdk.Result, error) {
-	_, asked := request.Params.InputResponses[flowQuestion]
+func (v *visit) askUser(in invocation, need *answerNeeded) (sdk.Result, error) {
 	switch {
-	case v.revision >= modern && takesForms(request.ClientCapabilities()) && !asked:
-		state := newElicitationID(v.caller, v.callScope(request.Params), need.ApprovalID, v.Store.Now())
+	case v.revision >= modern && in.modes.Forms && in.responses.Get(flowQuestion) == nil:
+		state := newElicitationID(v.caller, in.scope(), need.ApprovalID, v.Store.Now().Add(elicitationLife))
 		return &sdk.CallToolResult{
 			InputRequests: sdk.InputRequestMap{flowQuestion: need.form()}, RequestState: string(state),
 		}, nil
-	case v.stream == nil:
+	case v.stream == nil || !in.modes.Forms:
 		return v.notMade(need.Recorded), nil
 	}
 
-	answer, inTime := v.holdAndAsk(need.form(), need.ApprovalID, v.watchQuestion(need.ApprovalID))
+	answer, inTime := v.holdAndAsk(in.ctx, heldForm{need.form(), need.ApprovalID, formWait, v.watchQuestion(need.ApprovalID)})
 	if !inTime {
 		return v.notMade(need.Recorded), nil
 	}
@@ -71,7 +69,7 @@ func (v *visit) askUser(ctx context.Context, request *sdk.CallToolRequest, need 
 	if err := v.recordAnswer(need.ApprovalID, answer); err != nil {
 		return nil, err
 	}
-	result, err := v.dispatch(ctx, request)
+	result, err := v.dispatch(in)
 	if need, unanswered := errors.AsType[*answerNeeded](err); unanswered {
 		return v.notMade(need.Recorded), nil
 	}
@@ -90,16 +88,12 @@ func (v *visit) watchQuestion(approvalID string) watch {
 }
 
 // takeInputResponse records the answer, if there is one, with which a client has repeated a call.
-func (v *visit) takeInputResponse(call *sdk.CallToolParamsRaw) error {
-	response, answered := call.InputResponses[flowQuestion].(*sdk.ElicitResult)
-	if !answered {
+func (v *visit) takeInputResponse(in invocation) error {
+	response := in.responses.Get(flowQuestion)
+	if response == nil || in.continues != nil {
 		return nil
 	}
-	result, err := json.Marshal(response)
-	if err != nil {
-		return err
-	}
-	return v.takeAndRecord(elicitationID(call.RequestState), v.callScope(call), readFormAnswer(result))
+	return v.takeAndRecord(elicitationID(in.state), in.scope(), readFormAnswer(response))
 }
 
 // serveResponse records an older client's answer, which counts even if its call is no longer held.
@@ -113,22 +107,23 @@ func (v *visit) serveResponse(w http.ResponseWriter, r *http.Request, m message)
 	w.WriteHeader(http.StatusAccepted)
 }
 
-func (v *visit) takeAndRecord(id elicitationID, scope string, answer formAnswer) error {
+func (v *visit) takeAndRecord(id elicitationID, scope string, answer mcpclient.InputResponse) error {
 	approvalID, err := v.takeAnswer(id, scope, answer)
-	if err != nil || approvalID == "" {
+	if err != nil || approvalID == "" || approvalID == aboutServer {
 		return err
 	}
 	return v.recordAnswer(approvalID, answer)
 }
 
 // recordAnswer takes an accept as a yes, and a decline as a no. Recording one twice changes nothing.
-func (v *visit) recordAnswer(approvalID string, answer formAnswer) error {
-	if answer.Action == cancelled {
+func (v *visit) recordAnswer(approvalID string, answer mcpclient.InputResponse) error {
+	if answer.Action == mcpclient.Cancel {
 		return nil
 	}
 	fields, _ := rawjson.MembersInPlace(answer.Content)
 	note := fmt.Sprintf("%.*s", maxNoteChars, fields.Text("note"))
-	a, err := approval.Give(v.ctx, v.Store, v.caller.Actor(v.ctx), approvalID, answer.Action == accepted, note)
+	yes := answer.Action == mcpclient.Accept
+	a, err := approval.Give(v.ctx, v.Store, v.caller.Actor(v.ctx), approvalID, yes, note)
 	if err == nil && a.Approver() == approval.Reviewer {
 		v.Wake(v.ctx, jobs.Job{Kind: jobs.Notify, Org: v.caller.Org.ID})
 	}

@@ -12,7 +12,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/shared/api"
-	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/schema"
 	"toolgate/shared/search"
@@ -119,15 +118,16 @@ func (v *visit) find(tools []shownTool, query string, limit int) (found []shownT
 }
 
 // callFound answers a call of call_tool, as if the client had called the tool that it names.
-func (v *visit) callFound(wrapped rawjson.Value, onProgress func(mcpclient.Progress)) (sdk.Result, error) {
-	members, _ := rawjson.MembersInPlace(wrapped)
+func (v *visit) callFound(in invocation) (sdk.Result, error) {
+	members, _ := rawjson.MembersInPlace(in.arguments)
 	// Without this, a tool whose arguments were put beside its name would run with none.
 	if len(members.Without("name", "arguments")) > 0 || members.Text("name") == "" {
 		return failed("call_tool takes only name, and arguments with the tool's own. The call was not made."), nil
 	}
 	// Models often quote an object that has no declared properties.
-	arguments := rawjson.Value(schema.Unwrap(string(members.Get("arguments"))))
-	result, err := v.call(members.Text("name"), arguments, onProgress)
+	in.arguments = rawjson.Value(schema.Unwrap(string(members.Get("arguments"))))
+	in.name = members.Text("name")
+	result, err := v.call(in)
 	if errors.Is(err, errUnknownTool) { // The model chose the name, so it is the one to be told.
 		return failed("No registered tool has this name (UNKNOWN_TOOL). tool_search gives the names."), nil
 	}

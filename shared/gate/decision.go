@@ -83,6 +83,9 @@ func appendNew[T comparable](list []T, value T) []T {
 // NeedsReviewer reports whether the call waits for a reviewer, and not only for its caller.
 func (d *Decision) NeedsReviewer() bool { return slices.Contains(d.Needs, approval.Reviewer) }
 
+// ReachedPolicies reports whether the call passed every step before the policies.
+func (d *Decision) ReachedPolicies() bool { return d.policyInput != nil }
+
 // Has reports whether one of the reasons has a code.
 func (d *Decision) Has(code string) bool {
 	return slices.ContainsFunc(d.Reasons, func(reason Reason) bool { return reason.Code == code })

@@ -181,6 +181,8 @@ func parseInputRequired(result rawjson.Object, modes Modes) (*InputRequired, *Fa
 	}
 	requests, _ := rawjson.MembersInPlace(result.Get("inputRequests"))
 	switch {
+	case input.State == nil && len(requests) == 0: // To continue would be to send the very same call twice.
+		return nil, fail(Rejected, "it asked for further input, and did not say what")
 	case len(input.State) > maxStateBytes:
 		return nil, fail(Rejected, "it asked for input with a requestState of more than %d KB", maxStateBytes>>10)
 	case len(requests) > maxQuestions:
