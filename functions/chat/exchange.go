@@ -224,6 +224,7 @@ func (x *exchange) newRun(
 		Prompt: x.Prompt, Turn: x.turn, Inherited: []conversation.Exposure{x.found.Exposure, x.path.Last().Exposure},
 		Conversation: x.conversationRef(), Replacements: restored.Replacements, Emit: x.emit, Warn: x.warn,
 		Instructions: slices.Concat(x.Instructions, x.earlierInstructions), Backlog: backlog, Forgotten: !x.remembers(),
+		Trace: x.trace,
 	}
 	if x.Resumable {
 		config.PauseWithin = x.timing.Request / 5

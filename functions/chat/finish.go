@@ -63,8 +63,8 @@ func (x *exchange) storeEnding(ctx context.Context, e *ending) error {
 	if e.err == nil {
 		return nil
 	}
-	failure := &conv.Failure{Err: e.err, Calls: e.Calls, Usage: e.End.Usage}
-	suspends := x.pauseHold != nil && len(failure.Calls) > 0
+	failure := &conv.Failure{Err: e.err, Calls: e.Calls, Usage: e.End.Usage, ServerAsked: e.ServerAsked}
+	suspends := x.pauseHold != nil && (len(failure.Calls) > 0 || failure.ServerAsked)
 	// Sessions come first, because a retry may begin as soon as the pause is given back.
 	x.keepSessionsAfterFailure(ctx, e, suspends)
 	x.storeFailure(ctx, e, failure, links, suspends)

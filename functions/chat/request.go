@@ -16,6 +16,7 @@ import (
 	"toolgate/shared/connection"
 	"toolgate/shared/conversation"
 	"toolgate/shared/ids"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/table"
 	"toolgate/shared/upstream"
@@ -48,6 +49,7 @@ type request struct {
 	body           []byte
 	baseURL        string // The gateway's own.
 	idempotencyKey string
+	trace          mcpclient.Trace
 	named          conversation.Ref // The conversation that it names, if it does.
 	answers        *loop.Answers    // What the end of its history says to a pause.
 }
@@ -71,6 +73,7 @@ func (s *service) parse(w http.ResponseWriter, r *http.Request, decode decoder) 
 		_, refusal := s.verifier.Authenticate(context.WithoutCancel(r.Context()), r.Header, api.ChatInvoke)
 		return nil, cmp.Or(refusal, err)
 	}
+	parsed.trace = mcpclient.TraceIn(r.Header)
 	parsed.baseURL = cmp.Or(s.URL, r.Header.Get(api.BaseURLHeader))
 	return parsed, nil
 }

@@ -145,7 +145,7 @@ func (s *service) readResponse(
 	if part == nil {
 		return nil, nil, errNoResponse()
 	}
-	return part.Response.Body(part.Reply.Events, part.Reply.Failure()), sourcesOf(part.Reply.Calls()), nil
+	return part.Response.Body(part.Reply.Events, part.Reply.Failure()), part.Reply.Sources(), nil
 }
 
 type deletedResponse struct {

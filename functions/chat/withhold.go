@@ -36,7 +36,7 @@ func (s *service) replay(ctx context.Context, a *authorized, earlier once.Record
 	if err != nil {
 		return nil, err
 	}
-	err = s.refuseIfWithheld(ctx, a.caller, sourcesOf(reply.Calls()), "This request has been carried out, and its "+
+	err = s.refuseIfWithheld(ctx, a.caller, reply.Sources(), "This request has been carried out, and its "+
 		"stored reply is not given again: the organisation has since ruled out a call that it made (CONTAINED).")
 	return &work{ready: reply}, err
 }
@@ -53,14 +53,6 @@ func (s *service) loadReply(ctx context.Context, a *authorized, earlier once.Rec
 		return nil, api.Conflict("erased", "This request has been carried out, and its reply has since been erased.")
 	}
 	return part.Reply, nil
-}
-
-func sourcesOf(calls []*conv.ServerCall) []*gate.Source {
-	sources := make([]*gate.Source, len(calls))
-	for i, call := range calls {
-		sources[i] = call.Source
-	}
-	return sources
 }
 
 // refuseIfWithheld returns a 403 with a message if the result of any of the sources is withheld. Some may be nil.

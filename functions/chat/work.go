@@ -139,7 +139,7 @@ func (s *service) ownPause(ctx context.Context, r *recalled) (once.Record, error
 		return paused, nil
 	}
 	// A framework that hands over to an agent with other tools leaves servers out. It answers only functions.
-	handsOver := len(r.answers.Functions) > 0 && len(r.answers.Verdicts) == 0
+	handsOver := len(r.answers.Functions) > 0 && !r.answers.NeedPause()
 	if !handsOver || paused.Part == (conversation.PartRef{}) {
 		return once.Record{}, nil
 	}
@@ -170,12 +170,11 @@ func arrival(r *recalled, paused once.Record, state once.State) (event once.Even
 
 // withoutPause starts a new turn, for a history that ends in no pause that this request can resume.
 func (s *service) withoutPause(ctx context.Context, r *recalled) (*work, error) {
-	answersApproval := len(r.answers.Verdicts) > 0
-	if answersApproval && !r.answers.MovedOn() {
+	if r.answers.NeedPause() && !r.answers.MovedOn() {
 		return nil, loop.ErrNoApproval()
 	}
 	w, err := s.newTurn(ctx, r)
-	if err == nil && (answersApproval || r.answers.Pause != "") {
+	if err == nil && (r.answers.NeedPause() || r.answers.Pause != "") {
 		w.warnings = []conv.Warning{{
 			Code: "pause_not_resumed",
 			Message: "The last pause in the history has expired, or is not this key's, end user's or servers'. " +
@@ -209,6 +208,7 @@ func (s *service) resume(ctx context.Context, r *recalled, paused once.Record, e
 	case once.Continue, once.ContinueUnsure:
 		w.turn.Continue(r.answers, effect == once.ContinueUnsure)
 	default: // A retry goes on from the turn as it was stored.
+		return w, w.answers.RespondAgain(w.turn)
 	}
 	return w, nil
 }
@@ -255,6 +255,10 @@ func (s *service) applyAnswers(ctx context.Context, w *work) (*work, error) {
 	approved := w.answers.Approved(w.turn)
 	if err := w.answers.Apply(w.turn); err != nil {
 		return nil, err
+	}
+	// The same pause would have the user answer a server twice. The turn goes on, and pauses again for the reviewer.
+	if w.turn.HasServerQuestions() {
+		return w, nil
 	}
 	waiting, err := s.awaitReviewer(ctx, w.authorized, approved)
 	if err != nil || !waiting {

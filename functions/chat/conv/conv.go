@@ -116,13 +116,15 @@ type Cache struct {
 // Text returns a block of text.
 func Text(text string) Block { return Block{Kind: KindText, Text: text} }
 
-// A Call is a model's request to use a tool, or the gateway's request for an approval.
+// A Call is a model's request to use a tool, or a question for the caller: the gateway's or a server's.
 type Call struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name,omitzero"` // "" for a kind of tool that only Native describes.
 	Arguments string    `json:"arguments,omitzero"`
 	Approval  *Approval `json:"approval,omitzero"`
 	Native    Native    `json:"native,omitzero"`
+
+	Elicitation *Elicitation `json:"elicitation,omitzero"` // Only in a reply. It comes back as a call of ElicitationName.
 }
 
 // IsObject reports whether a call's arguments are a JSON object, which a model need not have written.

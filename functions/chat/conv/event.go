@@ -136,6 +136,8 @@ type Failure struct {
 	Err   error
 	Calls []ServerCall
 	Usage Usage
+
+	ServerAsked bool // A call that is not among Calls has reached its server, which answered with a question.
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
@@ -144,5 +146,5 @@ func (f *Failure) Unwrap() error { return f.Err }
 
 // Acted reports whether a tool may have run, so that the request must not simply be sent again.
 func (f *Failure) Acted() bool {
-	return slices.ContainsFunc(f.Calls, func(call ServerCall) bool { return call.Sent })
+	return f.ServerAsked || slices.ContainsFunc(f.Calls, func(call ServerCall) bool { return call.Sent })
 }

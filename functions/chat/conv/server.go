@@ -34,6 +34,7 @@ type Server struct {
 	ReadOnly     bool // Allows only the tools that the gateway classes as reads.
 	Approval     ApprovalRule
 	Deferral     Deferral
+	Elicitation  mcpclient.Modes // The questions that the server may ask, because the caller can answer them.
 }
 
 // An ApprovalRule says which tools pause. The zero rule is every privileged tool.
@@ -63,6 +64,7 @@ type serverEntry struct {
 	RequireApproval rawjson.Value     `json:"require_approval"`
 	DeferLoading    bool              `json:"defer_loading"`
 	Optional        bool              `json:"optional"`
+	Elicitation     []string          `json:"elicitation"`
 }
 
 // DecodeServers reads the entries of mcp_servers.
@@ -100,6 +102,8 @@ func AppendServer(servers []Server, raw rawjson.Value, path string) ([]Server, e
 func (e serverEntry) server() (s Server, field, problem string) {
 	s = Server{Spec: upstream.Spec{Name: e.Name, URL: e.URL, VaultSecret: e.VaultSecret, Optional: e.Optional}, AllowedTools: e.AllowedTools, Deferral: Deferral{All: e.DeferLoading}}
 	tokenOK, ruleOK := true, s.Approval.decode(e.RequireApproval)
+	modes, modesOK := readModes(e.Elicitation)
+	s.Elicitation = modes
 	if e.Token != nil {
 		s.Token, tokenOK = vault.Token(*e.Token)
 	}
@@ -116,6 +120,8 @@ func (e serverEntry) server() (s Server, field, problem string) {
 		return s, "headers", "cannot be sent together with vault_secret, since they could change what the secret opens"
 	case !ruleOK:
 		return s, "require_approval", `must be a list of tool names, "always" or "never"`
+	case !modesOK:
+		return s, "elicitation", `can list only "form" and "url"`
 	}
 	field, problem = s.addHeaders(e.Headers)
 	return s, field, problem

@@ -56,6 +56,32 @@ func Question(a conv.Approval) rawjson.Object {
 	}, grounds...)
 }
 
+// elicitation is the arguments of a call of conv.ElicitationName.
+type elicitation struct {
+	Server    string        `json:"server"`
+	Tool      string        `json:"tool"`
+	Arguments string        `json:"arguments"`
+	ActionID  string        `json:"action_id"`
+	Mode      string        `json:"mode"`
+	Message   string        `json:"message"`
+	Schema    rawjson.Value `json:"requested_schema,omitzero"`
+	URL       string        `json:"url,omitzero"`
+}
+
+// AsFunction returns a server's question as a call of a function, which every SDK can carry and answer.
+// It returns any other call as it is.
+func AsFunction(call conv.Call) conv.Call {
+	e := call.Elicitation
+	if e == nil {
+		return call
+	}
+	arguments, _ := json.Marshal(elicitation{ // The schema has been read as JSON, and the rest are texts.
+		Server: e.Server, Tool: e.Tool, Arguments: e.Arguments, ActionID: e.ActionID,
+		Mode: e.Question.Mode, Message: e.Question.Message, Schema: e.Question.Schema, URL: e.Question.URL,
+	}, rawjson.Lenient)
+	return conv.Call{ID: call.ID, Name: conv.ElicitationName, Arguments: string(arguments)}
+}
+
 // A Failure is an error as a caller sees it, with the calls made before it and a dialect's usage.
 type Failure[Usage any] struct {
 	*api.Error
@@ -66,7 +92,7 @@ type Failure[Usage any] struct {
 // Explain returns the Failure of an error. It is final if a tool may have run.
 func Explain[Usage any](ctx context.Context, err error, withResults bool, usage func(conv.Usage) *Usage) Failure[Usage] {
 	out := Failure[Usage]{Error: web.Explain(ctx, err)}
-	if failure, ok := errors.AsType[*conv.Failure](err); ok && len(failure.Calls) > 0 {
+	if failure, ok := errors.AsType[*conv.Failure](err); ok && (len(failure.Calls) > 0 || failure.ServerAsked) {
 		out.Usage, out.Final = usage(failure.Usage), out.Final || failure.Acted()
 		for _, call := range failure.Calls {
 			out.ServerCalls = append(out.ServerCalls, Report(call, withResults))

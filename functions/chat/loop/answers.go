@@ -11,13 +11,14 @@ import (
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
 	"toolgate/shared/gate"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 )
 
 const maxReasonChars = 1000
 
 // Answers are what the end of a caller's history says to a pause. Only ids,
-// verdicts and function results are read from it. The JSON form identifies the
+// verdicts, responses and function results are read from it. The JSON form identifies the
 // answers, so that repeating them can be told from changing them.
 type Answers struct {
 	Pause     string                  `json:"-"` // "" if the history does not end in a stored pause.
@@ -25,21 +26,27 @@ type Answers struct {
 	Functions map[string]*conv.Result `json:"functions"`
 	Later     []conv.Message          `json:"later"` // What else the caller says.
 
+	Responses map[string]mcpclient.InputResponse `json:"responses,omitempty"` // To servers' questions.
+
 	askedAs map[string]string // For each verdict, the id as the caller gave it.
+	paths   map[string]string // For each response, the message that holds it.
 }
 
-// ErrNoApproval is the one refusal for every approval that cannot be answered,
+// NeedPause reports whether there are answers that mean nothing without their stored pause.
+func (a *Answers) NeedPause() bool { return len(a.Verdicts)+len(a.Responses) > 0 }
+
+// ErrNoApproval is the one refusal for every approval or server's question that cannot be answered,
 // so that it does not tell whether the id exists.
 func ErrNoApproval() error {
 	return api.Errorf(http.StatusNotFound, "approval_not_found",
-		"The approval is unknown or has expired, and nothing was run. An answer must come with the same key, "+
+		"The approval or question is unknown or has expired, and nothing was run. An answer must come with the same key, "+
 			"end user, and MCP server names, URLs, headers and credentials as the request that paused.").About("messages")
 }
 
 // ReadAnswers looks at the last assistant message and what follows it.
 func ReadAnswers(messages []conv.Message) (*Answers, error) {
 	a := &Answers{Verdicts: map[string]Verdict{}, Functions: map[string]*conv.Result{}, askedAs: map[string]string{}}
-	from := max(0, lastAssistant(messages))
+	from := max(0, LastAssistant(messages))
 	for _, m := range messages[from:] {
 		a.Pause = cmp.Or(PauseOf(m), a.Pause)
 	}
@@ -56,6 +63,7 @@ func ReadAnswers(messages []conv.Message) (*Answers, error) {
 		} else if m.Role == conv.Assistant { // The pause, which is given again while a reviewer decides.
 			clear(a.Verdicts)
 			clear(a.Functions)
+			clear(a.Responses)
 		} else if i > from {
 			a.Later = append(a.Later, m)
 		}
@@ -65,15 +73,18 @@ func ReadAnswers(messages []conv.Message) (*Answers, error) {
 
 func (a *Answers) add(result *conv.Result, call *conv.Call, path string) error {
 	id := firstID(result.CallID)
-	pause, idOfApproval := parseID(id)
+	pause, kind := parseID(id)
 	verdict, isVerdict := readVerdict(result.Text())
 	_, hasVerdict := a.Verdicts[id]
-	if hasVerdict || pause != "" && a.Functions[id] != nil {
+	_, hasResponse := a.Responses[id]
+	if hasVerdict || hasResponse || pause != "" && a.Functions[id] != nil {
 		return api.Invalid(path, "%s answers a call that an earlier message has answered.", path)
 	}
 	unknownID := call == nil && pause == ""
-	answersApproval := idOfApproval || call != nil && call.Approval != nil || unknownID && isVerdict
+	answersApproval := kind == approvalKind || call != nil && call.Approval != nil || unknownID && isVerdict
 	switch {
+	case kind == questionKind, call != nil && IsServerQuestion(call):
+		return a.addResponse(id, result.Text(), path)
 	case answersApproval && !isVerdict:
 		return api.Invalid(path+".content", `%s.content answers an approval, so it must be {"approve": true} `+
 			`or {"approve": false}, with at most a "reason" beside it.`, path)
@@ -131,6 +142,13 @@ func (a *Answers) Apply(t *Turn) error {
 		switch result := a.Functions[id]; {
 		case !slot.asks():
 			slot.Abandoned = unanswered && slot.Result == nil && slot.Answer == nil
+		case slot.Input != nil:
+			given, err := a.respond(slot, i)
+			if err != nil {
+				return err
+			}
+			used += given
+			unanswered = unanswered || given == 0
 		case result != nil:
 			slot.take(result)
 			t.Bytes += len(result.Text())
@@ -147,7 +165,7 @@ func (a *Answers) Apply(t *Turn) error {
 			unanswered = true
 		}
 	}
-	if used < len(a.Verdicts)+len(a.Functions) {
+	if used < len(a.Verdicts)+len(a.Functions)+len(a.Responses) {
 		return ErrNoApproval()
 	}
 	t.Later = a.Later
@@ -169,6 +187,8 @@ func (t *Turn) Continue(a *Answers, died bool) {
 			slot.take(result)
 		case died && !slot.isFunction():
 			slot.fail("The gateway stopped while it was handling this call. " + gate.DoNotRepeat)
+		case slot.Input != nil:
+			slot.Abandoned = true
 		default:
 			slot.fail(movedOn)
 		}
@@ -203,7 +223,8 @@ func firstMessageOf(messages []conv.Message, pauses []string) int {
 	return len(messages)
 }
 
-func lastAssistant(messages []conv.Message) int {
+// LastAssistant returns the index of the assistant's last message, or -1.
+func LastAssistant(messages []conv.Message) int {
 	for i, m := range slices.Backward(messages) {
 		if m.Role == conv.Assistant {
 			return i

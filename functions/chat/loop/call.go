@@ -29,15 +29,21 @@ type settledCall struct {
 	exposure    conversation.Exposure // What its result adds to the turn's.
 	sessionLost bool                  // Its result says that its server has lost a session.
 	unconnected *unconnectedCall      // Set if it was not made for want of a connection.
+	unanswered  error                 // Why its server's question was declined for the user, if it was.
+
+	waits bool // It has not come to an end, because its server has asked a question. Only its exposure is set.
 }
 
 // runCall takes one call through the gate. A call that is held back is decided, and not made.
 //
-// If it leaves the slot without a result, the call is waiting: for an approval, or because it is held back.
+// If it leaves the slot without a result, the call is waiting: for an approval, for the user to answer its
+// server, or because it is held back.
 // It returns the call to report, if there is one, also together with an error.
 func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledCall, error) {
 	tool := r.Tools.Find(slot.Server, slot.Tool)
 	switch {
+	case slot.Input != nil: // It has begun, so nothing holds it back.
+		return r.continueCall(ctx, slot, tool)
 	case tool == nil:
 		return r.settle(slot, api.CallFailed, "This tool is no longer on offer. The call was not made."), nil
 	case slot.Abandoned && tool.Privileged():
@@ -50,12 +56,8 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 
 	recorded, err := r.decide(ctx, slot, tool, heldBack)
 	if errors.Is(err, gate.ErrClaimed) {
-		settled := r.settle(slot, api.CallUnknown,
-			"The call was approved, and an earlier attempt may have made it. "+gate.DoNotRepeat)
-		settled.Sent = true
-		profile := tool.Profile()
-		settled.exposure = readingOf(profile, slot.Ticket.ActionID).Plus(writtenUnseen(profile, r.Turn.Exposure))
-		return settled, nil
+		return r.settleUnknown(slot, tool,
+			"The call was approved, and an earlier attempt may have made it. "+gate.DoNotRepeat), nil
 	}
 	if err != nil || recorded == nil {
 		return nil, err
@@ -69,19 +71,38 @@ func (r *Run) runCall(ctx context.Context, slot *Slot, heldBack bool) (*settledC
 		slot.askFor(recorded)
 		return nil, nil
 	default:
-		settled := r.settle(slot, api.CallDenied, recorded.Denial())
-		settled.ReasonCodes = recorded.ReasonCodes()
-		if recorded.Disconnected {
-			settled.unconnected = &unconnectedCall{Unconnected: tool.Disconnected(), slot: slot}
-		}
-		return settled, recorded.EndsRequest
+		return r.settleDenied(slot, tool, recorded), recorded.EndsRequest
 	}
+}
+
+// settleUnknown settles a call that an earlier attempt may have made.
+func (r *Run) settleUnknown(slot *Slot, tool *toolbox.Tool, text string) *settledCall {
+	settled := r.settle(slot, api.CallUnknown, text)
+	settled.Sent = true
+	profile := tool.Profile()
+	settled.exposure = readingOf(profile, slot.Ticket.ActionID).Plus(writtenUnseen(profile, r.Turn.Exposure))
+	return settled
+}
+
+func (r *Run) settleDenied(slot *Slot, tool *toolbox.Tool, denied *gate.Recorded) *settledCall {
+	settled := r.settle(slot, api.CallDenied, denied.Denial())
+	settled.ReasonCodes = denied.ReasonCodes()
+	if denied.Disconnected {
+		settled.unconnected = &unconnectedCall{Unconnected: tool.Disconnected(), slot: slot}
+	}
+	return settled
+}
+
+// callOf returns a slot's call as the gate takes it.
+func (r *Run) callOf(slot *Slot, tool *toolbox.Tool) gate.Call {
+	call := tool.Call(r.Caller, slot.Call.Arguments, r.Turn.Exposure)
+	call.Conversation, call.Written = r.Conversation, r.written
+	return call
 }
 
 // decide returns the recorded decision about a call, or nil while the call has to wait.
 func (r *Run) decide(ctx context.Context, slot *Slot, tool *toolbox.Tool, heldBack bool) (*gate.Recorded, error) {
-	call := tool.Call(r.Caller, slot.Call.Arguments, r.Turn.Exposure)
-	call.Conversation, call.Written = r.Conversation, r.written
+	call := r.callOf(slot, tool)
 	if slot.Ticket.ApprovalID != "" {
 		if slot.Answer == nil || heldBack {
 			return nil, nil
@@ -110,7 +131,7 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
-	outcome, err := r.Gate.Run(ctx, allowed, tool.Session())
+	outcome, err := r.Gate.RunWith(ctx, allowed, tool.Session(), mcpclient.Options{Modes: tool.Elicitation(), Trace: r.Trace})
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +139,9 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	r.outcomeWrites = append(r.outcomeWrites, outcome.Write)
 	r.mu.Unlock()
 
+	if outcome.Input != nil {
+		return r.awaitInput(slot, tool, allowed, outcome), nil
+	}
 	if outcome.Failure != nil {
 		if unconnected := tool.Unconnected(outcome.Failure); unconnected != nil {
 			return r.settleUnconnected(ctx, slot, tool, outcome, unconnected), nil
@@ -125,8 +149,9 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	}
 
 	text := truncate(outcome.Text(), r.Caller.Org.Settings.MaxResultChars)
-	settled := r.settle(slot, outcome.Status, withSessionLoss(text, outcome))
+	settled := r.settle(slot, outcome.Status, withNotes(text, outcome, slot))
 	settled.sessionLost = outcome.SessionLost
+	settled.unanswered = outcome.Unanswered
 	settled.DurationMS = outcome.Duration.Milliseconds()
 	if outcome.Delivered() {
 		settled.Sent = true
@@ -146,15 +171,17 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	return settled, err
 }
 
-// withSessionLoss returns a call's shortened text, with all that the model must know of a lost session.
-func withSessionLoss(text string, outcome *gate.Outcome) string {
-	switch {
-	case !outcome.SessionLost:
-		return text
-	case !outcome.Delivered(): // The whole text is our own.
-		return outcome.Text()
+// withNotes returns a call's shortened text, with all that the model must know of a lost session or a question.
+func withNotes(text string, outcome *gate.Outcome, slot *Slot) string {
+	if outcome.SessionLost && !outcome.Delivered() { // The whole text is our own.
+		text = outcome.Text()
 	}
-	return text + "\n" + outcome.Note()
+	for _, note := range []string{outcome.Note(), slot.refusalNote()} {
+		if note != "" {
+			text += "\n" + note
+		}
+	}
+	return text
 }
 
 // settle gives a slot its result, and returns the report of it.

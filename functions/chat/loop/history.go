@@ -13,9 +13,8 @@ import (
 
 const noResult = "The caller gave no result for this call."
 
-// Clean returns a caller's history as a model can read it. Approvals and their
-// answers are left out, echoed calls become calls and results, and every call
-// has a result.
+// Clean returns a caller's history as a model can read it. Approvals, servers' questions and the answers
+// to both are left out, echoed calls become calls and results, and every call has a result.
 func Clean(messages []conv.Message) []conv.Message { return clean(messages, 0) }
 
 // A Replacement is what the model sees in place of some of the caller's messages.
@@ -95,7 +94,7 @@ func splitAssistant(m conv.Message, index int) (echoed []conv.Message, rest conv
 			call, result := unfoldEcho(block, index, i)
 			echoed = append(echoed, conv.Message{Role: conv.Assistant, Blocks: append(said, call)}, result)
 			said = nil
-		case block.Kind == conv.KindCall && isApproval(block.Call):
+		case block.Kind == conv.KindCall && asksCaller(block.Call):
 		case block.Kind == conv.KindCall: // Its result comes after the whole message.
 			calls = append(calls, block)
 		default:
@@ -153,7 +152,8 @@ func (r *Run) aliasEchoedArguments() {
 	}
 }
 
-func isApproval(call *conv.Call) bool {
-	_, byID := parseID(call.ID)
-	return byID || call.Approval != nil
+// asksCaller reports whether a call in a history is none of a model's: it asked for an approval, or for a server.
+func asksCaller(call *conv.Call) bool {
+	_, kind := parseID(call.ID)
+	return kind == approvalKind || call.Approval != nil || IsServerQuestion(call)
 }

@@ -20,6 +20,7 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/table"
 )
 
@@ -43,6 +44,7 @@ type Config struct {
 	Backlog      *Backlog // Nil unless Inherited, or the turn itself, lacks readings.
 	Forgotten    bool     // The turn has no server and is not kept, so nothing will ask what it has read.
 
+	Trace        mcpclient.Trace // Of the request. It goes with each call.
 	Conversation conversation.Ref
 	Replacements []Replacement // For messages that come before the turn, in order.
 
@@ -56,9 +58,10 @@ type Config struct {
 
 // A Result is how far a run got. It says so after an error too.
 type Result struct {
-	End        conv.End          // Without the questions and the warnings.
-	Calls      []conv.ServerCall // Those that were emitted.
-	AskedModel bool
+	End         conv.End          // Without the questions and the warnings.
+	Calls       []conv.ServerCall // Those that were emitted.
+	AskedModel  bool
+	ServerAsked bool // A call has reached its server, which answered with a question.
 }
 
 // A Run is one request's part of a turn.
@@ -68,7 +71,7 @@ type Run struct {
 
 	written []string // As in gate.Call.
 
-	// mu guards Turn.Bytes, Turn.Images and outcomeWrites while calls run side by side.
+	// mu guards Turn.Bytes, Turn.Images, outcomeWrites and result.ServerAsked while calls run side by side.
 	mu            sync.Mutex
 	outcomeWrites []*gate.OutcomeWrite // Those that have not been waited for.
 
@@ -76,12 +79,12 @@ type Run struct {
 	toldToConnect []string           // The reasons that it has been given already.
 
 	toldShortened bool
-	toldByModel   []conv.Warning
-	toldLost      []string    // The servers of whose lost sessions the caller has been warned.
-	spoke         bool        // The reply has text already, so a later round's begins a new paragraph.
-	endsInCall    bool        // The last thing in the reply so far is a call.
-	answerBegun   bool        // Some of the latest answer has been emitted.
-	unsent        conv.Native // Of the latest answer. See conv.Answer.
+	warned        []conv.Warning // By warnOnce.
+	toldLost      []string       // The servers of whose lost sessions the caller has been warned.
+	spoke         bool           // The reply has text already, so a later round's begins a new paragraph.
+	endsInCall    bool           // The last thing in the reply so far is a call.
+	answerBegun   bool           // Some of the latest answer has been emitted.
+	unsent        conv.Native    // Of the latest answer. See conv.Answer.
 }
 
 // New returns a run that is ready for its first round. It has read the caller's history.
@@ -273,10 +276,7 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 	})
 
 	for _, warning := range answer.Warnings {
-		if !slices.Contains(r.toldByModel, warning) {
-			r.toldByModel = append(r.toldByModel, warning)
-			r.Warn(warning)
-		}
+		r.warnOnce(warning)
 	}
 	end := &r.result.End
 	end.Usage.Add(answer.Usage)
@@ -288,6 +288,14 @@ func (r *Run) askOnce(ctx context.Context, withoutTools bool) (conv.Answer, erro
 		r.Turn.expose(readByProviderFor(answer))
 	}
 	return answer, err
+}
+
+// warnOnce gives a warning that several rounds or calls may have in common.
+func (r *Run) warnOnce(warning conv.Warning) {
+	if !slices.Contains(r.warned, warning) {
+		r.warned = append(r.warned, warning)
+		r.Warn(warning)
+	}
 }
 
 // report emits a call that the gate has settled.

@@ -68,7 +68,7 @@ func (in *reader) readMessage(m conv.Message) {
 		switch {
 		case block.Echo != nil:
 			in.readEcho(block.Echo)
-		case block.Call != nil && !isApproval(block.Call):
+		case block.Call != nil && !asksCaller(block.Call):
 			in.noteCall(block.Call)
 		case block.Result != nil && in.calls[block.Result.CallID] != nil: // No model is shown any other.
 			in.read(in.profileOfFunction(nameOf(in.calls[block.Result.CallID])))

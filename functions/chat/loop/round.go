@@ -38,6 +38,11 @@ func (r *Run) openRound(answer conv.Message) {
 			call.Arguments = replayable(call.Arguments)
 			continue
 		}
+		if nameOf(call) == conv.ElicitationName {
+			slot.fail(fmt.Sprintf("There is no tool named %q. Only a server asks such a question.", conv.ElicitationName))
+			call.Arguments = replayable(call.Arguments)
+			continue
+		}
 		if call.Name == "" || hasFunction(r.Prompt, call.Name) || r.Tools.Empty() {
 			t.expose(writtenByFunction(call, r.Prompt.Tools, t.Exposure))
 			continue // It is the caller's to answer.
@@ -165,15 +170,21 @@ func (r *Run) inOrder(ctx context.Context, slots []*Slot) error {
 	return nil
 }
 
-// publish reports a call, unless it is nil, and exposes the turn to its result.
+// publish reports a call, unless it is nil or waits, and exposes the turn to its result.
 func (r *Run) publish(call *settledCall) {
 	if call == nil {
 		return
 	}
-	r.report(call.ServerCall)
 	r.Turn.expose(call.exposure)
+	if call.waits {
+		return
+	}
+	r.report(call.ServerCall)
 	if call.unconnected != nil {
 		r.unconnected = append(r.unconnected, call.unconnected)
+	}
+	if call.unanswered != nil {
+		r.warnUnanswered(call)
 	}
 	if call.sessionLost && !slices.Contains(r.toldLost, call.Server) {
 		r.toldLost = append(r.toldLost, call.Server)

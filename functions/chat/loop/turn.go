@@ -12,6 +12,7 @@ import (
 	"toolgate/shared/conversation"
 	"toolgate/shared/gate"
 	"toolgate/shared/ids"
+	"toolgate/shared/mcpclient"
 )
 
 // A Turn is everything that has happened since the caller's question and that
@@ -54,10 +55,19 @@ type Slot struct {
 	AskedAs  string            `json:"asked_as,omitzero"` // The id under which the caller answered it.
 	Answer   *Verdict          `json:"answer,omitzero"`
 
-	// Abandoned says that the call was held back behind something that the caller never answered.
+	// These are set for a call whose server has asked the user questions.
+	Input     *Input `json:"input,omitzero"`      // While the server waits.
+	EarlierMS int64  `json:"earlier_ms,omitzero"` // How long it took to ask.
+	Declined  bool   `json:"declined,omitzero"`   // It has been sent that answer.
+	Cancelled bool   `json:"cancelled,omitzero"`  // Likewise.
+
+	// Abandoned says that the caller never answered the call's server, or something that the call was held back behind.
 	Abandoned bool `json:"abandoned,omitzero"`
 
 	answered bool // This request has brought the result of the caller's function.
+
+	// responses are this request's answers to Input, by the key of the question. They are never stored.
+	responses map[string]mcpclient.InputResponse
 }
 
 // A Verdict is a caller's answer to an approval.
@@ -96,6 +106,9 @@ func (s *Slot) reopen() {
 
 // asks reports whether the slot is waiting for the caller.
 func (s *Slot) asks() bool {
+	if s.Input != nil {
+		return s.Result == nil && s.responses == nil && !s.Abandoned
+	}
 	return s.Result == nil && (s.isFunction() || s.Ticket.ApprovalID != "" && s.Answer == nil)
 }
 
@@ -108,7 +121,8 @@ func (t *Turn) Waiting() bool {
 func (t *Turn) Awaited() []string {
 	var servers []string
 	for _, slot := range t.Open {
-		if slot.Result == nil && !slot.isFunction() {
+		sendsNoMore := slot.Input != nil && slot.Abandoned
+		if slot.Result == nil && !slot.isFunction() && !sendsNoMore {
 			servers = append(servers, slot.Server)
 		}
 	}
@@ -152,13 +166,19 @@ func (t *Turn) Hidden() bool {
 }
 
 // The id of a call in a stored pause holds the pause's id, a letter for its
-// kind, and its slot. AskAgain adds to that. It stays within the 40 characters that OpenAI allows.
-var pausedCallID = regexp.MustCompile(`^call_(` + ids.Pattern + `)_([af])[0-9]{1,3}(x[a-z2-7]{3})?$`)
+// kind, and its slot. AskAgain and questionID add to that. It stays within the 40 characters that OpenAI allows.
+var pausedCallID = regexp.MustCompile(`^call_(` + ids.Pattern + `)_([afq])[0-9]{1,3}(?:_[0-9]{1,2})?(x[a-z2-7]{3})?$`)
+
+// The letters for an approval and for a server's question. The third is for one of the caller's functions.
+const (
+	approvalKind = "a"
+	questionKind = "q"
+)
 
 // AskAgain returns a new id for an approval's question, which is answered like the first.
 // That of a function's call stays as it is, since its caller would otherwise run the function again.
 func AskAgain(id string) string {
-	if _, isApproval := parseID(id); !isApproval {
+	if _, kind := parseID(id); kind != approvalKind {
 		return id
 	}
 	return id + "x" + ids.Random()[:3]
@@ -192,12 +212,12 @@ func (s *Slot) publicID(pause string, index int) string {
 	return fmt.Sprintf("call_%s_a%d", pause, index)
 }
 
-// parseID returns the pause that a call id belongs to, or "".
-func parseID(id string) (pause string, isApproval bool) {
+// parseID returns the pause that a call id belongs to and the letter for its kind, or "" for both.
+func parseID(id string) (pause, kind string) {
 	if parts := pausedCallID.FindStringSubmatch(id); parts != nil {
-		return parts[1], parts[2] == "a"
+		return parts[1], parts[2]
 	}
-	return "", false
+	return "", ""
 }
 
 // Questions returns the calls that the caller must answer. The pause is "" if the turn is not stored.
@@ -205,6 +225,10 @@ func (t *Turn) Questions(pause string) []conv.Call {
 	var calls []conv.Call
 	for i, slot := range t.Open {
 		if !slot.asks() {
+			continue
+		}
+		if slot.Input != nil {
+			calls = append(calls, slot.serverQuestions(pause, i)...)
 			continue
 		}
 		call := slot.Call

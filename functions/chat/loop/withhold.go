@@ -10,6 +10,7 @@ import (
 type Stored struct {
 	results []*conv.Result
 	calls   []*conv.ServerCall
+	asking  []*Slot // Those with a server's question that the caller has yet to be asked.
 }
 
 // StoredIn returns the stored results of a turn, of a request's messages and of the replacements for those.
@@ -17,6 +18,11 @@ func StoredIn(turn *Turn, messages []conv.Message, replacements []Replacement) S
 	s := Stored{results: turn.ServerResults()}
 	for i := range turn.Unreported {
 		s.calls = append(s.calls, &turn.Unreported[i])
+	}
+	for _, slot := range turn.Open {
+		if slot.Input != nil && slot.asks() {
+			s.asking = append(s.asking, slot)
+		}
 	}
 	for _, m := range messages {
 		for _, block := range m.Blocks {
@@ -44,10 +50,13 @@ func (s Stored) Sources() []gate.Source {
 			sources = append(sources, *call.Source)
 		}
 	}
+	for _, slot := range s.asking {
+		sources = append(sources, *slot.Input.Source)
+	}
 	return sources
 }
 
-// Withhold puts a note in place of each result from one of the sources.
+// Withhold puts a note in place of each result from one of the sources, and drops their questions.
 // The turn's exposure stays as it is, since the model's own words may repeat what it read.
 func (s Stored) Withhold(sources map[gate.Source]bool) {
 	for _, result := range s.results {
@@ -61,6 +70,9 @@ func (s Stored) Withhold(sources map[gate.Source]bool) {
 			call.Result = noteFor(call.Source)
 			call.Source = nil
 		}
+	}
+	for _, slot := range s.asking {
+		slot.Abandoned = sources[*slot.Input.Source]
 	}
 }
 

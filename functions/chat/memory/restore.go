@@ -140,6 +140,10 @@ func (r *Restored) leave(e entry, own []conv.Message, called, isTrailing bool) {
 			r.Missing = r.Missing || block.Echo != nil && block.Echo.Missing
 		}
 	}
+	if at := endsInServerQuestion(own); at >= 0 && !isTrailing {
+		r.addNote(e.from+at, own[at], conv.QuestionLapsed)
+		return
+	}
 	last := own[len(own)-1]
 	// The model goes on from a trailing stretch, so a note there would be words in its mouth.
 	if !called || echoed || isTrailing || last.Role != conv.Assistant {
@@ -147,8 +151,23 @@ func (r *Restored) leave(e entry, own []conv.Message, called, isTrailing bool) {
 	}
 	r.Missing = true
 	r.lost = append(r.lost, e.digest)
-	last.Blocks = append(slices.Clip(last.Blocks), conv.Text(conv.CallsMissing))
-	r.Replacements = append(r.Replacements, loop.Replacement{From: e.to - 1, To: e.to, Messages: []conv.Message{last}, Supplied: true})
+	r.addNote(e.to-1, last, conv.CallsMissing)
+}
+
+// addNote ends the caller's message at an index with a note.
+func (r *Restored) addNote(at int, m conv.Message, note string) {
+	m.Blocks = append(slices.Clip(m.Blocks), conv.Text(note))
+	r.Replacements = append(r.Replacements,
+		loop.Replacement{From: at, To: at + 1, Messages: []conv.Message{m}, Supplied: true})
+}
+
+// endsInServerQuestion returns the index of a stretch's last reply if that has a server's question, and otherwise -1.
+func endsInServerQuestion(stretch []conv.Message) int {
+	at := loop.LastAssistant(stretch)
+	if at < 0 || !slices.ContainsFunc(stretch[at].Calls(), loop.IsServerQuestion) {
+		return -1
+	}
+	return at
 }
 
 // replace returns the stored stretch in place of the caller's account of it.

@@ -5,6 +5,7 @@ import (
 
 	"toolgate/functions/chat/conv"
 	"toolgate/shared/api"
+	"toolgate/shared/gate"
 )
 
 // joinBelow is the length up to which stored text deltas are joined.
@@ -24,7 +25,8 @@ type storedError struct {
 	Calls   []conv.ServerCall `json:"calls"`
 	Usage   conv.Usage        `json:"usage"`
 
-	ConnectURL string `json:"connect_url,omitzero"`
+	ConnectURL  string `json:"connect_url,omitzero"`
+	ServerAsked bool   `json:"server_asked,omitzero"`
 }
 
 // Add appends an event. It joins plain text to the text before it, so that a stream is not stored token by token.
@@ -43,7 +45,10 @@ func (r *Reply) Add(e conv.Event) {
 func (r *Reply) Failed(shown *api.Error, failure *conv.Failure) *Reply {
 	return &Reply{
 		Events: r.Events,
-		Error:  &storedError{shown.Status, shown.Code, shown.Message, shown.Param, failure.Calls, failure.Usage, shown.ConnectURL},
+		Error: &storedError{
+			Status: shown.Status, Code: shown.Code, Message: shown.Message, Param: shown.Param, ConnectURL: shown.ConnectURL,
+			Calls: failure.Calls, Usage: failure.Usage, ServerAsked: failure.ServerAsked,
+		},
 	}
 }
 
@@ -88,10 +93,29 @@ func (r *Reply) Calls() []*conv.ServerCall {
 	return calls
 }
 
+// Sources returns where the results and the servers' questions in the reply came from. Some may be nil.
+func (r *Reply) Sources() []*gate.Source {
+	var sources []*gate.Source
+	for _, call := range r.Calls() {
+		sources = append(sources, call.Source)
+	}
+	for _, event := range r.Events {
+		if event.End == nil {
+			continue
+		}
+		for _, call := range event.End.Calls {
+			if call.Elicitation != nil {
+				sources = append(sources, call.Elicitation.Source)
+			}
+		}
+	}
+	return sources
+}
+
 // Emit gives the reply: it emits its events, or returns its error.
 func (r *Reply) Emit(emit func(conv.Event)) error {
 	if e := r.Error; e != nil {
-		return &conv.Failure{Err: r.Failure(), Calls: e.Calls, Usage: e.Usage}
+		return &conv.Failure{Err: r.Failure(), Calls: e.Calls, Usage: e.Usage, ServerAsked: e.ServerAsked}
 	}
 	for _, event := range r.Events {
 		emit(event)

@@ -64,7 +64,7 @@ func beside(delta *conv.Delta) rawjson.Object {
 func (s Style) toolCalls(calls []conv.Call) []rawjson.Value {
 	out := make([]rawjson.Value, len(calls))
 	for i, call := range calls {
-		members := wire.Call(call)
+		members := wire.Call(dialect.AsFunction(call))
 		if call.Approval != nil {
 			members = s.approvalCall(call.ID, *call.Approval)
 		}

@@ -78,8 +78,10 @@ func Decode(body []byte) (*conv.Request, Style, error) {
 	req.InCompletions = true
 	req.Options.EndUser = req.EndUser
 	req.NoStore = others.Get("store").Kind() == 'f'
-	// An SDK's tool runner answers only functions that it declares. The model is not shown this one.
-	req.Tools = slices.DeleteFunc(req.Tools, func(t conv.Tool) bool { return t.Name == conv.ApprovalName })
+	// An SDK's tool runner answers only functions that it declares. The model is not shown these.
+	req.Tools = slices.DeleteFunc(req.Tools, func(t conv.Tool) bool {
+		return t.Name == conv.ApprovalName || t.Name == conv.ElicitationName
+	})
 	return req, style, nil
 }
 

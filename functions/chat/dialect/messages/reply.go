@@ -126,6 +126,7 @@ func input(arguments string) rawjson.Value {
 }
 
 func toolUse(call conv.Call) rawjson.Object {
+	call = dialect.AsFunction(call)
 	if call.Approval != nil {
 		call.Name, call.Arguments = conv.ApprovalName, string(dialect.Question(*call.Approval).JSON())
 	}

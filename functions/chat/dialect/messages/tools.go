@@ -29,7 +29,8 @@ func decodeTools(req *conv.Request, list []rawjson.Value) error {
 			return nil, applyToolset(req.Servers, configured, in, path)
 		case strings.HasPrefix(strings.ToLower(kind), "mcp"), dialect.HasCredential(in):
 			return nil, api.Invalid(path, `%s looks like an MCP server. Put it in mcp_servers, and choose its tools with the type "mcp_toolset".`, path)
-		case isSearch(in), in.Text("name") == conv.ApprovalName: // The gateway has its own search. A tool runner answers only tools that it declares.
+		case isSearch(in), in.Text("name") == conv.ApprovalName, in.Text("name") == conv.ElicitationName:
+			// The gateway has its own search. A tool runner answers only tools that it declares.
 			cacheAfterTools(req, in)
 			return nil, nil
 		case searches: // That search finds only MCP tools, so this one has to be shown.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"toolgate/functions/chat/conv"
+	"toolgate/functions/chat/dialect"
 	"toolgate/shared/rawjson"
 )
 
@@ -49,6 +50,7 @@ func (o *output) serverCall(call conv.ServerCall) {
 
 // question adds a call that the caller must answer.
 func (o *output) question(call conv.Call) {
+	call = dialect.AsFunction(call)
 	if a := call.Approval; a != nil {
 		o.end(completed)
 		item := encode(approvalRequest{

@@ -16,6 +16,7 @@ import (
 var entryNames = map[string]string{
 	"server_label": "name", "server_url": "url", "authorization": "authorization_token",
 	"headers": "headers", "vault_secret": "vault_secret", "defer_loading": "defer_loading", "optional": "optional",
+	"elicitation": "elicitation",
 }
 
 // addServer reads an MCP tool, and returns what a response may show of it.

@@ -82,6 +82,8 @@ func (r *Request) addFunction(raw rawjson.Value, path string) error {
 		return err
 	case in.Name == "":
 		return api.Invalid(path+".name", "%s.name is required.", path)
+	case in.Name == conv.ElicitationName: // A framework answers only functions that it declares. No model is shown it.
+		return nil
 	case rawjson.Absent(in.Parameters):
 		in.Parameters = rawjson.Value(`{"type":"object","properties":{},"additionalProperties":false}`)
 	case in.Parameters.Kind() != '{':
