@@ -179,7 +179,8 @@ func (s *service) undiscoveredServer(
 	}
 	server.Item = api.Item{ID: wanted.ID, IntegrationID: i.ID, Present: true, FirstSeenAt: server.FirstSeenAt}
 	server.Name, server.URL, server.ToolPrefix = wanted.Name, wanted.URL.String(), wanted.ToolPrefix
-	server.CapabilityHash, server.ToolCount, server.Updating = "", 0, false
+	server.ForgetListing()
+	server.Updating = false
 	if server.TrustState != api.TrustQuarantined {
 		server.TrustState = api.TrustUnknown
 	}

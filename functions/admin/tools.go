@@ -31,7 +31,7 @@ func (s *service) listTools(
 	}
 	found, err := rest.Walk(ctx, s.Store, q, &in.Page, func(tool *registry.Tool) bool {
 		return matches(in.ItemQuery, tool.Item, tool.Key) && rest.Is(in.ServerID, tool.ServerID) &&
-			rest.Is(in.Class, tool.Class) && mayMatch(in, tool)
+			matchesKind(in, tool.Kind) && rest.Is(in.Class, tool.Class) && mayMatch(in, tool)
 	})
 	page := rest.NewPager[api.DefinedTool](&in.Page)
 	if err != nil {
@@ -50,6 +50,14 @@ func (s *service) listTools(
 	}
 	page.NextCursor = found.NextCursor
 	return page.List, nil
+}
+
+// matchesKind leaves content out of a list that does not ask for it.
+func matchesKind(q *api.ToolQuery, kind api.ToolKind) bool {
+	if q.Kind == "" {
+		return !kind.IsContent() || q.Key != ""
+	}
+	return q.Kind == api.AllKinds || q.Kind == kind.Noun()
 }
 
 // mayMatch applies the filters as far as a row can answer them. One may lack its flow facts, or be marked as held
@@ -98,6 +106,7 @@ func (s *service) define(ctx context.Context, org string, tools ...registry.Tool
 		defined[i] = api.DefinedTool{
 			Tool: tools[i].Tool, Title: d.Text("title"), Description: d.Text("description"),
 			InputSchema: d.Get("inputSchema"), OutputSchema: d.Get("outputSchema"), Annotations: d.Get("annotations"),
+			Arguments: d.Get("arguments"), ResourceTemplates: d.Get("resourceTemplates"),
 		}
 	}
 	return defined, err
@@ -146,6 +155,10 @@ func (s *service) updateTool(ctx context.Context, by *auth.Caller, in *api.Chang
 	return s.editTool(ctx, by, in.ID, func(c *registry.Changes, tool *registry.Tool) error {
 		if change.Digest != "" && change.Digest != tool.Digest {
 			return api.Conflict("stale_digest", "The tool's definition has changed since that digest. Review it again.").About("digest")
+		}
+		if change.Class != nil && tool.Kind.IsContent() {
+			return api.Invalid("privilege_class", "Resources, prompts and instructions can only be read, so their "+
+				"class is fixed. To limit who reads them, use a block, a permission or a policy.")
 		}
 		tool.Blocked = *cmp.Or(change.Blocked, &tool.Blocked)
 		tool.CorrectFlow(change.FlowPatch, by.Principal.ID, change.Reason)

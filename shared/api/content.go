@@ -41,6 +41,9 @@ func KindOfName(name string) ToolKind {
 // IsContent reports whether the kind is any but a tool's.
 func (k ToolKind) IsContent() bool { return k != KindTool }
 
+// Noun returns the word for a member of the kind, as in "the prompt docs.@prompts/review".
+func (k ToolKind) Noun() string { return cmp.Or(string(k), "tool") }
+
 // HashOfTools returns the hash to compare with that of a list of tools alone.
 func (s *Server) HashOfTools() string {
 	if s.CapabilityHash == "" {

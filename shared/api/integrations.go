@@ -129,6 +129,9 @@ type Counters struct {
 	PermissionsAdded int `json:"permissions_added"`
 	ToolsChanged     int `json:"tools_changed"`
 	FindingsOpened   int `json:"findings_opened"`
+
+	ContentAdded   int `json:"content_added,omitzero" doc:"Prompts, and one each for a server's resources and instructions."`
+	ContentChanged int `json:"content_changed,omitzero"`
 }
 
 // A Preview is what a dry run found.

@@ -226,10 +226,13 @@ type Tool struct {
 type DefinedTool struct {
 	Tool
 	Title        string         `json:"title,omitzero"`
-	Description  string         `json:"description"`
+	Description  string         `json:"description" doc:"For a server's instructions, their text."`
 	InputSchema  jsontext.Value `json:"input_schema,omitzero"`
 	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
 	Annotations  jsontext.Value `json:"annotations,omitzero"`
+
+	Arguments         jsontext.Value `json:"arguments,omitzero" doc:"A prompt's."`
+	ResourceTemplates jsontext.Value `json:"resource_templates,omitzero" doc:"Those of a server's resources."`
 }
 
 // ToolPatch changes the fields that it holds.

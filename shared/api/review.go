@@ -20,6 +20,9 @@ type ServerReview struct {
 	TrustState     TrustState `json:"trust_state" enum:"approved,unsigned"`
 	CapabilityHash string     `json:"capability_hash"`
 	Generation     int        `json:"generation"`
+
+	CoversContent bool `json:"covers_content,omitzero" doc:"Without this it is older than the discovery of content, which is then held and does not end it."`
+	FirstAskedIn  int  `json:"first_asked_in,omitzero" doc:"For such a review, the generation in which content was first asked for. Tools that were new in it are held too."`
 }
 
 // BeginReview has the server's state, if it is a reviewed one, stand for the definitions that it has now.
@@ -27,7 +30,10 @@ type ServerReview struct {
 func (s *Server) BeginReview() {
 	s.Review, s.HeldTools = nil, 0
 	if s.TrustState.Reviewed() {
-		s.Review = &ServerReview{TrustState: s.TrustState, CapabilityHash: s.CapabilityHash, Generation: s.Generation}
+		s.Review = &ServerReview{
+			TrustState: s.TrustState, CapabilityHash: s.CapabilityHash, Generation: s.Generation,
+			CoversContent: s.ContentAsked,
+		}
 	}
 }
 

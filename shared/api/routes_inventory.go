@@ -57,10 +57,14 @@ var (
 	})
 )
 
+// AllKinds is the Kind of a ToolQuery for tools and content together.
+const AllKinds = "all"
+
 // ToolQuery is the request of ListTools.
 type ToolQuery struct {
 	ItemQuery
 	Key      string `query:"key"`
+	Kind     string `query:"kind" enum:"tool,resources,prompt,instructions,all" doc:"By default tool, unless a key is given."`
 	ServerID string `query:"mcp_server_id"`
 	Class    string `query:"privilege_class" enum:"read,write,destructive,financial,admin"`
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
 )
 
@@ -19,91 +18,88 @@ const (
 	MaxListingBytes = 16 << 20
 )
 
+// A listKind is one of the lists that a server gives in pages.
+type listKind struct {
+	method   string
+	member   string // Of the result, which holds the items.
+	noun     string // For the items, in the plural.
+	maxItems int
+	maxBytes int
+}
+
+var toolList = listKind{
+	method: "tools/list", member: "tools", noun: "tools", maxItems: MaxTools, maxBytes: MaxListingBytes,
+}
+
 type page struct {
-	Tools      rawjson.Value `json:"tools"`
-	NextCursor rawjson.Value `json:"nextCursor"`
-	TTLMillis  rawjson.Value `json:"ttlMs"` // Only a hint, so a malformed one is ignored.
+	Items      rawjson.Value
+	NextCursor rawjson.Value
+	TTLMillis  rawjson.Value // Only a hint, so a malformed one is ignored.
 
 	bytes int
 }
 
-// discoveryClient is the name by which servers' owners know inventory runs in their logs.
-var discoveryClient = client{"cydra-discovery", "2025-06-18"}
-
-// Discover lists a server's tools for the inventory, past any cache, and
-// returns the revision that it spoke. It shakes hands first, and turns to the
-// modern revision if the server will not.
-// The source is nil unless the endpoint's token can be replaced.
-func Discover(
-	ctx context.Context, guard *egress.Guard, endpoint Endpoint, source TokenSource,
-) (*Listing, string, *Failure) {
-	s := NewSession(guard, endpoint, State{})
-	s.client = discoveryClient
-	s.RenewFrom(source)
-	defer s.Close(ctx)
-	if failure := s.negotiateHandshakeFirst(ctx); failure != nil {
-		return nil, "", failure
-	}
-	s.ready = true
-	definitions, _, failure := s.list(ctx, 0)
-	if failure != nil {
-		return nil, "", failure
-	}
-	return parseListing(definitions, s.state.State), s.state.Revision, nil
-}
-
-// list fetches every definition, and says how long they may be kept: for ttl, or less if the server asks.
-func (s *Session) list(ctx context.Context, ttl time.Duration) ([]rawjson.Value, time.Duration, *Failure) {
-	var definitions []rawjson.Value
+// listAll fetches every item of a list, and says how long they may be kept: for ttl, or less if the server asks.
+func (s *Session) listAll(
+	ctx context.Context, kind listKind, ttl time.Duration,
+) ([]rawjson.Value, time.Duration, *Failure) {
+	var all []rawjson.Value
 	var params rawjson.Object
 	var previous page
 	size, cursors := 0, map[string]bool{}
 	for range MaxPages {
-		p, failure := s.listPage(ctx, params)
+		p, failure := s.listPage(ctx, kind, params)
 		if failure != nil {
 			return nil, 0, failure
 		}
-		switch n, _ := rawjson.Len(p.Tools); {
+		switch n, _ := rawjson.Len(p.Items); {
 		case n > 0 && p.repeats(previous): // The server always sends a cursor, and takes no notice of it.
-			return definitions, ttl, nil
-		case len(definitions)+n > MaxTools:
-			return nil, 0, fail(Rejected, "it lists more than the limit of %d tools", MaxTools)
+			return all, ttl, nil
+		case len(all)+n > kind.maxItems:
+			return nil, 0, fail(Rejected, "it lists more than the limit of %d %s", kind.maxItems, kind.noun)
 		}
-		tools, _ := rawjson.Elements(p.Tools)
-		definitions, size, ttl = append(definitions, tools...), size+p.bytes, p.shorten(ttl)
+		items, _ := rawjson.Elements(p.Items)
+		all, size, ttl = append(all, items...), size+p.bytes, p.shorten(ttl)
 		switch {
-		case size > MaxListingBytes:
-			return nil, 0, fail(Rejected, "its list of tools is larger than the limit of %d MB", MaxListingBytes>>20)
+		case size > kind.maxBytes:
+			return nil, 0, fail(Rejected, "its list of %s is larger than the limit of %d MB", kind.noun, kind.maxBytes>>20)
 		case p.isLast():
-			return definitions, ttl, nil
+			return all, ttl, nil
 		case cursors[string(p.NextCursor)]:
-			return nil, 0, fail(Rejected, "its list of tools repeats a cursor, and so never ends")
+			return nil, 0, fail(Rejected, "its list of %s repeats a cursor, and so never ends", kind.noun)
 		}
 		cursors[string(p.NextCursor)], previous = true, p
 		params = rawjson.Object{{Name: "cursor", Value: p.NextCursor}}
 	}
-	return nil, 0, fail(Rejected, "its list of tools has more than the limit of %d pages", MaxPages)
+	return nil, 0, fail(Rejected, "its list of %s has more than the limit of %d pages", kind.noun, MaxPages)
 }
 
-// listPage fetches one page. A server that declares no tools is asked all the same, since some have them.
+// list is listAll for tools.
+func (s *Session) list(ctx context.Context, ttl time.Duration) ([]rawjson.Value, time.Duration, *Failure) {
+	return s.listAll(ctx, toolList, ttl)
+}
+
+// listPage fetches one page. A server that declares no tools is asked for them all the same, since some have them.
 // If it then has no list to give, it is a server of only resources or prompts, and its one page is empty.
-func (s *Session) listPage(ctx context.Context, params rawjson.Object) (page, *Failure) {
-	result, _, failure := s.request(ctx, outgoing{method: "tools/list", params: params})
-	mayHaveNone := params == nil && s.declared.noTools.Load()
+func (s *Session) listPage(ctx context.Context, kind listKind, params rawjson.Object) (page, *Failure) {
+	result, _, failure := s.request(ctx, outgoing{method: kind.method, params: params})
+	declared := s.declaration()
+	mayHaveNone := kind == toolList && params == nil && declared.noTools
 	switch {
 	case failure != nil && mayHaveNone && failure.lacksMethod():
 		return page{}, nil
-	case failure != nil && mayHaveNone && failure.refusesMessage() && s.declared.content.Load():
+	case failure != nil && mayHaveNone && failure.refusesMessage() && (declared.resources || declared.prompts):
 		return page{}, nil
 	case failure != nil:
 		return page{}, failure
 	}
-	p := page{bytes: len(result)}
-	err := json.Unmarshal(result, &p, rawjson.Lenient)
+	var members map[string]rawjson.Value
+	err := json.Unmarshal(result, &members, rawjson.Lenient)
+	p := page{Items: members[kind.member], NextCursor: members["nextCursor"], TTLMillis: members["ttlMs"], bytes: len(result)}
 	// Servers in Go write an empty list as null.
-	isList := p.Tools.Kind() == '[' || p.Tools.Kind() == 'n' || mayHaveNone && string(result) == "{}"
+	isList := p.Items.Kind() == '[' || p.Items.Kind() == 'n' || mayHaveNone && string(result) == "{}"
 	if err != nil || !isList {
-		return page{}, fail(Rejected, "its answer to tools/list is not a list of tools")
+		return page{}, fail(Rejected, "its answer to %s is not a list of %s", kind.method, kind.noun)
 	}
 	return p, nil
 }
@@ -111,7 +107,7 @@ func (s *Session) listPage(ctx context.Context, params rawjson.Object) (page, *F
 func (p page) isLast() bool { return rawjson.Absent(p.NextCursor) || string(p.NextCursor) == `""` }
 
 func (p page) repeats(previous page) bool {
-	return bytes.Equal(p.NextCursor, previous.NextCursor) && bytes.Equal(p.Tools, previous.Tools)
+	return bytes.Equal(p.NextCursor, previous.NextCursor) && bytes.Equal(p.Items, previous.Items)
 }
 
 // shorten returns ttl, or the page's own if that is shorter.

@@ -58,14 +58,24 @@ type Skipped struct {
 }
 
 func parseListing(definitions []rawjson.Value, state State) *Listing {
-	listing := new(Listing)
+	tools, skipped := parseNamed(definitions, toolList.noun, func(raw rawjson.Value) (*Tool, error) {
+		return parseTool(raw, state)
+	})
+	return &Listing{Tools: tools, Skipped: skipped, Hash: CapabilityHash(tools)}
+}
+
+// parseNamed returns the definitions that can be used, and that are the only ones of their names.
+// The parser returns the name even with an error.
+func parseNamed(
+	definitions []rawjson.Value, noun string, parse func(rawjson.Value) (*Tool, error),
+) (usable []*Tool, skipped []Skipped) {
 	var tools []*Tool
 	digests, ambiguous := map[string]string{}, map[string]bool{}
 	for _, raw := range definitions {
-		tool, err := parseTool(raw, state)
+		tool, err := parse(raw)
 		switch earlier, repeated := digests[tool.Name]; {
 		case err != nil:
-			listing.Skipped = append(listing.Skipped, Skipped{fmt.Sprintf("%.100s", tool.Name), err.Error()})
+			skipped = append(skipped, Skipped{fmt.Sprintf("%.100s", tool.Name), err.Error()})
 			ambiguous[tool.Name] = true
 		case !repeated:
 			digests[tool.Name], tools = tool.Digest, append(tools, tool)
@@ -75,13 +85,12 @@ func parseListing(definitions []rawjson.Value, state State) *Listing {
 	}
 	for _, tool := range tools {
 		if ambiguous[tool.Name] {
-			listing.Skipped = append(listing.Skipped, Skipped{tool.Name, "the server lists different tools under this name"})
+			skipped = append(skipped, Skipped{tool.Name, "the server lists different " + noun + " under this name"})
 		} else {
-			listing.Tools = append(listing.Tools, tool)
+			usable = append(usable, tool)
 		}
 	}
-	listing.Hash = CapabilityHash(listing.Tools)
-	return listing
+	return usable, skipped
 }
 
 // CapabilityHash covers every definition, whatever the order of tools and keys, and white space.

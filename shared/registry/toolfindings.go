@@ -33,13 +33,27 @@ func knownToChange(tool *Tool) bool {
 	return byName.Class.Privileged() && !byName.NeedsReview
 }
 
+// subjectOf returns the words with which the title of a finding about a tool begins.
+func subjectOf(tool *Tool) string {
+	switch tool.Kind {
+	case api.KindResources:
+		return "A resource template"
+	case api.KindInstructions:
+		return "The text of a server's instructions"
+	case api.KindPrompt:
+		return fmt.Sprintf("The prompt %.100s", strings.TrimPrefix(tool.Name, api.PromptNamePrefix))
+	default:
+		return fmt.Sprintf("The tool %.100s", tool.Name)
+	}
+}
+
 // ToolFindings returns the findings that one tool gives by itself, with only Kind, Rule, Severity,
 // Title and Detail set.
 func ToolFindings(tool *Tool) []api.Finding {
 	var findings []api.Finding
 	add := func(f api.Finding, rule, detail string) {
 		f.Rule, f.Detail = rule, inspect.Visible(detail)
-		f.Title = inspect.Visible(fmt.Sprintf("The tool %.100s %s", tool.Name, f.Title))
+		f.Title = inspect.Visible(subjectOf(tool) + " " + f.Title)
 		findings = append(findings, f)
 	}
 	if tool.ReadOnlyHint != nil && *tool.ReadOnlyHint && knownToChange(tool) {

@@ -95,6 +95,13 @@ type Server struct {
 	Revision   string
 	Tools      []*mcpclient.Tool
 	Resources  map[string][]string // The ids of resources that a tool reaches, by the tool's name.
+	Content    *Content            // Nil if the source cannot be asked for it.
+}
+
+// Content is a server's resources, prompts and instructions.
+type Content struct {
+	Definitions []*mcpclient.Tool
+	Unread      []api.ToolKind // Of these kinds, what is stored stays, in preference to Definitions.
 }
 
 // Access is an identity's role or scope on a resource.

@@ -43,6 +43,10 @@ func (p *Planner) changeFinding(ctx context.Context, server api.Server, becomes 
 		Title:  fmt.Sprintf("The tools of %s have changed since it was reviewed", inspect.Visible(server.Name)),
 		Detail: fmt.Sprintf("Tools changed: %d. Added: %d. Removed: %d.", len(changed), added, len(others)-added),
 	}
+	if tools.hasContent() {
+		f.Title = fmt.Sprintf("The definitions of %s have changed since it was reviewed", inspect.Visible(server.Name))
+		f.Detail = fmt.Sprintf("Definitions changed: %d. Added: %d. Removed: %d.", len(changed), added, len(others)-added)
+	}
 	compared := changed[:min(len(changed), maxComparedTools)]
 	definitions, err := registry.Definitions(ctx, p.Store, p.Org.ID, compared...)
 	if err != nil {
@@ -66,9 +70,13 @@ func (p *Planner) changeFinding(ctx context.Context, server api.Server, becomes 
 	return p.Identify(f, server.ID, server.CapabilityHash, becomes, fmt.Sprint(server.ReviewedAt)), nil
 }
 
+var comparedFields = []string{
+	"title", "description", "inputSchema", "outputSchema", "annotations", "arguments", "resourceTemplates",
+}
+
 func differences(key string, before, after rawjson.Object) []api.ToolChange {
 	var changes []api.ToolChange
-	for _, field := range []string{"title", "description", "inputSchema", "outputSchema", "annotations"} {
+	for _, field := range comparedFields {
 		was, is := rawjson.Canonical(before.Get(field)), rawjson.Canonical(after.Get(field))
 		if bytes.Equal(was, is) {
 			continue

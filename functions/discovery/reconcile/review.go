@@ -14,16 +14,18 @@ const (
 	reasonChanged  = "Its tools have changed since it was reviewed."
 	reasonHeld     = reasonChanged + " The new and changed ones are held until it is reviewed again."
 	reasonReturned = "Its tools are again those that were reviewed."
+
+	reasonBeyondReview = "It offers more than its review could cover. That is held until it is reviewed again."
 )
 
 // isAsReviewed reports whether a listing is the one that the server's last review was of. The hash alone would
 // miss a new prefix, and a tool that a person deleted before approving the rest.
-func (l listing) isAsReviewed(server *api.Server, hash string) bool {
+func (l listing) isAsReviewed(server *api.Server) bool {
 	if server.Review == nil || server.TrustState == api.TrustQuarantined {
 		return false
 	}
 	// A per_user server loses a tool only when a person deletes it, which changes its hash and leaves its review.
-	if hash != server.Review.CapabilityHash && server.Auth != api.PerUser {
+	if l.hash() != server.Review.CapabilityHash && server.Auth != api.PerUser {
 		return false
 	}
 	for key, tool := range l.now {
@@ -45,8 +47,13 @@ func (p *Planner) stopChanged(server *api.Server) {
 		p.distrust(server, reasonChanged)
 		return
 	}
+	p.hold(server, reasonHeld)
+}
+
+// hold stores a server that keeps its trust state in a generation that its review does not cover.
+func (p *Planner) hold(server *api.Server, reason string) {
 	if registry.Put(p.Changes, registry.Servers, p.Servers, server.ID, *server) {
-		registry.Record(p.Changes, evidence.ServerChanged, server.ID, reasonHeld, *server)
+		registry.Record(p.Changes, evidence.ServerChanged, server.ID, reason, *server)
 		p.Notef("Hold the new and changed tools of the MCP server %s", inspect.Visible(server.Name))
 	}
 }
@@ -68,6 +75,17 @@ func (p *Planner) restore(server api.Server) {
 	}
 }
 
+// restoreTrust is restore for a server that also has definitions beyond its review. It goes on awaiting the next.
+func (p *Planner) restoreTrust(server api.Server) {
+	was := server.TrustState
+	server.TrustState = server.Review.TrustState
+	registry.Put(p.Changes, registry.Servers, p.Servers, server.ID, server)
+	if was != server.TrustState {
+		p.RecordTrust(server, reasonReturned)
+		p.Notef("Return the MCP server %s to its review, as %s", inspect.Visible(server.Name), server.TrustState)
+	}
+}
+
 // settleHolds unmarks the tools that are no longer held, and gives each server the number of those that are.
 // A review writes only the server's row, since it may have thousands of tools.
 func (p *Planner) settleHolds() {
@@ -78,12 +96,13 @@ func (p *Planner) settleHolds() {
 		}
 		tool := p.Tools[id].Value
 		server, _ := p.Servers.Stored(tool.ServerID)
-		if tool.HeldBy(&server) {
+		switch {
+		case !tool.HeldBy(&server):
+			tool.Held = false
+			p.PutTool(tool)
+		case !tool.Kind.IsContent():
 			held[server.ID]++
-			continue
 		}
-		tool.Held = false
-		p.PutTool(tool)
 	}
 	for _, stored := range p.Servers.Sorted() {
 		if server := *stored; server.HeldTools != held[server.ID] {

@@ -16,13 +16,15 @@ import (
 	"toolgate/shared/registry"
 )
 
-// A listing is a server's tools by key: as reported now, and as stored.
+// A listing is a server's tools and content by key: as reported now, and as stored.
 type listing struct {
 	now    map[string]*mcpclient.Tool
 	before map[string]*registry.Tool
 
 	namesakes map[string][]*registry.Tool // By name: the stored tools that these may succeed.
 }
+
+func (l listing) hash() string { return mcpclient.CapabilityHash(slices.Collect(maps.Values(l.now))) }
 
 // differs reports whether any tool is not stored as it is now listed. The hash
 // alone would miss a new prefix, and a tool that a person deleted before approving the rest.
@@ -81,7 +83,8 @@ func (p *Planner) retire(server api.Server, tools map[string]*registry.Tool) {
 		p.leaveTool(tools[key].ID, &server)
 	}
 	p.leave(&server.Item)
-	server.CapabilityHash, server.ToolCount, server.Updating = "", 0, false
+	server.ForgetListing()
+	server.Updating = false
 	registry.Put(p.Changes, registry.Servers, p.Servers, server.ID, server)
 	p.Notef("Mark the MCP server %s as gone", inspect.Visible(server.Name))
 }
@@ -109,8 +112,12 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	}
 	// The integration may have been edited since the run began.
 	registry.FollowAuth(&server, cmp.Or(p.Integrations.Get(p.Integration.ID), &p.Integration).IntegrationSpec)
+	noteFirstAsking(&server, reported)
+	var err error
+	if reported.Tools, err = p.withContent(ctx, reported, stored[id]); err != nil {
+		return err
+	}
 	if server.Auth == api.PerUser {
-		var err error
 		if reported.Tools, err = p.withKnownTools(ctx, server, reported, stored[id]); err != nil {
 			return err
 		}
@@ -119,7 +126,7 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	if err := p.completeFlow(ctx, tools); err != nil {
 		return err
 	}
-	hash, earlier := mcpclient.CapabilityHash(slices.Collect(maps.Values(tools.now))), server
+	hash, earlier := tools.hash(), server
 	added := p.see(&server.Item, id)
 	server.Name, server.URL, server.Revision = clip(reported.Name, nameChars), u.String(), reported.Revision
 	if server.TrustState == "" || server.TrustState == api.TrustUnregistered {
@@ -131,29 +138,34 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	}
 	tools.namesakes = namesakes(stored, append(neighbours, id)...)
 	contained := isFirstListing(earlier) && p.containServer(&server, neighbours, tools)
-	asReviewed := tools.isAsReviewed(&server, hash)
+	covered := tools.withinReview(&server)
+	asReviewed, beyondReview := covered.isAsReviewed(&server), len(covered.now) < len(tools.now)
 	if hash != server.CapabilityHash && !onlyShrinks(server) || tools.differs() {
 		if server.Review == nil { // Format 1 stored only the state.
 			server.BeginReview()
 		}
 		var finding *api.Finding
 		watched := server.TrustState != api.TrustUnknown || server.ChangeFinding != ""
-		if watched && server.CapabilityHash != "" && !asReviewed {
+		if watched && server.CapabilityHash != "" && (!asReviewed || beyondReview) {
 			f, err := p.changeFinding(ctx, server, hash+reported.ToolPrefix, tools)
 			if err != nil {
 				return err
 			}
+			if asReviewed {
+				f.Severity = api.SeverityLow
+				f.Title = inspect.Visible(server.Name) + " offers more than its review could cover"
+			}
 			finding, server.ChangeFinding = &f, f.ID
 		}
-		if !server.Updating { // Otherwise this run completes the generation that another began.
-			server.Generation++
-		}
-		server.Updating = true
+		server.Generation, server.Updating = nextGeneration(&server), true
 		p.Together(func() {
-			if asReviewed {
-				registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
-			} else {
+			switch {
+			case !asReviewed:
 				p.stopChanged(&server)
+			case beyondReview:
+				p.hold(&server, reasonBeyondReview)
+			default:
+				registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
 			}
 			if finding != nil {
 				p.OpenFinding(*finding)
@@ -169,10 +181,15 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 		p.counted(true, func(n *api.Counters) { n.ServersAdded++ }, "MCP server", server.Name)
 	}
 	p.tools(&server, tools, reported.Resources, cmp.Or(earlier.ToolPrefix, reported.ToolPrefix))
-	server.CapabilityHash, server.ToolPrefix, server.ToolCount, server.Updating = hash, reported.ToolPrefix, len(tools.now), false
-	if asReviewed && server.ChangeFinding != "" {
+	tools.describe(&server)
+	server.ToolPrefix, server.Updating = reported.ToolPrefix, false
+	noteAsked(&server, reported.Content, beyondReview)
+	switch {
+	case asReviewed && beyondReview:
+		p.restoreTrust(server)
+	case asReviewed && server.ChangeFinding != "":
 		p.restore(server)
-	} else {
+	default:
 		registry.Put(p.Changes, registry.Servers, p.Servers, id, server)
 	}
 	return nil
@@ -200,7 +217,8 @@ func (p *Planner) ownable(serverID string, reported adapter.Server) map[string]*
 			continue
 		}
 		owner, _ := p.Servers.Stored(holder.ServerID)
-		p.warnf("The tool %s was left out: its key belongs to the MCP server %s. Choose another tool_prefix, or delete that tool.", key, owner.Name)
+		p.warnf("The %s %s was left out: its key belongs to the MCP server %s. "+
+			"Choose another tool_prefix, or delete that tool.", tool.Kind.Noun(), key, owner.Name)
 	}
 	return tools
 }

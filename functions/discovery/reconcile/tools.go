@@ -53,6 +53,7 @@ func (p *Planner) tools(server *api.Server, tools listing, resources map[string]
 		changed := replaced && (tool.Digest != listed.Digest || tool.ServerID != serverID) // And not back again.
 		tool.Held = tool.HeldBy(server)
 		tool.Key, tool.Name, tool.ServerID, tool.Digest, tool.ReadOnlyHint = key, listed.Name, serverID, listed.Digest, listed.ReadOnlyHint
+		tool.Kind = listed.Kind
 		containTool(&tool, known, earlierPrefix+"."+listed.Name, tools.namesakes[listed.Name])
 		reclassify(&tool, listed, changed)
 		tool.FollowFlowRules(listed.Flow(), changed)
@@ -67,15 +68,29 @@ func (p *Planner) tools(server *api.Server, tools listing, resources map[string]
 			registry.Record(p.Changes, evidence.ToolChanged, id, "The rules now judge its definition otherwise.", tool.Tool)
 		}
 		if replaced && !added {
-			p.Count(func(n *api.Counters) { n.ToolsChanged++ })
+			p.Count(countChanged(tool.Kind))
 		}
-		p.counted(added, func(n *api.Counters) { n.ToolsAdded++ }, "tool", key)
+		p.counted(added, countAdded(tool.Kind), tool.Kind.Noun(), key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(tools.before)) {
 		if tools.now[key] == nil {
 			p.leaveTool(tools.before[key].ID, server)
 		}
 	}
+}
+
+func countAdded(kind api.ToolKind) func(*api.Counters) {
+	if kind.IsContent() {
+		return func(n *api.Counters) { n.ContentAdded++ }
+	}
+	return func(n *api.Counters) { n.ToolsAdded++ }
+}
+
+func countChanged(kind api.ToolKind) func(*api.Counters) {
+	if kind.IsContent() {
+		return func(n *api.Counters) { n.ContentChanged++ }
+	}
+	return func(n *api.Counters) { n.ToolsChanged++ }
 }
 
 // isJudgedOtherwise reports whether a tool's class or flow facts are no longer those that it had.
@@ -109,6 +124,6 @@ func (p *Planner) leaveTool(id string, server *api.Server) {
 		p.leave(&tool.Item)
 		tool.Held = false
 		p.PutTool(tool)
-		p.Notef("Mark the tool %s as gone", inspect.Visible(tool.Key))
+		p.Notef("Mark the %s %s as gone", tool.Kind.Noun(), inspect.Visible(tool.Key))
 	}
 }

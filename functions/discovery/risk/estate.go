@@ -112,7 +112,7 @@ func (e *estate) readMembers() {
 		e.servers, e.serverByID[s.ID] = append(e.servers, s), s
 	}
 	for _, row := range e.inv.Tools.Sorted() {
-		if s := e.serverByID[row.ServerID]; row.Live() && s != nil && s.Live() {
+		if s := e.serverByID[row.ServerID]; row.Live() && !row.Kind.IsContent() && s != nil && s.Live() {
 			t := &tool{Tool: row, server: s, resources: e.liveResources(row.ResourceIDs)}
 			e.tools, e.toolByID[t.ID], e.toolByKey[t.Key] = append(e.tools, t), t, t
 		}
@@ -162,7 +162,7 @@ func (e *estate) readFindings() {
 			if a := e.agentByID[f.AgentID]; a != nil {
 				a.findings.add(f.Severity)
 			}
-		case f.ToolID != "":
+		case f.ToolID != "" && !e.isContent(f.ToolID):
 			if t := e.toolByID[f.ToolID]; t != nil {
 				t.poisoned = t.poisoned || poisons(f)
 				t.server.findings.add(f.Severity)
@@ -177,6 +177,12 @@ func (e *estate) readFindings() {
 			}
 		}
 	}
+}
+
+// isContent reports whether an id is that of a server's content, which the estate has only through its findings.
+func (e *estate) isContent(id string) bool {
+	row := e.inv.Tools.Get(id)
+	return row != nil && row.Live() && row.Kind.IsContent()
 }
 
 // poisons reports whether a finding says that a tool's definition is meant to mislead.

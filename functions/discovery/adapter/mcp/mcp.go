@@ -1,4 +1,4 @@
-// Package mcp discovers one MCP server's tools.
+// Package mcp discovers one MCP server's tools and content.
 package mcp
 
 import (
@@ -29,7 +29,7 @@ func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Re
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	endpoint := mcpclient.Endpoint{URL: u, Source: egress.Administrator, Token: source.Secret, Tunnel: source.Tunnel}
-	listing, revision, failure := mcpclient.Discover(ctx, source.Egress, endpoint, source.Renew)
+	survey, failure := mcpclient.Discover(ctx, source.Egress, endpoint, source.Renew)
 	refused := failure != nil && failure.Fault == mcpclient.Unauthorized
 	if refused && source.Config.Text(api.ConfigAuth) == api.PerUser {
 		return nil, adapter.Errorf("The MCP server refused the connection that discovery uses: %v. "+
@@ -42,9 +42,12 @@ func (Adapter) Discover(ctx context.Context, source adapter.Source) (*adapter.Re
 		return nil, adapter.Errorf("The MCP server cannot be listed: %v.", failure)
 	}
 	found := &adapter.Result{Servers: []adapter.Server{{
-		Name: source.Name, URL: u.String(), ToolPrefix: cmp.Or(source.Config.Text("tool_prefix"), source.Name), Revision: revision, Tools: listing.Tools,
+		Name: source.Name, URL: u.String(), ToolPrefix: cmp.Or(source.Config.Text("tool_prefix"), source.Name),
+		Revision: survey.Revision, Tools: survey.Tools,
+		Content: &adapter.Content{Definitions: survey.Content, Unread: survey.Unread},
 	}}}
-	for _, skipped := range listing.Skipped {
+	found.Warnings = survey.Warnings
+	for _, skipped := range survey.Skipped {
 		found.Warnf("The tool %q was left out, because %s.", skipped.Name, skipped.Reason)
 	}
 	return found, nil
