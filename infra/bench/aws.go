@@ -24,6 +24,8 @@ type standIn struct {
 	engine  table.Engine
 	secrets vault.Backend
 	meter   atomic.Pointer[meter]
+
+	tripTime time.Duration // Added to each call.
 }
 
 type (
@@ -68,6 +70,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		t := trip{operation: operation}
 		done := s.meter.Load().begin()
+		time.Sleep(s.tripTime)
 		out, err = s.perform(r.Context(), &t, in)
 		done(t)
 	}

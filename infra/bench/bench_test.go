@@ -28,15 +28,15 @@ func TestEveryPartRunsAndLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	var out strings.Builder
 	err := run(t.Context(), options{
-		Parts:  []string{"latency", "throughput", "stream", "growth", "lambda", "store", "people", "flow", "conversations", "memory"},
+		Parts:  []string{"latency", "throughput", "stream", "growth", "lambda", "store", "people", "flow", "tunnel", "conversations", "memory"},
 		Rounds: 10, Load: time.Millisecond, Requests: 10 * clients, Turns: 2, Disk: dir, Tmpfs: dir,
 	}, &out)
 	if err != nil {
 		t.Fatal(err)
 	}
 	text := out.String()
-	if verdicts := strings.Count(text, "| met |") + strings.Count(text, "| missed |"); verdicts != 32 {
-		t.Errorf("%d figures have a verdict, want 32:\n%s", verdicts, text)
+	if verdicts := strings.Count(text, "| met |") + strings.Count(text, "| missed |"); verdicts != 38 {
+		t.Errorf("%d figures have a verdict, want 38:\n%s", verdicts, text)
 	}
 	for _, want := range []string{
 		"| 0 in 3 requests | none | met |", "| 0 in 12 requests of 6 conversations | none | met |",

@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tmaxmax/go-sse"
+
+	"toolgate/shared/egress"
 )
 
 // A conversation asks the question once, and checks the answer.
@@ -121,8 +123,11 @@ func (u *upstream) prompt(w workload) prompt {
 
 func (u *upstream) entry(w workload) serverEntry {
 	entry := serverEntry{Name: w.server, URL: u.serverURL(w)}
+	if w.tunnel {
+		entry = serverEntry{Name: "private-" + w.server, URL: egress.TunnelURL(tunnelName, w.server).String()}
+	}
 	if !w.perUser {
-		entry.VaultSecret = w.server
+		entry.VaultSecret = entry.Name
 	}
 	return entry
 }

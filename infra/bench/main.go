@@ -22,7 +22,7 @@ import (
 )
 
 type options struct {
-	Parts    []string      `enum:"latency,throughput,stream,growth,lambda,store,people,flow,conversations,memory" default:"latency,throughput,stream,growth,lambda,store,people,flow,conversations,memory" help:"What to measure: ${enum}."`
+	Parts    []string      `enum:"latency,throughput,stream,growth,lambda,store,people,flow,tunnel,conversations,memory" default:"latency,throughput,stream,growth,lambda,store,people,flow,tunnel,conversations,memory" help:"What to measure: ${enum}."`
 	Rounds   int           `default:"500" help:"Requests behind each median."`
 	Load     time.Duration `default:"2s" help:"How long each side of a throughput figure runs."`
 	Requests int           `default:"50000" help:"Requests over which memory must stay flat."`
@@ -71,7 +71,7 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 	}{
 		{"latency", b.latency}, {"throughput", b.throughput}, {"stream", b.stream}, {"growth", b.growth},
 		{"lambda", b.lambda}, {"store", b.store}, {"people", b.people}, {"flow", b.flow},
-		{"conversations", b.conversations}, {"memory", b.memory},
+		{"tunnel", b.tunnel}, {"conversations", b.conversations}, {"memory", b.memory},
 	} {
 		if !slices.Contains(o.Parts, part.name) {
 			continue

@@ -27,6 +27,8 @@ func playRole() bool {
 		err = serveUpstream()
 	case "gateway":
 		err = serveGateway()
+	case "connector":
+		err = serveConnector()
 	default:
 		return false
 	}

@@ -16,6 +16,7 @@ type workload struct {
 	result   int // Bytes.
 	stateful bool
 	perUser  bool // The server takes a connection, and no vault secret.
+	tunnel   bool // The server is reached through a tunnel.
 	history  int  // Messages before the question.
 }
 
@@ -28,7 +29,10 @@ var (
 	moreHistory = [3]workload{usual.withHistory(20), usual.withHistory(110), usual.withHistory(200)}
 	moreResult  = [3]workload{{server: "long", tools: 20, result: 8000}, {server: "longer", tools: 20, result: 44_000}, {server: "huge", tools: 20, result: 80_000}}
 
-	servers = slices.Concat([]workload{stateful, office}, moreTools[:], moreResult[:])
+	largest   = workload{server: "largest", tools: 20, result: 2_000_000}
+	tunnelled = []workload{usual, stateful, largest}
+
+	servers = slices.Concat([]workload{stateful, office, largest}, moreTools[:], moreResult[:])
 )
 
 const (
@@ -43,6 +47,11 @@ const (
 
 func (w workload) withHistory(messages int) workload {
 	w.history = messages
+	return w
+}
+
+func (w workload) behindTunnel() workload {
+	w.tunnel = true
 	return w
 }
 

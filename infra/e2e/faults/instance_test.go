@@ -29,6 +29,7 @@ import (
 	"toolgate/functions/discovery"
 	"toolgate/functions/mcp"
 	"toolgate/functions/sealer"
+	"toolgate/functions/tunnel"
 	"toolgate/infra/e2e/outside"
 	"toolgate/shared/egress"
 	"toolgate/shared/jobs"
@@ -54,6 +55,9 @@ type settings struct {
 func TestMain(m *testing.M) {
 	if text := os.Getenv(instanceVariable); text != "" {
 		log.Fatal(beInstance(text))
+	}
+	if text := os.Getenv(connectorVariable); text != "" {
+		log.Fatal(beConnector(text))
 	}
 	outside.MainUnlessShort(m)
 }
@@ -111,6 +115,8 @@ func function(name string, s stack.Stack) http.Handler {
 		return mcp.New(s)
 	case "actions":
 		return actions.New(s)
+	case "tunnel":
+		return tunnel.New(s)
 	case "admin":
 		return admin.New(s)
 	case "approvals":
