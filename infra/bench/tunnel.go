@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	function "toolgate/functions/tunnel"
+	tunnelfunction "toolgate/functions/tunnel"
 	"toolgate/shared/api"
 	"toolgate/shared/stack"
 	"toolgate/shared/table"
@@ -159,7 +159,7 @@ type tunnelFunction struct {
 
 func startTunnelFunction(engine table.Engine) *tunnelFunction {
 	f := &tunnelFunction{engine: engine}
-	routes := function.New(stack.Stack{Store: table.New(f, time.Now), Log: slog.New(slog.DiscardHandler)})
+	routes := tunnelfunction.New(stack.Stack{Store: table.New(f, time.Now), Log: slog.New(slog.DiscardHandler)})
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if f.cutOff.Load() {
 			http.Error(w, "Cut off.", http.StatusBadGateway)

@@ -9,6 +9,9 @@ import (
 	"toolgate/shared/tunnel"
 )
 
+// knownFor is long enough for whoever has claimed an offer to post a first part, which takes it out of the queue.
+const knownFor = 2 * tunnel.KeepAlive
+
 // knownOffers are those that a connector has been given, and that may still be in the queue.
 // It only saves work: the claim is what keeps a request from being sent twice.
 type knownOffers struct {
@@ -35,6 +38,6 @@ func (k *knownOffers) remove(id string) {
 func (k *knownOffers) list() []string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	maps.DeleteFunc(k.since, func(_ string, at time.Time) bool { return time.Since(at) > tunnel.OfferLife })
+	maps.DeleteFunc(k.since, func(_ string, at time.Time) bool { return time.Since(at) > knownFor })
 	return slices.Collect(maps.Keys(k.since))
 }
