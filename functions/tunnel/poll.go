@@ -17,8 +17,8 @@ const (
 	busyInterval = 15 * time.Millisecond
 	busyTime     = 5 * time.Second
 
-	maxOffers     = 32
-	maxOfferBytes = 1 << 20 // Of one answer, unless it has only one offer.
+	maxOffers      = 32
+	maxPolledBytes = 16 << 10 // A larger request is fetched by itself.
 )
 
 // poll waits for offers. It does not claim them, because the connector may have hung up.
@@ -33,14 +33,13 @@ func (v *visit) poll(in tunnel.Poll) (tunnel.Offers, error) {
 		return tunnel.Offers{}, err
 	}
 	for {
-		queued, err := v.offersFor(in)
+		offers, err := v.offersFor(in)
 		if err != nil {
 			return tunnel.Offers{}, v.unlessGone(err)
 		}
 		waited := time.Since(start)
-		if len(queued) > 0 || in.NoWait || waited >= tunnel.PollTime {
-			offers, err := v.unpack(queued, in.Connector.ID)
-			return offers, v.unlessGone(err)
+		if len(offers) > 0 || in.NoWait || waited >= tunnel.PollTime {
+			return tunnel.Offers{Offers: offers}, nil
 		}
 		interval := idleInterval
 		if in.Busy && waited < busyTime {
@@ -63,34 +62,44 @@ func (v *visit) unlessGone(err error) error {
 	return err
 }
 
-// offersFor returns the oldest offers that a poll wants, as many as fit its answer.
-func (v *visit) offersFor(in tunnel.Poll) (offers []tunnel.QueuedOffer, err error) {
-	now, bytes := v.store.Now(), 0
-	err = table.Walk(v.ctx, v.store, v.ref.Queue(now), func(row *table.Row[tunnel.QueuedOffer]) bool {
-		offer := row.Value
-		if !offer.IsFor(in.Connector.ID, now) || slices.Contains(in.Known, offer.ID) {
-			return true
+// offersFor returns the oldest offers that a poll wants.
+func (v *visit) offersFor(in tunnel.Poll) ([]tunnel.Offer, error) {
+	var wanted []tunnel.QueuedOffer
+	now := v.store.Now()
+	err := table.Walk(v.ctx, v.store, v.ref.Queue(now), func(row *table.Row[tunnel.QueuedOffer]) bool {
+		if row.Value.IsFor(in.Connector.ID, now) && !slices.Contains(in.Known, row.Value.ID) {
+			wanted = append(wanted, row.Value)
 		}
-		bytes += offer.Bytes
-		if len(offers) > 0 && bytes > maxOfferBytes {
-			return false
-		}
-		offers = append(offers, offer)
-		return len(offers) < maxOffers
+		return len(wanted) < maxOffers
 	})
-	return offers, err
+	if err != nil {
+		return nil, err
+	}
+	offers := make([]tunnel.Offer, len(wanted))
+	for i, queued := range wanted {
+		if queued.Bytes > maxPolledBytes {
+			offers[i] = tunnel.Offer{ID: queued.ID}
+		} else if offers[i], err = v.wholeOffer(queued, in.Connector.ID); err != nil {
+			return nil, err
+		}
+	}
+	return offers, nil
 }
 
-func (v *visit) unpack(queued []tunnel.QueuedOffer, connectorID string) (out tunnel.Offers, err error) {
-	for _, offer := range queued {
-		request, err := table.Unpack[[]byte](v.ctx, v.store, offer.Request)
-		if errors.Is(err, table.ErrBlobGone) { // The offer has just expired.
-			continue
-		}
-		if err != nil {
-			return tunnel.Offers{}, err
-		}
-		out.Offers = append(out.Offers, tunnel.Offer{ID: offer.ID, Key: offer.Keys[connectorID], Request: request})
+func (v *visit) fetch(in tunnel.Fetch) (tunnel.Offer, error) {
+	var b table.Batch
+	queued := table.Want[tunnel.QueuedOffer](&b, v.ref.OfferKey(in.Exchange))
+	if _, err := v.read(&b); err != nil || !queued.Row().Value.IsFor(in.ConnectorID, v.store.Now()) {
+		return tunnel.Offer{}, err
 	}
-	return out, nil
+	offer, err := v.wholeOffer(queued.Row().Value, in.ConnectorID)
+	if errors.Is(err, table.ErrBlobGone) { // It has just expired.
+		return tunnel.Offer{}, nil
+	}
+	return offer, err
+}
+
+func (v *visit) wholeOffer(queued tunnel.QueuedOffer, connectorID string) (tunnel.Offer, error) {
+	request, err := table.Unpack[[]byte](v.ctx, v.store, queued.Request)
+	return tunnel.Offer{ID: queued.ID, Key: queued.Keys[connectorID], Request: request}, err
 }

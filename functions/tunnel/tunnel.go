@@ -18,6 +18,7 @@ import (
 func New(s stack.Stack) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+tunnel.PollPath, route(s, (*visit).poll))
+	mux.Handle("POST "+tunnel.FetchPath, route(s, (*visit).fetch))
 	mux.Handle("POST "+tunnel.ClaimPath, route(s, (*visit).claim))
 	mux.Handle("POST "+tunnel.ReplyPath, route(s, (*visit).reply))
 	mux.Handle("POST "+tunnel.LeavePath, route(s, (*visit).leave))

@@ -72,7 +72,7 @@ func TestEveryRouteChecksTheToken(t *testing.T) {
 	claim := tunnel.Claim{Exchange: "exch_1", Secret: "s"}
 	for path, in := range map[string]any{
 		tunnel.PollPath: tunnel.Poll{Connector: newConnector(t), NoWait: true}, tunnel.ClaimPath: claim,
-		tunnel.ReplyPath: tunnel.Reply{Claim: claim}, tunnel.LeavePath: tunnel.Leave{},
+		tunnel.ReplyPath: tunnel.Reply{Claim: claim}, tunnel.LeavePath: tunnel.Leave{}, tunnel.FetchPath: tunnel.Fetch{},
 	} {
 		for _, wrong := range []string{"", guessed, strings.Replace(token, "_office", "_lab", 1), strings.TrimSuffix(token, "_tunnel_office")} {
 			f.expect(path, wrong, path, in, "invalid_tunnel_token")
@@ -123,7 +123,7 @@ func FuzzAConnectorsRequests(f *testing.F) {
 	gateway := newFixture(f)
 	token := gateway.create("office")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, path := range []string{tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {
+		for _, path := range []string{tunnel.FetchPath, tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {
 			if got := gateway.send(token, path, []byte(body)); got.Code >= http.StatusInternalServerError {
 				t.Errorf("%s: %s", path, got.Body)
 			}

@@ -82,6 +82,24 @@ func TestSlowStorageIsNotTakenForAnAbsentConnector(t *testing.T) {
 	})
 }
 
+func TestALargeRequestOnASlowLinkHoldsUpNoOther(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.link = func(_ *process, path string, do func() error) error {
+			if path == tunnel.FetchPath {
+				defer time.Sleep(3500 * time.Millisecond)
+			}
+			return do()
+		}
+		w.connect(func(r *http.Request) (*http.Response, error) { return answer(fmt.Sprint(r.ContentLength)), nil })
+		large := make(chan outcome)
+		go func() { large <- w.call(strings.Repeat("x", 4_000_000)) }()
+		time.Sleep(time.Second)
+		small := w.call("x")
+		check.Equal(w.t, "the small one is answered at once", small.body == "1" && small.took < time.Second, true)
+		check.Equal(w.t, "the large one", (<-large).String(), "4000000")
+	})
+}
+
 func TestAServerThatNoConnectorHasIsNamed(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.connect(echo)

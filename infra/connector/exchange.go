@@ -17,6 +17,13 @@ const maxExchanges = 512
 // take claims an offer, and sends its request if the claim holds.
 func (c *connector) take(ctx context.Context, offer tunnel.Offer) {
 	received := time.Now()
+	if len(offer.Request) == 0 {
+		whole, err := c.gateway.fetch(ctx, tunnel.Fetch{Exchange: offer.ID, ConnectorID: c.self.ID})
+		if err != nil || whole.ID == "" {
+			return // A later poll brings it again, if it is still open.
+		}
+		offer = whole
+	}
 	request, key, err := c.key.Open(offer)
 	if err != nil {
 		c.Log.Warn("a request from the gateway cannot be read")

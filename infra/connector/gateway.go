@@ -56,6 +56,12 @@ func (g gateway) poll(ctx context.Context, poll tunnel.Poll) ([]tunnel.Offer, er
 	return answer.Offers, err
 }
 
+func (g gateway) fetch(ctx context.Context, fetch tunnel.Fetch) (tunnel.Offer, error) {
+	ctx, cancel := context.WithTimeout(ctx, tunnel.OfferLife)
+	defer cancel()
+	return post[tunnel.Offer](ctx, g, tunnel.FetchPath, fetch)
+}
+
 // mayProceed posts a claim or a part until the gateway answers. Both are safe to post again.
 func mayProceed[In any](ctx context.Context, g gateway, path string, in In) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptsTime)

@@ -69,14 +69,15 @@ func (w *weather) disturb(oneIn int, what string, die func(), do func() error) e
 }
 
 func (w *weather) tool(r *http.Request) (*http.Response, error) {
-	call, _ := io.ReadAll(r.Body)
+	body, _ := io.ReadAll(r.Body)
+	call := strings.TrimSpace(string(body))
 	w.mu.Lock()
-	w.runs[string(call)]++
+	w.runs[call]++
 	w.mu.Unlock()
 	if w.strikes(4, "the tool is slow") {
 		time.Sleep(w.span())
 	}
-	return answer(resultOf(string(call))), nil
+	return answer(resultOf(call)), nil
 }
 
 // resultOf takes one part for most calls, and two for the last.
@@ -128,7 +129,11 @@ func playRound(w *world, seed uint64, endings map[string]int) {
 		if sky.strikes(5, "a call has little time") {
 			timeout = sky.span()
 		}
-		calls.Go(func() { outcomes[i] = callOn(w.line(), timeout, "desk", fmt.Sprint("call ", i)) })
+		request := fmt.Sprint("call ", i)
+		if i == 2 { // This one is too large for a poll.
+			request += strings.Repeat(" ", 20<<10)
+		}
+		calls.Go(func() { outcomes[i] = callOn(w.line(), timeout, "desk", request) })
 		time.Sleep(sky.span() / 20)
 	}
 	calls.Wait()

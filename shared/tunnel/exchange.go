@@ -18,6 +18,8 @@ const (
 	claimWait    = 1600 * time.Millisecond
 	silenceLimit = 5 * KeepAlive
 	minLooks     = 25
+
+	fetchRate = 512 << 10 // Bytes a second. A connector fetches a request before it claims it, so a large one adds to the wait.
 )
 
 const (
@@ -67,7 +69,8 @@ func (x *exchange) send(request Request, connectors []Sighting) (*http.Response,
 	}
 	x.inProgress.Store(true) // A write that fails may have happened.
 	err = x.store.WriteWithRetry(x.ctx, table.Put(x.ref.OfferKey(x.id), offer).Until(offer.At.Add(OfferLife)))
-	claimed := err == nil && x.await(claimWait, func() bool { return x.after != "" })
+	fetchTime := time.Duration(offer.Bytes) * time.Second / fetchRate
+	claimed := err == nil && x.await(claimWait+fetchTime, func() bool { return x.after != "" })
 	if !claimed {
 		if failure := x.withdraw(err == nil); failure != nil {
 			return nil, failure

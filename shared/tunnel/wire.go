@@ -9,6 +9,7 @@ import (
 // The routes of the tunnel function. Each takes a POST with the tunnel's token as a bearer token.
 const (
 	PollPath  = api.TunnelPrefix + "/poll"  // A Poll gets Offers.
+	FetchPath = api.TunnelPrefix + "/fetch" // A Fetch gets an Offer.
 	ClaimPath = api.TunnelPrefix + "/claim" // A Claim gets a Proceed.
 	ReplyPath = api.TunnelPrefix + "/reply" // A Reply gets a Proceed.
 	LeavePath = api.TunnelPrefix + "/leave" // A Leave gets a Proceed.
@@ -41,9 +42,17 @@ type Offers struct {
 
 // An Offer is a request that a connector may claim.
 type Offer struct {
-	ID      string `json:"id"`
-	Key     []byte `json:"key"`     // The exchange's Key, sealed to the connector.
-	Request []byte `json:"request"` // Sealed with that Key.
+	ID  string `json:"id"`
+	Key []byte `json:"key"` // The exchange's Key, sealed to the connector.
+
+	// Request is sealed with that Key. A poll leaves out a large one, which would hold up the offers behind it.
+	Request []byte `json:"request,omitempty"`
+}
+
+// A Fetch asks for a whole Offer. The answer is an empty one if the offer is gone.
+type Fetch struct {
+	Exchange    string `json:"exchange"`
+	ConnectorID string `json:"connector_id"`
 }
 
 // A Claim asks for the sole right to send an offer's request. The same Claim may be made again, and gets the same answer.
