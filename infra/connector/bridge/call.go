@@ -40,6 +40,7 @@ type call struct {
 	queue       []message // From the server, as the caller is to see them. The response comes last.
 	queuedBytes int
 	answered    bool
+	questions   []string // The ids of the server's requests that went with this call, and have no answer yet.
 }
 
 // begin starts sending a request. The caller must see to it that ctx ends, or call hangUp.

@@ -37,7 +37,7 @@ func programMask(spec Spec) mask {
 	flag := ""
 	for _, argument := range spec.Args {
 		switch named := namedArgument.FindStringSubmatch(argument); {
-		case named != nil:
+		case named != nil && !strings.HasPrefix(named[2], "//"): // That would be a URL.
 			judge(named[1], named[2])
 			fallthrough
 		case !strings.HasPrefix(argument, "-"):
@@ -52,8 +52,8 @@ func programMask(spec Spec) mask {
 	return mask{redact.NewMask(secrets...)}
 }
 
-// namedArgument matches --token=VALUE, NAME=VALUE and "Header: VALUE", but not a URL.
-var namedArgument = regexp.MustCompile(`^-*([\w.-]+)(?:=|: *)([^/].*)$`)
+// namedArgument matches --token=VALUE, NAME=VALUE and "Header: VALUE".
+var namedArgument = regexp.MustCompile(`^-*([\w.-]+)[=:] *(.+)$`)
 
 // remoteSecrets returns the credentials in a server's URL and configured headers.
 func remoteSecrets(u *url.URL, header http.Header) []redact.Secret {
@@ -118,6 +118,8 @@ func (k mask) stream(body io.ReadCloser) io.ReadCloser {
 			end += searched + 1
 		case atEOF && len(data) > 0 && s.lines.Err() == nil: // After an error, it may end in half of a credential.
 			end = len(data)
+		case isWholeEvent(data):
+			end = len(data)
 		default:
 			searched = len(data)
 			return 0, nil, nil
@@ -142,6 +144,12 @@ func (s *maskedStream) Read(p []byte) (int, error) {
 }
 
 var dataField = regexp.MustCompile(`^data: ?`)
+
+// isWholeEvent reports whether a line that has not ended holds a whole object. Some servers never end the last one.
+func isWholeEvent(line []byte) bool {
+	data, isData := bytes.CutPrefix(line, []byte("data:"))
+	return isData && bytes.HasSuffix(data, []byte("}")) && rawjson.Value(data).IsValid(rawjson.Lenient)
+}
 
 func (s *maskedStream) add(line []byte) {
 	text := bytes.TrimRight(line, "\r\n")

@@ -2,6 +2,8 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,6 +39,10 @@ func (s *session) route(m message) {
 	case method == methodProgress:
 		if c := s.callWithID(m.at("params", "progressToken")); c != nil && !rawjson.Absent(c.callerToken) {
 			c.push(m.with(c.callerToken, "params", "progressToken"))
+		}
+	case method == methodCancelled:
+		if c := s.closeQuestion(m.at("params", "requestId")); c != nil {
+			c.push(m)
 		}
 	case changedList(method) != "":
 		s.noteChange(changedList(method))
@@ -77,6 +83,7 @@ func (s *session) routeResponse(m message) {
 // routeRequest passes a request on. If nobody is there to take it, the bridge answers, so that the server goes on.
 func (s *session) routeRequest(m message) {
 	if c := s.carrier(); c != nil && c.push(m) {
+		c.questions = append(c.questions, idKey(m.id()))
 		return
 	}
 	if m.method() == methodPing {
@@ -86,18 +93,41 @@ func (s *session) routeRequest(m message) {
 	s.sendOwn(errorMessage(m.id(), codeInvalidRequest, "The client can be asked only during a request of its own."))
 }
 
-// carrier returns the call whose reply takes a message that names no call, or nil. A link does not say which request
-// caused a message, so it is the newest. In a shared process that could be another caller's, and so it is none.
-func (s *session) carrier() *call {
-	if s.shared {
-		return nil
-	}
-	for _, c := range slices.Backward(s.awaited()) {
-		if c.takesMessages() {
+// noteAnswer notes that the gateway has answered a request of the server's.
+func (s *session) noteAnswer(id rawjson.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closeQuestion(id)
+}
+
+// closeQuestion forgets a request of the server's, and returns the call that it went with, or nil.
+func (s *session) closeQuestion(id rawjson.Value) *call {
+	for _, c := range s.calls {
+		if i := slices.Index(c.questions, idKey(id)); i >= 0 {
+			c.questions = slices.Delete(c.questions, i, i+1)
 			return c
 		}
 	}
 	return nil
+}
+
+// carrier returns the call whose reply takes a message that names no call, or nil.
+// In a shared process there is none, since any call could be another caller's.
+//
+// A link does not say which request caused a message. Servers take calls in order, and each asks one
+// thing at a time. So it is the oldest call that has no question open, and a list only if there is no other.
+func (s *session) carrier() *call {
+	candidates := slices.DeleteFunc(s.awaited(), func(c *call) bool { return !c.takesMessages() })
+	if s.shared || len(candidates) == 0 {
+		return nil
+	}
+	unlikeliness := func(c *call) int {
+		if strings.HasSuffix(c.method, "/list") {
+			return math.MaxInt
+		}
+		return len(c.questions)
+	}
+	return slices.MinFunc(candidates, func(a, b *call) int { return cmp.Compare(unlikeliness(a), unlikeliness(b)) })
 }
 
 // takesMessages reports whether the call is more than the upkeep of its session, whose replies are only a response.

@@ -121,7 +121,10 @@ func (s *session) post(ctx context.Context, header http.Header, m message) (*htt
 	if m.isRequest() {
 		return s.begin(ctx, header, m).reply()
 	}
-	if m.method() == methodCancelled {
+	switch m.method() {
+	case "":
+		s.noteAnswer(m.id())
+	case methodCancelled:
 		c := s.cancel(m.at("params", "requestId"))
 		if c == nil { // It has been answered, and the server may know another request by that id.
 			return emptyReply(http.StatusAccepted), nil
