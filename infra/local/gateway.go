@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"toolgate/infra/local/demo"
+	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/ids"
 	"toolgate/shared/jobs"
@@ -38,6 +39,7 @@ type Config struct {
 	AllowHosts []string
 	Demo       bool
 	Model      *Model // A real model to route to, if any.
+	MCPKey     bool   // Also make a key for an MCP client.
 	Log        *slog.Logger
 }
 
@@ -58,6 +60,7 @@ type Gateway struct {
 	EnvFile  string
 	AdminKey string
 	APIKey   string
+	MCPKey   string // It is empty unless the Config asks for it.
 
 	DemoPeople bool // The demo's identity provider and notes server are on.
 
@@ -67,8 +70,11 @@ type Gateway struct {
 	stack    stack.Stack
 	jobs     *Jobs
 	server   *http.Server
-	stopping chan struct{}
 	tasks    sync.WaitGroup
+
+	running       context.Context // Close ends it, with stop.
+	stop          context.CancelFunc
+	stopConnector func() // It is nil unless Serve has started one.
 }
 
 // BallastBytes is the size of a block that is never touched, and so takes no memory. The collector counts it as live.
@@ -86,10 +92,11 @@ func Start(ctx context.Context, c Config) (_ *Gateway, err error) {
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return nil, err
 	}
-	g := &Gateway{EnvFile: filepath.Join(c.Data, "env"), secrets: filesecrets.New(filepath.Join(c.Data, "vault.json")), stopping: make(chan struct{})}
+	g := &Gateway{EnvFile: filepath.Join(c.Data, "env"), secrets: filesecrets.New(filepath.Join(c.Data, "vault.json"))}
 	if g.engine, err = bolt.Open(filepath.Join(c.Data, "tables.db")); err != nil {
 		return nil, err
 	}
+	g.running, g.stop = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, g.Close())
@@ -104,6 +111,9 @@ func Start(ctx context.Context, c Config) (_ *Gateway, err error) {
 		return nil, err
 	}
 	env := fmt.Sprintf("export TOOLGATE_URL=%s\nexport TOOLGATE_ADMIN_KEY=%s\nexport TOOLGATE_API_KEY=%s\n", g.URL, g.AdminKey, g.APIKey)
+	if c.MCPKey {
+		env += fmt.Sprintf("export TOOLGATE_MCP_KEY=%s\n", g.MCPKey)
+	}
 	return g, filesecrets.WritePrivate(g.EnvFile, []byte(env))
 }
 
@@ -132,6 +142,7 @@ func (g *Gateway) listen(ctx context.Context, c Config, demoToken string) error 
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", underEitherName(g.stack, self))
+	mux.Handle(api.TunnelPrefix+"/", g.tunnelHandler())
 	if c.Demo {
 		mux.Handle(demo.HelpdeskPath, demo.Helpdesk(demoToken))
 		mux.Handle("POST "+demo.WebhookPath, demo.Webhook())
@@ -177,7 +188,7 @@ func (g *Gateway) schedule() {
 		}
 		select {
 		case <-time.After(time.Minute):
-		case <-g.stopping:
+		case <-g.running.Done():
 			return
 		}
 	}
@@ -185,7 +196,10 @@ func (g *Gateway) schedule() {
 
 // Close lets running requests finish, for a while, and releases the files.
 func (g *Gateway) Close() error {
-	close(g.stopping)
+	if g.stopConnector != nil { // It goes first, since it needs the gateway to finish its calls.
+		g.stopConnector()
+	}
+	g.stop()
 	if g.server != nil {
 		g.stack.Egress.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownWait)

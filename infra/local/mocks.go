@@ -60,8 +60,15 @@ func hasCode(err error, code string) bool {
 // Discover runs an integration of a local gateway, and returns the run once it has ended.
 func Discover(ctx context.Context, admin api.Client, integration string) (api.Run, error) {
 	run, err := admin.Discover(ctx, integration, api.RunRequest{})
+	if err != nil {
+		return run, err
+	}
+	return awaitRun(ctx, admin, run, runPoll)
+}
+
+func awaitRun(ctx context.Context, admin api.Client, run api.Run, interval time.Duration) (_ api.Run, err error) {
 	for err == nil && run.Status == api.RunRunning {
-		time.Sleep(runPoll)
+		time.Sleep(interval)
 		run, err = api.GetRun.Call(ctx, admin, api.ByID{ID: run.ID})
 	}
 	return run, err

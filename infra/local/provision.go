@@ -18,24 +18,25 @@ import (
 const (
 	orgName        = "dev"
 	modelKeySecret = "dev-model-key"
+	keptVersion    = "current" // Of each value that one start keeps for the next.
 )
 
 // provision sets the gateway up through its own API, as an administrator would.
 func (g *Gateway) provision(ctx context.Context, c Config, demoToken string) (err error) {
-	if g.AdminKey, err = g.keptKey(ctx, "admin", g.newAdminKey); err != nil {
+	if g.AdminKey, err = g.keptKey(ctx, "admin", api.ChatInvoke, g.newAdminKey); err != nil {
 		return err
 	}
 	admin, maker := g.admin(), &keyMaker{gateway: g}
 	defer func() { err = errors.Join(err, maker.retire(ctx)) }()
-	g.APIKey, err = g.keptKey(ctx, "app", func(ctx context.Context) (api.CreatedKey, error) {
-		client, err := maker.client(ctx)
-		if err != nil {
-			return api.CreatedKey{}, err
-		}
-		return client.CreateKey(ctx, api.KeySpec{Name: "app", Permissions: []api.Permission{api.ChatInvoke}})
-	})
+	g.APIKey, err = maker.keptKey(ctx, "app", api.ChatInvoke)
 	if err != nil {
 		return err
+	}
+	if c.MCPKey {
+		g.MCPKey, err = maker.keptKey(ctx, "mcp", api.ToolsCall)
+		if err != nil {
+			return err
+		}
 	}
 	if c.Model != nil {
 		if err := g.route(ctx, *c.Model); err != nil {
@@ -93,6 +94,17 @@ func (m *keyMaker) client(ctx context.Context) (client api.Client, err error) {
 	return client, err
 }
 
+// keptKey is the gateway's, for a key with one permission.
+func (m *keyMaker) keptKey(ctx context.Context, name string, permission api.Permission) (string, error) {
+	return m.gateway.keptKey(ctx, name, permission, func(ctx context.Context) (api.CreatedKey, error) {
+		client, err := m.client(ctx)
+		if err != nil {
+			return api.CreatedKey{}, err
+		}
+		return client.CreateKey(ctx, api.KeySpec{Name: name, Permissions: []api.Permission{permission}})
+	})
+}
+
 func (m *keyMaker) retire(ctx context.Context) error {
 	if m.key.ID == "" {
 		return nil
@@ -103,14 +115,15 @@ func (m *keyMaker) retire(ctx context.Context) error {
 
 // keptKey returns the same key at each start, since pauses belong to a key.
 // It mints another if that one has been revoked.
-func (g *Gateway) keptKey(ctx context.Context, name string, mint func(context.Context) (api.CreatedKey, error)) (string, error) {
-	const version = "current"
+func (g *Gateway) keptKey(
+	ctx context.Context, name string, needs api.Permission, mint func(context.Context) (api.CreatedKey, error),
+) (string, error) {
 	location := "dev/" + name
-	kept, err := g.secrets.Get(ctx, location, version)
+	kept, err := g.secrets.Get(ctx, location, keptVersion)
 	if err != nil && !errors.Is(err, vault.ErrNoValue) {
 		return "", err
 	}
-	_, err = auth.NewVerifier(g.stack.Store, auth.WholeAPI).Authenticate(ctx, http.Header{"X-Api-Key": {kept.Reveal()}}, api.ChatInvoke)
+	_, err = auth.NewVerifier(g.stack.Store, auth.WholeAPI).Authenticate(ctx, http.Header{"X-Api-Key": {kept.Reveal()}}, needs)
 	if _, refused := errors.AsType[*api.Error](err); !refused {
 		return kept.Reveal(), err
 	}
@@ -118,10 +131,15 @@ func (g *Gateway) keptKey(ctx context.Context, name string, mint func(context.Co
 	if err != nil {
 		return "", err
 	}
+	return key.Secret, g.keep(ctx, location, redact.NewSecret(key.Secret))
+}
+
+// keep stores a value for later starts, in the vault's file.
+func (g *Gateway) keep(ctx context.Context, location string, value redact.Secret) error {
 	if err := g.secrets.Delete(ctx, location); err != nil {
-		return "", err
+		return err
 	}
-	return key.Secret, g.secrets.Put(ctx, location, version, redact.NewSecret(key.Secret))
+	return g.secrets.Put(ctx, location, keptVersion, value)
 }
 
 // route creates the model's route, or points the one of that name at it.

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strconv"
 
+	"toolgate/infra/connector/bridge"
+	"toolgate/infra/connector/config"
 	"toolgate/infra/local"
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
@@ -19,6 +21,7 @@ import (
 )
 
 type devCommand struct {
+	Config    string   `placeholder:"FILE" help:"Run, register and discover the servers in this file of an MCP client."`
 	Demo      bool     `help:"Add a fictional company, with its people, MCP servers and inventory, and a scripted model called demo."`
 	Addr      string   `default:"127.0.0.1:8787" help:"Where to listen. Port 0 picks a free one."`
 	Data      string   `default:".toolgate" help:"The directory for the tables, the vault and the env file."`
@@ -26,6 +29,7 @@ type devCommand struct {
 	ModelURL  string   `name:"model-url" placeholder:"URL" help:"Route --model to this OpenAI-compatible server, such as http://127.0.0.1:11434/v1."`
 	Model     string   `placeholder:"NAME" help:"The model to route. With --provider the default is every name."`
 	Provider  string   `enum:",openai,openai_responses,anthropic" default:"" placeholder:"NAME" help:"Route to openai, openai_responses or anthropic, with the key in OPENAI_API_KEY or ANTHROPIC_API_KEY."`
+	ProcessLimit
 }
 
 var providers = map[string]struct{ keyVariable, example string }{
@@ -34,7 +38,7 @@ var providers = map[string]struct{ keyVariable, example string }{
 	api.ProviderAnthropic:       {"ANTHROPIC_API_KEY", "claude-haiku-4-5"},
 }
 
-func (c *devCommand) Run(ctx context.Context) error {
+func (c *devCommand) Run(ctx context.Context, out *console.Console) error {
 	model, err := c.model()
 	if err == nil {
 		err = c.checkAddresses(model)
@@ -42,23 +46,78 @@ func (c *devCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return console.Errorf(console.Invalid, "%w", err)
 	}
+	file, err := c.readServers(out)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return console.Errorf(console.Invalid, "--data: %w", err)
 	}
 	var level slog.LevelVar
 	level.Set(slog.LevelWarn) // The gateway sets itself up with many requests, which are not the user's.
 	g, err := local.Start(ctx, local.Config{
-		Addr: c.Addr, Data: c.Data, AllowHosts: c.AllowHost, Demo: c.Demo, Model: model,
+		Addr: c.Addr, Data: c.Data, AllowHosts: c.AllowHost, Demo: c.Demo, Model: model, MCPKey: c.Config != "",
 		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: &level})),
 	})
 	if err != nil {
 		return err
 	}
-	level.Set(slog.LevelInfo)
-	if err = welcome(ctx, os.Stdout, g, c.Demo, cmp.Or(c.Model, providers[c.Provider].example)); err == nil {
+	err = c.begin(ctx, g, file, &level, out)
+	if err == nil {
 		<-ctx.Done()
 	}
+	if errors.Is(err, context.Canceled) { // A signal is a clean stop, however early it comes.
+		err = nil
+	}
 	return errors.Join(err, g.Close())
+}
+
+// readServers reads the file of --config, if there is one. A fault in one server stops only that one.
+func (c *devCommand) readServers(out *console.Console) (config.File, error) {
+	if c.Config == "" {
+		return config.File{}, nil
+	}
+	file, err := readConfig(c.Config, out)
+	if err == nil && len(file.Specs()) == 0 {
+		err = reportFaults(file, out)
+	}
+	return file, err
+}
+
+// begin starts the file's servers, and prints the welcome and then how each of them has fared.
+// The log of requests begins once none of them is the gateway's own.
+func (c *devCommand) begin(
+	ctx context.Context, g *local.Gateway, file config.File, level *slog.LevelVar, out *console.Console,
+) error {
+	file.LeaveOut(g.URL)
+	specs := file.Specs()
+	programsLog := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	results, err := g.Serve(ctx, specs, bridge.Options{MaxProcesses: c.MaxProcesses, Log: programsLog})
+	if err != nil {
+		return fmt.Errorf("starting the file's servers: %w", err)
+	}
+	if len(specs) == 0 {
+		level.Set(slog.LevelInfo)
+	}
+	if err := welcome(ctx, os.Stdout, g, c.Demo, cmp.Or(c.Model, providers[c.Provider].example)); err != nil {
+		return err
+	}
+	if c.Config == "" {
+		return nil
+	}
+	page := console.NewPage(os.Stdout)
+	printUnserved(page, file)
+	for range specs {
+		result := <-results
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		printDiscovered(page, g.URL, result)
+	}
+	level.Set(slog.LevelInfo)
+	page.Line("")
+	page.Line("Ready.")
+	return nil
 }
 
 // checkAddresses finds a slip in a flag before anything is created.

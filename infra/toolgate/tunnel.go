@@ -53,6 +53,7 @@ func (c *tunnelCommand) Run(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
+	file.LeaveOut(address)
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, nil)
 	if out.JSON {
 		handler = slog.NewJSONHandler(os.Stderr, nil)

@@ -42,7 +42,7 @@ func welcome(ctx context.Context, w io.Writer, g *local.Gateway, withDemo bool, 
 		return err
 	}
 	return welcomeTemplate.Execute(w, map[string]any{
-		"URL": g.URL, "Link": link, "EnvFile": envFile,
+		"URL": g.URL, "Link": link, "EnvFile": envFile, "Servers": g.MCPKey != "",
 		"Model": cmp.Or(realModel, demo.ModelName), "RealModel": realModel != "",
 		"Demo": withDemo, "Helpdesk": g.URL + demo.HelpdeskPath, "Secret": demo.SecretName,
 		"People": g.DemoPeople, "Employee": demo.Employee.Name, "Reviewer": demo.Reviewer.Name, "Notes": demo.NotesName,

@@ -12,6 +12,7 @@ import (
 
 	"toolgate/infra/connector/bridge"
 	"toolgate/infra/toolgate/console"
+	"toolgate/shared/api"
 	"toolgate/shared/tunnel"
 )
 
@@ -27,7 +28,7 @@ type File struct {
 // A Server is one entry of the file. One that is off or has a fault has nothing in its Spec but the name.
 type Server struct {
 	bridge.Spec
-	Off     bool     // The file has switched it off.
+	Off     bool     // It is switched off.
 	Fault   error    // Why it cannot be served. It names the file, the line and the server.
 	Ignored []string // Its keys that mean nothing here, such as a client's autoApprove.
 }
@@ -55,6 +56,16 @@ func (f File) Faults() []error {
 		}
 	}
 	return faults
+}
+
+// LeaveOut switches off any server that is the gateway's own /mcp, which would lead round in a circle.
+// A file has one as soon as its client has been pointed at the gateway.
+func (f *File) LeaveOut(gatewayURL string) {
+	for i, server := range f.Servers {
+		if sameEndpoint(server.URL, gatewayURL+api.MCPPath) {
+			f.Servers[i] = Server{Spec: bridge.Spec{Name: server.Name}, Off: true}
+		}
+	}
 }
 
 // Read reads a file with the variables of this process. It fails for a fault of the whole file.

@@ -10,8 +10,9 @@ import (
 // a value, which the clients do not. A password would then change without a word.
 var (
 	blankOrComment = regexp.MustCompile(`^[ \t]*(?:#.*)?(?:\n|$)`)
-	assignment     = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
-		`("[^"]*"|'[^']*'|(?:[^"'#\s].*?)?)(?:[ \t]+#.*|[ \t]*)(?:\n|$)`)
+	assignment     = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
+		`(?:[ \t]*("[^"]*"|'[^']*'|[^"'#\s].*?))?` + // The value.
+		`(?:[ \t]+#.*|[ \t]*)(?:\n|$)`)
 
 	lineBreaks = strings.NewReplacer(`\n`, "\n", `\r`, "\r")
 )

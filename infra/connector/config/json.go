@@ -32,27 +32,6 @@ func (s source) parse() (node, error) {
 	return node{name: "the file", value: root.Value, offset: root.StartOffset}, nil
 }
 
-var parserError = regexp.MustCompile(`(?s)^hujson: (line \d+), (column \d+): (.*)`)
-
-// syntaxError rewords the parser's error, which quotes a bad string whole.
-func (s source) syntaxError(err error) error {
-	parts := parserError.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return fmt.Errorf("%s is not JSON", s.name)
-	}
-	place, cause := parts[1]+", "+parts[2], parts[3]
-	switch {
-	case strings.HasPrefix(cause, `invalid literal: "`):
-		cause = `a string is not closed on its line, or has a tab or a lone backslash: write \t and \\`
-	case strings.HasPrefix(cause, "invalid literal"):
-		cause = "text must be in double quotes"
-	case strings.HasSuffix(cause, "unexpected EOF"):
-		place = fmt.Sprint("line ", s.line(len(strings.TrimSpace(s.text))))
-		cause = "the file ends before a bracket, a string or a comment is closed"
-	}
-	return fmt.Errorf("%s, %s: this is not JSON: %s", s.name, place, cause)
-}
-
 // A node is a value of the file. The zero node stands for one that is absent.
 type node struct {
 	name   string // Its key, or for an element of a list, what to call it.

@@ -85,6 +85,9 @@ func writeJSON(w io.Writer, value any) error {
 // A Page is output for people.
 type Page struct{ w io.Writer }
 
+// NewPage returns a page for a command that has no result in JSON.
+func NewPage(w io.Writer) Page { return Page{w} }
+
 // Line prints exactly one line, whatever its arguments hold.
 func (p Page) Line(format string, args ...any) {
 	_, _ = io.WriteString(p.w, inspect.Visible(fmt.Sprintf(format, args...))+"\n")
