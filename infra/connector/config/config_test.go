@@ -139,6 +139,8 @@ func TestAFaultNamesItsServerAndLineAndNoSecret(t *testing.T) {
 		asProgram + `"args": ["hunter2\u0000"]`:                    "no character",
 		asProgram + `"args": ["hunter2\ud800"]`:                    "no character",
 		asProgram + `"args": ["${LONG}${LONG}"]`:                   "over the limit of 128 KiB",
+		asProgram + "\"args\": [\"hunter2\u00a0\"]":                `if it is meant, write "\u00a0"`,
+		asEndpoint + `"headers": {"A": "hunter2é"}`:                "outside plain ASCII",
 		asProgram + `"env": ["A=hunter2"]`:                         "env must be an object",
 		asProgram + `"env": {"A=hunter2": ""}`:                     `write "NAME": "VALUE"`,
 		asProgram + `"env": {"A": "hunter2", "A": "hunter2"}`:      `"A" is there twice`,
@@ -283,7 +285,7 @@ func TestEnvFile(t *testing.T) {
 		"A": "last", "B": "two words", "C": "pa$SWORD#1", "D": "", "E": "", "F": `{"a":"b"}`,
 		"G": `x # y\n`, "H": "x\ny", "I": "x\ny", "J": `C:\new`,
 	})
-	for _, text := range []string{`A="open`, `A="x"y`, "A: 1", "=1", "A=#1"} {
+	for _, text := range []string{`A="open`, `A="x"y`, "A: 1", "=1", "A=#1", "A=x\u200b"} {
 		_, err := parseEnvFile("B=1\n" + text)
 		check.Equal(t, text, strings.HasPrefix(fmt.Sprint(err), "line 2: "), true)
 	}

@@ -48,8 +48,8 @@ func readHeaders(object node, vars variables) (map[string]string, error) {
 			return nil, err
 		}
 		headers[name] = strings.TrimSpace(value)
-		if !httpguts.ValidHeaderFieldValue(headers[name]) {
-			return nil, field.faultf("the header %.80s has a line break or a control character", name)
+		if strings.ContainsFunc(headers[name], func(r rune) bool { return r < ' ' || r > '~' }) {
+			return nil, field.faultf("the header %.80s has a line break, or another character outside plain ASCII", name)
 		}
 	}
 	return headers, nil

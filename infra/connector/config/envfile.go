@@ -43,6 +43,9 @@ func readEnvFile(field node, vars variables) (map[string]string, error) {
 }
 
 func parseEnvFile(text string) (map[string]string, error) {
+	faultAt := func(rest, cause string) error {
+		return fmt.Errorf("line %d: %s", source{text: text}.line(len(text)-len(rest)), cause)
+	}
 	env := map[string]string{}
 	for rest := text; rest != ""; {
 		if skipped := blankOrComment.FindString(rest); skipped != "" {
@@ -50,9 +53,11 @@ func parseEnvFile(text string) (map[string]string, error) {
 			continue
 		}
 		parts := assignment.FindStringSubmatch(rest)
-		if parts == nil {
-			line := source{text: text}.line(len(text) - len(rest))
-			return nil, fmt.Errorf(`line %d: write NAME=VALUE, NAME='VALUE' or NAME="VALUE"`, line)
+		switch {
+		case parts == nil:
+			return nil, faultAt(rest, `write NAME=VALUE, NAME='VALUE' or NAME="VALUE"`)
+		case pasted.MatchString(parts[2]):
+			return nil, faultAt(rest, "the value has a character that cannot be seen: retype it")
 		}
 		env[parts[1]] = unquoteEnv(parts[2])
 		rest = rest[len(parts[0]):]

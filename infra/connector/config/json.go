@@ -127,6 +127,9 @@ func (n node) elements() ([]node, error) {
 // brokenWindowsPath matches what "C:\new" and "C:\\work\tools" mean in JSON.
 var brokenWindowsPath = regexp.MustCompile(`(^|=)[A-Za-z]:(\\.*)?[\x08\f\n\r\t]`)
 
+// pasted matches the no-break and zero-width spaces that come with text from a web page or a chat.
+var pasted = regexp.MustCompile(`[\x{a0}\x{200b}\x{2060}\x{feff}]`)
+
 // text returns a string, or "" for an absent value.
 func (n node) text() (string, error) {
 	if n.absent() {
@@ -135,8 +138,12 @@ func (n node) text() (string, error) {
 	if n.value.Kind() != '"' {
 		return "", n.faultf("%.80s must be text, in double quotes", n.name)
 	}
-	text, err := jsontext.AppendUnquote(nil, n.value.(hujson.Literal))
+	written := n.value.(hujson.Literal)
+	text, err := jsontext.AppendUnquote(nil, written)
 	switch {
+	case pasted.Match(written):
+		return "", n.faultf(`%.80s has a character that cannot be seen: retype it, or if it is meant, write %+q`,
+			n.name, pasted.Find(written))
 	case err != nil, strings.ContainsRune(string(text), 0):
 		return "", n.faultf(`%.80s has a \u escape that is no character`, n.name)
 	case brokenWindowsPath.Match(text):

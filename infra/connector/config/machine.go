@@ -27,9 +27,16 @@ func thisMachine(configPath string) (machine, error) {
 	}
 	home, _ := os.UserHomeDir()
 	return machine{
-		home: home, workspace: workspaceOf(configPath, current, home), lookupEnv: os.LookupEnv,
-		readFile: func(path string) (string, error) { return console.ReadText(path, MaxBytes) },
+		home: home, workspace: workspaceOf(configPath, current, home), lookupEnv: os.LookupEnv, readFile: readOrEmpty,
 	}, nil
+}
+
+// readOrEmpty takes an empty file too, as a project's .env often is.
+func readOrEmpty(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return "", nil
+	}
+	return console.ReadText(path, MaxBytes)
 }
 
 // projectFolders are where clients keep a project's own settings.

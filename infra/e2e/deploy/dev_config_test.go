@@ -1,0 +1,118 @@
+package deploy_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"testing"
+
+	"toolgate/infra/e2e/rig"
+	"toolgate/shared/api"
+)
+
+// A configuredDev is a `toolgate dev --config` that has discovered its servers.
+type configuredDev struct {
+	*dev
+	t                *testing.T
+	printed, toolKey string
+}
+
+// startDevWith keeps the file as a project's, so that its servers' folder is the same at each start.
+func startDevWith(t *testing.T, data string, servers rig.Object, env ...string) configuredDev {
+	t.Helper()
+	file := filepath.Join(data, ".mcp.json")
+	rig.Equal(t, "saving the file", os.WriteFile(file, []byte(clientFile(t, servers)), 0o600), nil)
+	d := configuredDev{dev: startDev(t, data, env, "--config", file), t: t}
+	for line := ""; line != "Ready.\n"; line = rig.Must(d.stdout.ReadString('\n'))(t) {
+		d.printed += line
+	}
+	exported := rig.Must(os.ReadFile(filepath.Join(data, "env")))(t)
+	d.toolKey = string(regexp.MustCompile(`TOOLGATE_MCP_KEY=(\w+)`).FindSubmatch(exported)[1])
+	return d
+}
+
+// approve names a server as the printed command does, and gives the hash in place of a yes at a terminal.
+func (d configuredDev) approve(name string) {
+	d.t.Helper()
+	rig.Contains(d.t, "the welcome", d.printed, "\n  toolgate servers approve "+name+" --reason ")
+	sh := adminShell(d.t, d.Rig)
+	hash := asJSON[api.Server](sh, "servers", "show", name).CapabilityHash
+	sh.ok("servers", "approve", name, "--reason", "I have read its tools.", "--hash", hash)
+}
+
+func (d configuredDev) listed() (names []string) {
+	d.t.Helper()
+	var list struct{ Tools []struct{ Name string } }
+	rig.Equal(d.t, "reading the list", json.Unmarshal(d.MCP(d.toolKey, "/mcp", "tools/list", "{}").Raw, &list), nil)
+	for _, tool := range list.Tools {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+func TestDevGovernsTheServersOfAFile(t *testing.T) {
+	t.Parallel()
+	d := startDevWith(t, t.TempDir(), rig.Object{
+		"notes":   notebook(t, "${SHELF}").With(rig.Object{"env": rig.Object{"COLOUR": "blue"}}),
+		"missing": rig.Object{"command": filepath.Join(t.TempDir(), "nothing")},
+		"slip":    rig.Object{"command": "x", "arg": []string{}},
+		"parked":  rig.Object{"command": "x", "disabled": true},
+	}, "SHELF=top", "PRIVATE=unasked")
+	rig.Contains(t, "the welcome", d.printed, `"url": "`+d.URL+`/mcp"`, "Bearer ${TOOLGATE_MCP_KEY}",
+		"\nnotes: 2 tools, not approved yet.\n  Read and approve it at "+d.URL+"/servers/",
+		"\nmissing: failed: ", "\nparked: off.\n", "\nslip: not started: ", `server "slip": "arg" is not a key`)
+
+	rig.Contains(t, "before the approval", d.CallMCP(d.toolKey, "notes__delete_note", "{}").Verdict(), "deny")
+	d.approve("notes")
+	setup := d.CallMCP(d.toolKey, "notes__get_setup", "{}").Text()
+	rig.Contains(t, "what the program was given", setup, "top\n", "COLOUR=blue")
+	rig.Lacks(t, "what the program was given", setup, "PRIVATE", "TOOLGATE")
+
+	held := d.CallMCP(d.toolKey, "notes__delete_note", "{}")
+	rig.Contains(t, "after the approval", held.Verdict(), "require_approval")
+	d.Do(http.MethodGet, "/api/v1/keys", d.toolKey, nil).Fails(http.StatusForbidden, "permission_denied")
+	rig.Lacks(t, "the output", d.printed+d.stop(os.Interrupt), "sk_live_", "/tunnel/", "level=ERROR")
+}
+
+func TestAnApprovalLastsWhileTheFileNamesTheSameProgram(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	d := startDevWith(t, data, rig.Object{"kept": notebook(t), "swapped": notebook(t, "a"), "away": notebook(t)})
+	for _, name := range []string{"kept", "swapped", "away"} {
+		d.approve(name)
+	}
+	d.stop(syscall.SIGTERM)
+
+	rotated := notebook(t).With(rig.Object{"env": rig.Object{"KEY": "new"}})
+	d = startDevWith(t, data, rig.Object{"kept": rotated, "swapped": notebook(t, "b")})
+	rig.Contains(t, "the second start", d.printed, "kept: 2 tools, approved.",
+		"swapped: 2 tools, no longer approved, since its command or URL has changed.")
+	rig.Contains(t, "the new program", d.CallMCP(d.toolKey, "swapped__delete_note", "{}").Verdict(), "deny")
+	rig.Contains(t, "the new setting", d.CallMCP(d.toolKey, "kept__get_setup", "{}").Text(), "KEY=new")
+	rig.Equal(t, "listed", d.listed(),
+		[]string{"kept__delete_note", "kept__get_setup", "swapped__delete_note", "swapped__get_setup"})
+	d.stop(syscall.SIGTERM)
+
+	d.dev = startDev(t, data, nil)
+	rig.Equal(t, "listed without --config", d.listed(), nil)
+	d.stop(syscall.SIGTERM)
+
+	d = startDevWith(t, data, rig.Object{"kept": notebook(t, "changed while it was away"), "away": notebook(t)})
+	rig.Contains(t, "the last start", d.printed, "away: 2 tools, approved.", "kept: 2 tools, no longer approved")
+	rig.Equal(t, "a call", d.CallMCP(d.toolKey, "away__get_setup", "{}").Verdict(), "allow ok")
+	rig.Equal(t, "integrations", len(rig.Must(d.Admin.Integrations(t.Context()))(t)), 2)
+}
+
+func TestDevCreatesNothingForAFileThatServesNothing(t *testing.T) {
+	t.Parallel()
+	file, data := filepath.Join(t.TempDir(), "mcp.json"), filepath.Join(t.TempDir(), "data")
+	text := clientFile(t, rig.Object{"a": rig.Object{"url": "${input:address}"}})
+	rig.Equal(t, "saving the file", os.WriteFile(file, []byte(text), 0o600), nil)
+	toolgate(t, nil, devArgs(data, "--config", file)...).
+		fails(t, `mcp.json, line 4, server "a"`, "${env:ADDRESS}")
+	_, err := os.Stat(data)
+	rig.Equal(t, "the data directory is absent", os.IsNotExist(err), true)
+}
