@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolgate/infra/connector/bridge"
+	"toolgate/infra/connector/config"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
 	"toolgate/shared/redact"
@@ -25,18 +26,20 @@ type Discovered struct {
 	Err      error
 }
 
-// Serve makes specs the gateway's own servers, in place of those of an earlier start. Call it once.
-// It sends one Discovered for each, in the order in which they answer, so that a slow server holds up no other.
-func (g *Gateway) Serve(ctx context.Context, specs []bridge.Spec, options bridge.Options) (<-chan Discovered, error) {
-	if err := g.retireServers(ctx, specs); err != nil || len(specs) == 0 {
+// Serve makes a file's servers the gateway's own, in place of those of an earlier start. Call it once.
+// It sends one Discovered for each of the file's Specs as that answers, so that a slow server holds up no other.
+func (g *Gateway) Serve(ctx context.Context, file config.File, options bridge.Options) (<-chan Discovered, error) {
+	if err := g.retireServers(ctx, file); err != nil {
 		return nil, err
 	}
+	specs := file.Specs()
 	// This comes before the connector, so that no call reaches a new program under an old approval.
 	replaced, err := g.distrustReplaced(ctx, specs)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.runConnector(ctx, specs, options); err != nil {
+	servers, err := g.runConnector(ctx, specs, options)
+	if err != nil {
 		return nil, err
 	}
 	tunnel, err := api.GetTunnel.Call(ctx, g.admin(), api.ByName{Name: configTunnel})
@@ -47,16 +50,19 @@ func (g *Gateway) Serve(ctx context.Context, specs []bridge.Spec, options bridge
 	for _, spec := range specs {
 		g.tasks.Go(func() {
 			result := Discovered{Name: spec.Name, Replaced: replaced[spec.Name]}
-			result.Server, result.Warnings, result.Err = g.discoverServer(ctx, tunnel, spec.Name)
+			result.Err = servers.Started(ctx, spec.Name)
+			if result.Err == nil {
+				result.Server, result.Warnings, result.Err = g.discoverServer(ctx, tunnel, spec.Name)
+			}
 			results <- result
 		})
 	}
 	return results, nil
 }
 
-// retireServers deletes the integration of each server that is no longer served, so that its tools are not listed.
-// The server stays in the inventory as gone, and has its approval again if it comes back unchanged.
-func (g *Gateway) retireServers(ctx context.Context, served []bridge.Spec) error {
+// retireServers deletes the integration of each server that the file has dropped or switched off. Its tools are then
+// gone, and its approval with them. A server with a fault is spared, since a variable may only be unset this once.
+func (g *Gateway) retireServers(ctx context.Context, file config.File) error {
 	tunnel, err := api.GetTunnel.Call(ctx, g.admin(), api.ByName{Name: configTunnel})
 	if hasCode(err, "not_found") {
 		return nil
@@ -65,7 +71,7 @@ func (g *Gateway) retireServers(ctx context.Context, served []bridge.Spec) error
 		return err
 	}
 	for _, server := range tunnel.Dependants() {
-		if slices.ContainsFunc(served, func(spec bridge.Spec) bool { return spec.Name == server.Name }) {
+		if slices.ContainsFunc(file.Servers, func(s config.Server) bool { return s.Name == server.Name && !s.Off }) {
 			continue
 		}
 		removal := api.Removal{ID: server.IntegrationID, Why: api.Why{Reason: "toolgate dev no longer serves it."}}
@@ -90,7 +96,7 @@ func afterAnyRun(request func() error) error {
 	}
 }
 
-// serverPoll is longer than runPoll, since a program can take a minute to install itself.
+// serverPoll is longer than runPoll, since a server can take minutes to answer.
 const serverPoll = 50 * time.Millisecond
 
 // distrustReplaced ends the approval of each server whose name now stands for another program or address.

@@ -58,10 +58,12 @@ func (g *Gateway) renewTunnel(ctx context.Context) (string, error) {
 }
 
 // runConnector returns once a connector of this process serves configTunnel. Close stops it.
-func (g *Gateway) runConnector(ctx context.Context, specs []bridge.Spec, options bridge.Options) error {
+func (g *Gateway) runConnector(
+	ctx context.Context, specs []bridge.Spec, options bridge.Options,
+) (*bridge.Servers, error) {
 	token, err := g.renewTunnel(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	servers := bridge.Open(specs, options)
 	direct := &http.Transport{MaxIdleConnsPerHost: 32} // The gateway is this process, so no proxy applies.
@@ -85,10 +87,10 @@ func (g *Gateway) runConnector(ctx context.Context, specs []bridge.Spec, options
 	}()
 	select {
 	case <-connected:
-		return nil
+		return servers, nil
 	case <-ended:
-		return errors.New("the gateway has refused its own connector")
+		return nil, errors.New("the gateway has refused its own connector")
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }

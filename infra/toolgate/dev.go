@@ -10,8 +10,6 @@ import (
 	"os"
 	"strconv"
 
-	"toolgate/infra/connector/bridge"
-	"toolgate/infra/connector/config"
 	"toolgate/infra/local"
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
@@ -62,7 +60,12 @@ func (c *devCommand) Run(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
-	err = c.begin(ctx, g, file, &level, out)
+	if c.Config == "" {
+		level.Set(slog.LevelInfo)
+		err = c.welcome(ctx, g)
+	} else {
+		err = c.serveFile(ctx, g, file, func() { level.Set(slog.LevelInfo) })
+	}
 	if err == nil {
 		<-ctx.Done()
 	}
@@ -72,52 +75,8 @@ func (c *devCommand) Run(ctx context.Context, out *console.Console) error {
 	return errors.Join(err, g.Close())
 }
 
-// readServers reads the file of --config, if there is one. A fault in one server stops only that one.
-func (c *devCommand) readServers(out *console.Console) (config.File, error) {
-	if c.Config == "" {
-		return config.File{}, nil
-	}
-	file, err := readConfig(c.Config, out)
-	if err == nil && len(file.Specs()) == 0 {
-		err = reportFaults(file, out)
-	}
-	return file, err
-}
-
-// begin starts the file's servers, and prints the welcome and then how each of them has fared.
-// The log of requests begins once none of them is the gateway's own.
-func (c *devCommand) begin(
-	ctx context.Context, g *local.Gateway, file config.File, level *slog.LevelVar, out *console.Console,
-) error {
-	file.LeaveOut(g.URL)
-	specs := file.Specs()
-	programsLog := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	results, err := g.Serve(ctx, specs, bridge.Options{MaxProcesses: c.MaxProcesses, Log: programsLog})
-	if err != nil {
-		return fmt.Errorf("starting the file's servers: %w", err)
-	}
-	if len(specs) == 0 {
-		level.Set(slog.LevelInfo)
-	}
-	if err := welcome(ctx, os.Stdout, g, c.Demo, cmp.Or(c.Model, providers[c.Provider].example)); err != nil {
-		return err
-	}
-	if c.Config == "" {
-		return nil
-	}
-	page := console.NewPage(os.Stdout)
-	printUnserved(page, file)
-	for range specs {
-		result := <-results
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		printDiscovered(page, g.URL, result)
-	}
-	level.Set(slog.LevelInfo)
-	page.Line("")
-	page.Line("Ready.")
-	return nil
+func (c *devCommand) welcome(ctx context.Context, g *local.Gateway) error {
+	return welcome(ctx, os.Stdout, g, c.Demo, cmp.Or(c.Model, providers[c.Provider].example))
 }
 
 // checkAddresses finds a slip in a flag before anything is created.

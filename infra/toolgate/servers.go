@@ -1,23 +1,63 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"os"
 
+	"toolgate/infra/connector/bridge"
 	"toolgate/infra/connector/config"
 	"toolgate/infra/local"
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 )
 
+// readServers reads the file of --config, if there is one. A fault in one server stops only that one.
+func (c *devCommand) readServers(out *console.Console) (config.File, error) {
+	if c.Config == "" {
+		return config.File{}, nil
+	}
+	file, err := readConfig(c.Config, out)
+	if err == nil && len(file.Specs()) == 0 {
+		err = reportFaults(file, out)
+	}
+	return file, err
+}
+
+// serveFile starts the file's servers, and prints the welcome and then how each of them has fared.
+// It calls setUp once the gateway has made the last of its own requests.
+func (c *devCommand) serveFile(ctx context.Context, g *local.Gateway, file config.File, setUp func()) error {
+	file.LeaveOut(g.URL)
+	programsLog := slog.New(slog.NewTextHandler(os.Stderr, nil)) // What a program says explains why it fails.
+	results, err := g.Serve(ctx, file, bridge.Options{MaxProcesses: c.MaxProcesses, Log: programsLog})
+	if err != nil {
+		return fmt.Errorf("starting the file's servers: %w", err)
+	}
+	if err := c.welcome(ctx, g); err != nil {
+		return err
+	}
+	page := console.NewPage(os.Stdout)
+	printUnserved(page, file)
+	for range file.Specs() {
+		result := <-results
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		printDiscovered(page, g.URL, result)
+	}
+	setUp()
+	page.Line("Ready.")
+	return nil
+}
+
 // printUnserved lists the servers of dev's file that are not started.
 func printUnserved(p console.Page, file config.File) {
 	for _, server := range file.Servers {
 		switch {
 		case server.Fault != nil:
-			p.Line("")
 			p.Line("%s: not started: %v", server.Name, server.Fault)
 		case server.Off:
-			p.Line("")
 			p.Line("%s: off.", server.Name)
 		}
 	}
@@ -25,7 +65,6 @@ func printUnserved(p console.Page, file config.File) {
 
 // printDiscovered says how a server of dev's file has started, and what is left to do for it.
 func printDiscovered(p console.Page, gatewayURL string, d local.Discovered) {
-	p.Line("")
 	if d.Err != nil {
 		p.Line("%s: failed: %v", d.Name, d.Err)
 	} else {

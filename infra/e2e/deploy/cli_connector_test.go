@@ -11,7 +11,6 @@ import (
 
 	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
-	"toolgate/infra/local"
 	"toolgate/shared/api"
 )
 
@@ -60,7 +59,8 @@ func TestTheConnectorServesItsFileUntilASignal(t *testing.T) {
 	integration := rig.Must(r.Admin.CreateIntegration(t.Context(), spec))(t)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		connector := sh.startConnector()
-		rig.Equal(t, "the run", rig.Must(local.Discover(t.Context(), r.Admin, integration.ID))(t).Status, api.RunSucceeded)
+		r.Discover(integration.ID)
+		r.PatchServer("notes", rig.Object{"trust_state": "approved"})
 		setup := r.CallMCP(key, "notes__get_setup", "{}")
 		rig.Equal(t, "the call", setup.Verdict(), "allow ok")
 		rig.Lacks(t, "the program's environment", setup.Text(), "TOOLGATE")

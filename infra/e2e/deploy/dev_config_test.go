@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -80,30 +82,30 @@ func TestDevGovernsTheServersOfAFile(t *testing.T) {
 func TestAnApprovalLastsWhileTheFileNamesTheSameProgram(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
-	d := startDevWith(t, data, rig.Object{"kept": notebook(t), "swapped": notebook(t, "a"), "away": notebook(t)})
-	for _, name := range []string{"kept", "swapped", "away"} {
+	first := rig.Object{"kept": notebook(t), "swapped": notebook(t, "a"), "dropped": notebook(t), "shy": notebook(t, "${A}")}
+	d := startDevWith(t, data, first, "A=set")
+	for name := range first {
 		d.approve(name)
 	}
 	d.stop(syscall.SIGTERM)
+	startDev(t, data, nil).stop(syscall.SIGTERM) // To forget the flag costs nothing.
 
-	rotated := notebook(t).With(rig.Object{"env": rig.Object{"KEY": "new"}})
-	d = startDevWith(t, data, rig.Object{"kept": rotated, "swapped": notebook(t, "b")})
-	rig.Contains(t, "the second start", d.printed, "kept: 2 tools, approved.",
+	recoloured := notebook(t).With(rig.Object{"env": rig.Object{"COLOUR": "red"}})
+	d = startDevWith(t, data, rig.Object{"kept": recoloured, "swapped": notebook(t, "b"), "shy": first["shy"]})
+	rig.Contains(t, "the second start", d.printed, "kept: 2 tools, approved.", "shy: not started",
 		"swapped: 2 tools, no longer approved, since its command or URL has changed.")
 	rig.Contains(t, "the new program", d.CallMCP(d.toolKey, "swapped__delete_note", "{}").Verdict(), "deny")
-	rig.Contains(t, "the new setting", d.CallMCP(d.toolKey, "kept__get_setup", "{}").Text(), "KEY=new")
-	rig.Equal(t, "listed", d.listed(),
-		[]string{"kept__delete_note", "kept__get_setup", "swapped__delete_note", "swapped__get_setup"})
+	rig.Contains(t, "the new setting", d.CallMCP(d.toolKey, "kept__get_setup", "{}").Text(), "COLOUR=red")
+	for slices.Contains(d.listed(), "dropped__get_setup") { // The inventory is recalculated in the background.
+		time.Sleep(10 * time.Millisecond)
+	}
 	d.stop(syscall.SIGTERM)
 
-	d.dev = startDev(t, data, nil)
-	rig.Equal(t, "listed without --config", d.listed(), nil)
-	d.stop(syscall.SIGTERM)
-
-	d = startDevWith(t, data, rig.Object{"kept": notebook(t, "changed while it was away"), "away": notebook(t)})
-	rig.Contains(t, "the last start", d.printed, "away: 2 tools, approved.", "kept: 2 tools, no longer approved")
-	rig.Equal(t, "a call", d.CallMCP(d.toolKey, "away__get_setup", "{}").Verdict(), "allow ok")
-	rig.Equal(t, "integrations", len(rig.Must(d.Admin.Integrations(t.Context()))(t)), 2)
+	d = startDevWith(t, data, first, "A=set")
+	rig.Contains(t, "the last start", d.printed, "kept: 2 tools, approved.", "shy: 2 tools, approved.",
+		"dropped: 2 tools, not approved yet.", "swapped: 2 tools, not approved yet.")
+	rig.Equal(t, "integrations and tools",
+		[]int{len(rig.Must(d.Admin.Integrations(t.Context()))(t)), len(d.listed())}, []int{4, 8})
 }
 
 func TestDevCreatesNothingForAFileThatServesNothing(t *testing.T) {

@@ -21,7 +21,8 @@ import (
 )
 
 var envFile = regexp.MustCompile(`^export TOOLGATE_URL=(http://127\.0\.0\.1:[1-9][0-9]*)\n` +
-	`export TOOLGATE_ADMIN_KEY=(sk_live_\w+)\nexport TOOLGATE_API_KEY=(sk_live_\w+)\n$`)
+	`export TOOLGATE_ADMIN_KEY=(sk_live_\w+)\nexport TOOLGATE_API_KEY=(sk_live_\w+)\n` +
+	`(?:export TOOLGATE_MCP_KEY=sk_live_\w+\n)?$`)
 
 // A dev is a running `toolgate dev`.
 type dev struct {
