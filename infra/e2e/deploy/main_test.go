@@ -25,7 +25,10 @@ const (
 	patience = 5 * time.Minute
 )
 
-func TestMain(m *testing.M) { outside.MainUnlessShort(m) }
+func TestMain(m *testing.M) {
+	holdNamespaceIfAsked()
+	outside.MainUnlessShort(m)
+}
 
 // command inherits nothing of the test's environment, so no real key or AWS profile can reach it.
 func command(t *testing.T, env []string, name string, args ...string) *exec.Cmd {
