@@ -31,7 +31,12 @@ func (r *Rig) NewTunnelOf(admin api.Client, name string) *Tunnel {
 	r.T.Helper()
 	request := api.Creation[api.TunnelSpec]{Body: api.TunnelSpec{Name: name}}
 	created := Must(api.CreateTunnel.Call(r.T.Context(), admin, request))(r.T)
-	return &Tunnel{Name: name, Token: created.Token, rig: r}
+	return r.TunnelWith(name, created.Token)
+}
+
+// TunnelWith returns a tunnel that the test has created in another way.
+func (r *Rig) TunnelWith(name, token string) *Tunnel {
+	return &Tunnel{Name: name, Token: token, rig: r}
 }
 
 // URL returns the URL of one of the tunnel's servers.

@@ -66,7 +66,7 @@ func (c *Command) Run(ctx context.Context, out *console.Console) error {
 		{"model", "gateway", e.route},
 		{"streaming", "model", e.streaming},
 		{"mcp", "gateway", e.mcp},
-		{"tunnels", "gateway", e.tunnelRoute},
+		{"tunnels", "gateway", e.tunnels},
 		{"portal", "gateway", e.portal},
 		{"identity", "gateway", e.identity},
 		{"domain", "identity", e.domain},
