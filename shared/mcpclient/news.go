@@ -30,7 +30,7 @@ var (
 )
 
 // impliesChange reports whether a call's answer is a sign that the server's tools have changed. The official SDKs
-// announce that on a standing stream, which the client does not open: every call would pay for the connection.
+// announce that on a standing stream, which the client seldom opens: every call would pay for the connection.
 func (a Answer) impliesChange(called *Tool) bool {
 	const longestDenial = 2 << 10
 	switch {
