@@ -30,7 +30,7 @@ const (
 )
 
 var errBadState = invalidParams("The requestState is not one of this call's, or has expired. " +
-	"The server got no answer. Make the call again without it.")
+	"Nothing was sent to the server with it.")
 
 // A continuation is a modern client's answer to a server.
 type continuation struct {

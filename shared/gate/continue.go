@@ -23,6 +23,9 @@ import (
 // CodeCallChanged is the reason code of an answer that comes with another call than the one that asked.
 const CodeCallChanged = "CALL_CHANGED"
 
+// codeSecret is that of the baseline rule against credentials in arguments.
+const codeSecret = "SECRET_IN_ARGUMENTS"
+
 // ErrInputOver means that no call of this caller's waits for the answer: it came too late. Nothing has been sent.
 var ErrInputOver = errors.New("gate: the call no longer waits for input")
 
@@ -174,7 +177,10 @@ func decideContinuation(
 	f := *now
 	f.call.Exposure, f.lasting = read, lastingExposure{}
 	d := &Decision{Verdict: api.Allow, facts: &f}
-	stepAnswers := step{"inspect", func(_ *Facts, d *Decision) { inspectAnswers(d, answers) }}
+	credentials := credentialsIn(answers)
+	stepAnswers := step{"inspect", func(_ *Facts, d *Decision) {
+		d.findings.Credentials = slices.Compact(slices.Sorted(slices.Values(append(credentials, d.findings.Credentials...))))
+	}}
 	for _, s := range []step{
 		stepAuthenticate, stepResolve, stepContainment, stepPermission, stepInspect, stepAnswers, stepPolicy,
 	} {
@@ -184,6 +190,11 @@ func decideContinuation(
 		d.Tool = resolveTool(&f)
 	}
 	d.facts = now
+	for i, reason := range d.Reasons {
+		if reason.Code == codeSecret && credentials != nil {
+			d.Reasons[i].Message = "An answer contains a credential. A server must ask for one through a link."
+		}
+	}
 
 	switch {
 	case d.Verdict != api.RequireApproval:
@@ -198,14 +209,13 @@ func decideContinuation(
 	return d
 }
 
-// inspectAnswers adds the credentials in answers to those in the arguments. MCP forbids a server to ask for one in a
-// form. Personal data is what forms are for, and it is the person who chooses to give it.
-func inspectAnswers(d *Decision, answers map[string]mcpclient.InputResponse) {
+// credentialsIn returns the kinds of credential in answers. MCP forbids a server to ask for one in a form.
+// Personal data is not looked for: it is what forms are for, and it is the person who chooses to give it.
+func credentialsIn(answers map[string]mcpclient.InputResponse) (kinds []string) {
 	for _, answer := range answers {
-		d.findings.Credentials = append(d.findings.Credentials, inspect.Arguments(answer.Content).Credentials...)
+		kinds = append(kinds, inspect.Arguments(answer.Content).Credentials...)
 	}
-	slices.Sort(d.findings.Credentials)
-	d.findings.Credentials = slices.Compact(d.findings.Credentials)
+	return kinds
 }
 
 // addContinuation returns the put of a continuation's evidence, which holds nothing of the answers.

@@ -160,10 +160,19 @@ func (e Elicitation) Check(response InputResponse) error {
 		return errors.New("the answer to a link has no content")
 	case e.Mode == ModeURL || response.Action != Accept:
 		return nil
-	case response.Content == nil:
-		return schema.Compile(e.Schema).Check([]byte("{}"))
 	}
-	return schema.Compile(e.Schema).Check(response.Content)
+	content := response.Content
+	if content == nil {
+		content = rawjson.Value("{}")
+	}
+	err := schema.Compile(e.Schema).Check(content)
+	if err == nil {
+		return nil
+	}
+	if _, problems, listed := strings.Cut(err.Error(), "\n"); listed { // The first line speaks of a tool's arguments.
+		return fmt.Errorf("the content does not fit the requested schema:\n%s", problems)
+	}
+	return err
 }
 
 // InputRequired is a modern server's reply that it cannot finish a request yet. The request is then sent again,

@@ -60,7 +60,7 @@ func (c modernCall) body() string {
 	if c.responses != "" {
 		params += `,"inputResponses":` + c.responses
 	}
-	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{` + params + `}}`
+	return `{"jsonrpc":"2.0","id":"1","method":"tools/call","params":{` + params + `}}`
 }
 
 func (c modernCall) allHeaders() []string {
@@ -220,7 +220,7 @@ func TestWhatHappensDuringTheWaitStopsTheAnswer(t *testing.T) {
 			w.PutSecret("hr", token, w.hr.URL)
 			w.PatchServer(hr, rig.Object{"vault_secret": "hr"})
 		}, "", "CALL_CHANGED"},
-		"a credential in the answer": {func(*world) {}, `{"action":"accept","content":{"a":"` + awsKey + `"}}`, "CREDENTIAL"},
+		"a credential in the answer": {func(*world) {}, `{"action":"accept","content":{"a":"` + awsKey + `"}}`, "An answer contains a credential"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, call := newAskingWorld(t, write)
@@ -327,8 +327,8 @@ func TestWhatAClientIsNeverAsked(t *testing.T) {
 	}
 	rig.Contains(t, "a call declares", lastCall(w.hr).Body, `clientCapabilities":{"elicitation":{"form":{}}}`)
 	for _, req := range w.hr.Requests() {
-		if req.Method == "tools/list" {
-			rig.Contains(t, "a list declares", req.Body, `clientCapabilities":`+bothModes)
+		if req.Method == "initialize" || req.Method == "tools/list" && strings.Contains(req.Body, "_meta") {
+			rig.Contains(t, "a handshake or a list declares", req.Body, `apabilities":`+bothModes)
 		}
 	}
 }

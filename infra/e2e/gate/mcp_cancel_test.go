@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -87,7 +86,7 @@ func TestNobodyCancelsAnothersCall(t *testing.T) {
 	}, []int{404, 202, 202, 202, 202})
 	looks := make(chan struct{}, 100)
 	w.Storage.Around(func(trip rig.Trip, do func() error) error {
-		if strings.Contains(fmt.Sprint(trip), "cancel#") {
+		if trip.Touches("cancel") {
 			looks <- struct{}{}
 		}
 		return do()

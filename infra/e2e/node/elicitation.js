@@ -1,7 +1,7 @@
 // An MCP client made with an official TypeScript SDK, whose user answers forms. It makes each call that it is given,
-// takes that call's action on any form, and prints the forms and the results.
+// takes that call's action, with any content, on any form, and prints the forms and the results.
 const [url, revision, calls] = process.argv.slice(2);
-const options = { capabilities: { elicitation: { form: {} } } };
+const options = { capabilities: { elicitation: { form: {}, url: {} } } };
 const requestInit = { headers: { Authorization: `Bearer ${process.env.TOOLGATE_KEY}` } };
 const info = { name: "editor", version: "1" };
 
@@ -24,15 +24,15 @@ async function connect(onForm) {
 
 const forms = [];
 const results = [];
-let action;
+let call;
 const client = await connect((request) => {
   forms.push(request.params.message);
-  return action === "accept" ? { action, content: {} } : { action };
+  const { action, content = {} } = call;
+  return action === "accept" && request.params.mode !== "url" ? { action, content } : { action };
 });
-for (const call of JSON.parse(calls)) {
-  action = call.action;
+for (call of JSON.parse(calls)) {
   const result = await client.callTool({ name: call.name, arguments: call.arguments });
-  results.push(result.content[0].text);
+  results.push(result.content.map((block) => block.text).join("\n"));
 }
 console.log(JSON.stringify({ forms, results }));
 await client.close();

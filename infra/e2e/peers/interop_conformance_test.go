@@ -18,8 +18,9 @@ import (
 // The conformance suite's client scenarios that are not run here:
 //
 //   - auth/*: interop_connections_test.go has those.
-//   - elicitation-sep1034-client-defaults: the gateway declares no elicitation.
-//   - sep-2322-client-request-state: it wants a call resent after input_required, and a call is sent at most once.
+//   - elicitation-sep1034-client-defaults: it wants a form filled in with its defaults, and the gateway
+//     fills in none: a person does.
+//   - sep-2322-client-request-state: interop_asking_test.go has it.
 //   - sep-2640-*: they are about skills, not tools.
 
 // A scene is a running scenario, with the gateway as its client.

@@ -79,7 +79,8 @@ func everythingIsOffered(t *testing.T, address string) {
 
 	offered := strings.Join(r.Model.Last().ToolNames(), " ")
 	rig.Contains(t, "tools offered", offered, "everything__echo", "everything__get-sum", "everything__"+longOperation)
-	rig.Lacks(t, "tools offered to a client without capabilities", offered, "sampling", "elicitation", "roots")
+	rig.Contains(t, "tools offered to a client that declares elicitation", offered, "trigger-elicitation-request")
+	rig.Lacks(t, "tools offered to a client without those capabilities", offered, "sampling", "roots")
 }
 
 func everyKindOfResult(t *testing.T, address string) {

@@ -32,9 +32,9 @@ func textResponse(req rig.Request, text string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":%q}]}}`, req.ID, text)
 }
 
-func TestSamplingElicitationAndRootsAreDeclined(t *testing.T) {
+func TestSamplingAndRootsAreRefused(t *testing.T) {
 	t.Parallel()
-	for _, method := range []string{"sampling/createMessage", "elicitation/create", "roots/list"} {
+	for _, method := range []string{"sampling/createMessage", "roots/list"} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
 			r, desk := helpdesk(t, stateful)
@@ -57,16 +57,35 @@ func TestSamplingElicitationAndRootsAreDeclined(t *testing.T) {
 	}
 }
 
-func TestInputRequiredIsNotResent(t *testing.T) {
+func TestAnOlderServersQuestionIsDeclinedInAChat(t *testing.T) {
+	t.Parallel()
+	r, desk := helpdesk(t, stateful)
+	desk.On(call, func(w http.ResponseWriter, req rig.Request) {
+		rig.WriteEvent(w, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"elicitation/create",`+
+			`"params":{"message":"Sure?","requestedSchema":{}}}`, req.ID))
+		rig.WriteEvent(w, textResponse(req, owner))
+	})
+
+	r.Chat(askAboutTicket(desk)).OK()
+
+	rig.Contains(t, "result seen", strings.Join(r.Model.Last().Results(), ""), owner, "it went unanswered")
+	rig.Contains(t, "answer", received(desk, "")[0].Body, `"id":`+string(received(desk, call)[0].ID), `"decline"`)
+}
+
+func TestACallIsSentAgainOnlyWithTheStateThatItsServerGave(t *testing.T) {
 	t.Parallel()
 	r, desk := helpdesk(t, rig.ServerOptions{Revision: modern})
 	desk.On(call, func(w http.ResponseWriter, req rig.Request) {
-		req.Respond(w, `{"resultType":"input_required","requestState":"step-2"}`)
+		req.Respond(w, fmt.Sprintf(`{"resultType":"input_required","requestState":"step-%d"}`, len(desk.Calls())))
 	})
 
 	rig.Equal(t, "outcomes", r.Chat(askAboutTicket(desk)).OK().Outcomes(), []string{"get_ticket error"})
-	rig.Equal(t, "requests", desk.Methods(), []string{discover, list, call})
-	rig.Contains(t, "result seen", strings.Join(r.Model.Last().Results(), ""), "asked for further input")
+	rig.Contains(t, "result seen", strings.Join(r.Model.Last().Results(), ""), "may ask only 10 times")
+	calls := received(desk, call)
+	rig.Equal(t, "calls", len(calls), 11)
+	for i, req := range calls[1:] {
+		rig.Contains(t, "a later call", req.Body, fmt.Sprintf(`"requestState":"step-%d"`, i+1))
+	}
 }
 
 func writeStream(w http.ResponseWriter, text string) {
