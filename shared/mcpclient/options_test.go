@@ -27,12 +27,12 @@ const aParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 func TestOnlyValidTraceContextIsKept(t *testing.T) {
 	for given, want := range map[Trace]Trace{
-		{aParent, "a=1, b@c=x y"}:                           {aParent, "a=1, b@c=x y"},
-		{aParent, "no entry"}:                               {aParent, ""},
-		{aParent, "a=" + strings.Repeat("1", 511)}:          {aParent, ""},
-		{aParent, "a=AKIA" + "IOSFODNN7EXAMPLQ"}:            {aParent, ""},
-		{aParent + "\n", "a=1"}:                             {},
-		{strings.ToUpper(aParent), "a=1"}:                   {},
+		{aParent, "a=1, b@c=x y"}:                            {aParent, "a=1, b@c=x y"},
+		{aParent, "no entry"}:                                {aParent, ""},
+		{aParent, "a=" + strings.Repeat("1", 511)}:           {aParent, ""},
+		{aParent, "a=AKIA" + "IOSFODNN7EXAMPLQ"}:             {aParent, ""},
+		{aParent + "\n", "a=1"}:                              {},
+		{strings.ToUpper(aParent), "a=1"}:                    {},
 		{aParent[:36] + strings.Repeat("0", 16) + "-01", ""}: {},
 	} {
 		if got := newTrace(given.parent, given.state); got != want {

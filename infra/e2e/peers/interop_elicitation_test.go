@@ -1,7 +1,6 @@
 package peers_test
 
 import (
-	"encoding/json"
 	"testing"
 
 	"toolgate/infra/e2e/rig"
@@ -23,15 +22,13 @@ func TestTheTypeScriptClientsAnswerAQuestion(t *testing.T) {
 				to := rig.Object{"to": action + "@out.example"}
 				calls = append(calls, rig.Object{"name": "mail__send_email", "arguments": to, "action": action})
 			}
-			cmd := node(t, "elicitation.js", r.URL+"/mcp", revision, string(rig.Must(json.Marshal(calls))(t)))
-			cmd.Env, cmd.Stderr = append(cmd.Env, "TOOLGATE_KEY="+key), t.Output()
-			out := rig.Decode[struct{ Forms, Results []string }](t, string(rig.Must(cmd.Output())(t)))
+			forms, results := answerWithTypeScript(t, r, key, revision, calls...)
 
-			rig.Equal(t, "forms", len(out.Forms), 3)
-			rig.Contains(t, "the first form", out.Forms[0], "accept@out.example", "mail.read_inbox")
-			rig.Contains(t, "accepted", out.Results[1], "mail ran send_email")
-			rig.Contains(t, "declined", out.Results[2], "APPROVAL_DENIED")
-			rig.Contains(t, "cancelled", out.Results[3], r.URL+"/approvals/apr_")
+			rig.Equal(t, "forms", len(forms), 3)
+			rig.Contains(t, "the first form", forms[0], "accept@out.example", "mail.read_inbox")
+			rig.Contains(t, "accepted", results[1], "mail ran send_email")
+			rig.Contains(t, "declined", results[2], "APPROVAL_DENIED")
+			rig.Contains(t, "cancelled", results[3], r.URL+"/approvals/apr_")
 			rig.Equal(t, "calls", mail.Calls()[1:], []string{`send_email {"to":"accept@out.example"}`})
 		})
 	}
