@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -16,7 +15,6 @@ import (
 
 	"toolgate/infra/check"
 	"toolgate/infra/e2e/rig"
-	"toolgate/shared/api"
 )
 
 // answerWithTypeScript makes calls with an official TypeScript client, whose user does with a form what its call says.
@@ -29,12 +27,9 @@ func answerWithTypeScript(t *testing.T, r *rig.Rig, key, revision string, calls 
 }
 
 // governedAt is governed for a server that runs outside the rig.
-func governedAt(r *rig.Rig, name, serverURL string) (key string) {
+func governedAt(r *rig.Rig, name, serverURL string) string {
 	allow(r, rig.Must(url.Parse(serverURL))(r.T).Host)
-	r.Discover(r.Integrate(&rig.Server{Name: name, URL: serverURL}))
-	registered := rig.All[api.Server](r, "/mcp-servers")[0]
-	rig.Manage[api.Server](r, http.MethodPatch, "/mcp-servers/"+registered.ID, rig.Object{"trust_state": "approved", "reason": "A test."})
-	return r.NewKey(api.KeySpec{Name: "editor", Permissions: []api.Permission{api.ToolsCall}}).Secret
+	return governed(r, &rig.Server{Name: name, URL: serverURL})
 }
 
 func TestServerEverythingAsksTheTypeScriptClients(t *testing.T) {
