@@ -168,6 +168,10 @@ func TestWhateverIsKilledAtAnyStepOfATunnelACallEndsTruthfully(t *testing.T) {
 
 	told := map[string]rig.MCPReply{}
 	for _, r := range rounds[:long.Rounds(len(rounds))] {
+		// A failure drops the cached list of tools, and the trap is for the call and not for its listing.
+		for attempt := 0; attempt < 10 && call(`{}`).Verdict() != "allow ok"; attempt++ {
+			t.Log("a call between two rounds has failed")
+		}
 		var struck atomic.Bool
 		killed := make(chan struct{})
 		f.setTrap(func(step string) {
