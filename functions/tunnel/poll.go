@@ -12,10 +12,7 @@ import (
 const (
 	// idleInterval sets both what an idle tunnel costs, and how long its first request waits.
 	idleInterval = 100 * time.Millisecond
-
-	// A conversation's calls come in bursts, and a handshake is several requests.
-	busyInterval = 15 * time.Millisecond
-	busyTime     = 5 * time.Second
+	busyInterval = 2 * time.Millisecond
 
 	maxOffers      = 32
 	maxPolledBytes = 16 << 10 // A larger request is fetched by itself.
@@ -41,13 +38,10 @@ func (v *visit) poll(in tunnel.Poll) (tunnel.Offers, error) {
 		if len(offers) > 0 || in.NoWait || waited >= tunnel.PollTime {
 			return tunnel.Offers{Offers: offers}, nil
 		}
-		interval := idleInterval
-		if in.Busy && waited < busyTime {
-			interval = busyInterval
-		}
+		idle := time.Duration(in.IdleMS)*time.Millisecond + waited
 		select {
 		case <-written:
-		case <-time.After(interval):
+		case <-time.After(min(max(idle/20, busyInterval), idleInterval)):
 		case <-v.ctx.Done():
 			return tunnel.Offers{}, nil
 		}

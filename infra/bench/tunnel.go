@@ -21,7 +21,7 @@ const (
 	storeTrip = 5 * time.Millisecond
 
 	// A tunnel that has had no request for this long is polled at its slowest.
-	idleAfter = 5200 * time.Millisecond
+	idleAfter = 2200 * time.Millisecond
 
 	month             = 730 * time.Hour
 	tunnelFunctionGB  = 0.125

@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	busyTime     = 5 * time.Second  // How long after an offer a connector calls itself busy.
 	stopGrace    = 10 * time.Second // How long a stopping connector lets calls finish.
 	leaveTimeout = 2 * time.Second
 )
@@ -80,11 +79,11 @@ func Run(ctx context.Context, config Config) error {
 
 // pollUntilStopped polls until ctx ends. The exchanges that it starts run until work does.
 func (c *connector) pollUntilStopped(ctx, work context.Context) error {
-	var lastOffer time.Time
+	lastOffer := time.Now()
 	connected, failures := false, 0
 	for {
 		poll := tunnel.Poll{
-			Connector: c.self, Known: c.known.list(), Busy: time.Since(lastOffer) < busyTime, NoWait: !connected,
+			Connector: c.self, Known: c.known.list(), IdleMS: time.Since(lastOffer).Milliseconds(), NoWait: !connected,
 		}
 		offers, err := c.gateway.poll(ctx, poll)
 		switch {

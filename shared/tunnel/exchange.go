@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	minLookInterval = 4 * time.Millisecond
+	minLookInterval = 2 * time.Millisecond
 	maxLookInterval = 100 * time.Millisecond
 	rowsPerLook     = 12 // Enough for the largest reply.
 

@@ -22,7 +22,19 @@ type Line struct {
 	// unansweredAt is when an offer last went unclaimed. The messages that follow a failure,
 	// such as a new handshake, then fail at once, and the caller hears of it within two seconds.
 	unansweredAt atomic.Pointer[time.Time]
+
+	latest atomic.Pointer[lookup]
 }
+
+// A lookup is the connectors that had a server a moment ago. A handshake and the call after it share one.
+// A revocation is immediate all the same, because each claim is checked.
+type lookup struct {
+	url        string
+	at         time.Time
+	connectors []Sighting
+}
+
+const lookupLife = 500 * time.Millisecond
 
 // NewLine returns a Line, which touches nothing until it is used.
 func NewLine(store *table.Store, org string) *Line { return &Line{store: store, org: org} }
@@ -41,13 +53,17 @@ func (l *Line) Do(req *http.Request, maxBytes int64) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	connectors, err := l.connectorsOf(ctx, ref, server)
-	if err != nil {
-		return nil, err
+	found := l.latest.Load()
+	if found == nil || found.url != req.URL.String() || time.Since(found.at) >= lookupLife {
+		found = &lookup{url: req.URL.String(), at: time.Now()}
+		if found.connectors, err = l.connectorsOf(ctx, ref, server); err != nil {
+			return nil, err
+		}
+		l.latest.Store(found)
 	}
 
 	x := newExchange(ctx, l.store, ref)
-	resp, err := x.send(request, connectors)
+	resp, err := x.send(request, found.connectors)
 	if err != nil {
 		_ = x.Close()
 		if x.unanswered {
@@ -78,7 +94,7 @@ func newRequest(req *http.Request, server string) (Request, error) {
 	return request, nil
 }
 
-// connectorsOf returns those that have a server. It reads the tunnel each time, so that a revocation is immediate.
+// connectorsOf returns those that have a server.
 func (l *Line) connectorsOf(ctx context.Context, ref Ref, server string) ([]Sighting, error) {
 	var b table.Batch
 	wantedTunnel, wantedPresence := table.Want[Tunnel](&b, ref.Key()), table.Want[Presence](&b, ref.PresenceKey())

@@ -29,8 +29,8 @@ type Poll struct {
 	Connector Connector `json:"connector"`
 	// Known are the offers that the connector has been given lately, and does not want again.
 	Known []string `json:"known,omitempty"`
-	// Busy says that it has had work a moment ago. More is then likely, and worth looking for more often.
-	Busy bool `json:"busy,omitzero"`
+	// IdleMS is how long ago it was last given an offer. Requests come in bursts, so the function looks more often after one.
+	IdleMS int64 `json:"idle_ms"`
 	// NoWait asks for an answer at once, by which a connector learns that it is connected.
 	NoWait bool `json:"no_wait,omitzero"`
 }
