@@ -21,6 +21,7 @@ func counters(c api.Counters) []counter {
 	return slices.DeleteFunc([]counter{
 		{"Servers added", c.ServersAdded}, {"Tools added", c.ToolsAdded}, {"Tools changed", c.ToolsChanged}, {"Agents added", c.AgentsAdded},
 		{"Models added", c.ModelsAdded}, {"Identities added", c.IdentitiesAdded}, {"Resources added", c.ResourcesAdded},
+		{"Content added", c.ContentAdded}, {"Content changed", c.ContentChanged},
 		{"Permissions added", c.PermissionsAdded}, {"Findings opened", c.FindingsOpened},
 	}, func(c counter) bool { return c.N == 0 })
 }

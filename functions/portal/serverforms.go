@@ -129,6 +129,9 @@ func toolForms(v *visit, t api.Tool) []form {
 		return nil
 	}
 	at := "servers/" + t.ServerID + "/tools/" + t.ID
+	if t.Kind.IsContent() { // Its class is fixed.
+		return []form{blockForm(v, at, t.Name, t.Blocked)}
+	}
 	return []form{
 		v.fill(form{Action: at + "/class", Open: "Reclassify", Title: "Reclassify " + t.Name, Submit: "Reclassify", Fields: []field{
 			hidden("digest", t.Digest),

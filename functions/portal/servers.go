@@ -90,7 +90,8 @@ func patchTool(v *visit, change api.ToolPatch, notice string) (outcome, error) {
 type review struct {
 	api.Server
 	Tools    []reviewedTool
-	Held     []api.Tool
+	Content  []reviewedTool // Its resources, prompts and instructions.
+	Held     []api.Tool     // Of its tools.
 	Findings []api.Finding
 	Change   api.Finding
 	Actions  []form
@@ -98,6 +99,11 @@ type review struct {
 
 	Discoverer *discoverer
 	Passage    *passage
+}
+
+// HoldsContent reports whether any of the server's content is held.
+func (r review) HoldsContent() bool {
+	return slices.ContainsFunc(r.Content, func(c reviewedTool) bool { return c.Held })
 }
 
 type reviewedTool struct {
@@ -117,7 +123,7 @@ func server(v *visit) (_ view, err error) {
 		return view{}, err
 	}
 	reads := []func() error{
-		allInto(&tools, v, api.ListTools, api.ToolQuery{ServerID: r.ID}),
+		allInto(&tools, v, api.ListTools, api.ToolQuery{ServerID: r.ID, Kind: api.AllKinds}),
 		allInto(&r.Findings, v, api.ListFindings, api.FindingQuery{ServerID: r.ID, Status: api.FindingOpen}),
 		func() error { v.learn(r.ReviewedBy); return nil },
 		func() (err error) {
@@ -141,10 +147,15 @@ func server(v *visit) (_ view, err error) {
 		return cmp.Or(slices.Index(classes, b.Class)-slices.Index(classes, a.Class), cmp.Compare(a.Name, b.Name))
 	})
 	for _, tool := range tools {
-		r.Tools = append(r.Tools, reviewedTool{
+		shown := reviewedTool{
 			DefinedTool: tool, Unread: tool.Held || !r.TrustState.Reviewed(),
 			Editable: v.Can(api.InventoryControl), Actions: toolForms(v, tool.Tool),
-		})
+		}
+		if tool.Kind.IsContent() {
+			r.Content = append(r.Content, shown)
+			continue
+		}
+		r.Tools = append(r.Tools, shown)
 		if tool.Held {
 			r.Held = append(r.Held, tool.Tool)
 		}

@@ -180,7 +180,11 @@ func (p *Planner) server(ctx context.Context, id string, u *url.URL, reported ad
 	if added {
 		p.counted(true, func(n *api.Counters) { n.ServersAdded++ }, "MCP server", server.Name)
 	}
-	p.tools(&server, tools, reported.Resources, cmp.Or(earlier.ToolPrefix, reported.ToolPrefix))
+	outcome := server // Which tools are held depends on the state in which the run will leave it.
+	if asReviewed {
+		outcome.TrustState = server.Review.TrustState
+	}
+	p.tools(&outcome, tools, reported.Resources, cmp.Or(earlier.ToolPrefix, reported.ToolPrefix))
 	tools.describe(&server)
 	server.ToolPrefix, server.Updating = reported.ToolPrefix, false
 	noteAsked(&server, reported.Content, beyondReview)

@@ -30,7 +30,7 @@ func (c *discoverCommand) Run(s *Session) error {
 	if err != nil {
 		return err
 	}
-	if n := run.Counters; !run.DryRun && n.ServersAdded+n.ToolsAdded+n.ToolsChanged > 0 {
+	if n := run.Counters; !run.DryRun && n.ServersAdded+n.ToolsAdded+n.ToolsChanged+n.ContentAdded+n.ContentChanged > 0 {
 		s.Note("Next, review what `toolgate servers` lists as unknown.")
 	}
 	return nil
@@ -87,6 +87,7 @@ func counted(n api.Counters) string {
 	count := func(n int, what string) string { return when(n > 0, what+" "+strconv.Itoa(n)) }
 	return cmp.Or(words(
 		count(n.ServersAdded, "servers added"), count(n.ToolsAdded, "tools added"), count(n.ToolsChanged, "tools changed"),
+		count(n.ContentAdded, "content added"), count(n.ContentChanged, "content changed"),
 		count(n.AgentsAdded, "agents added"), count(n.ModelsAdded, "models added"), count(n.ResourcesAdded, "resources added"),
 		count(n.IdentitiesAdded, "identities added"), count(n.PermissionsAdded, "permissions added"), count(n.FindingsOpened, "findings opened"),
 	), "nothing new")

@@ -16,6 +16,7 @@ import (
 type review struct {
 	api.Server
 	Tools    []api.DefinedTool `json:"tools"`
+	Content  []api.DefinedTool `json:"content,omitempty"` // Its resources, prompts and instructions.
 	Findings []api.Finding     `json:"findings"`
 }
 
@@ -25,12 +26,19 @@ func readReview(s *Session, name string) (r review, err error) {
 	if err != nil {
 		return r, err
 	}
-	present := api.ToolQuery{ItemQuery: api.ItemQuery{Present: "true"}, ServerID: r.ID}
-	r.Tools, err = api.ReadAll(s.ctx, s.client, api.ListTools, present)
+	present := api.ToolQuery{ItemQuery: api.ItemQuery{Present: "true"}, ServerID: r.ID, Kind: api.AllKinds}
+	all, err := api.ReadAll(s.ctx, s.client, api.ListTools, present)
 	if err != nil {
 		return r, err
 	}
-	slices.SortFunc(r.Tools, func(a, b api.DefinedTool) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(all, func(a, b api.DefinedTool) int { return cmp.Compare(a.Key, b.Key) })
+	for _, tool := range all {
+		if tool.Kind.IsContent() {
+			r.Content = append(r.Content, tool)
+		} else {
+			r.Tools = append(r.Tools, tool)
+		}
+	}
 	open := api.FindingQuery{ServerID: r.ID, Status: api.FindingOpen}
 	r.Findings, err = api.ReadAll(s.ctx, s.client, api.ListFindings, open)
 	if err != nil {
@@ -45,11 +53,12 @@ func readReview(s *Session, name string) (r review, err error) {
 
 // print ends with what a terminal should still show: the summary, the findings and the hash.
 func (r review) print(p console.Page) {
-	for _, tool := range r.Tools {
+	all := slices.Concat(r.Tools, r.Content)
+	for _, tool := range all {
 		printTool(p, tool)
 		p.Line("")
 	}
-	console.Table(p, r.Tools, toolHeader, toolRow)
+	console.Table(p, all, toolHeader, toolRow)
 	for _, finding := range r.Findings {
 		p.Line("")
 		printFinding(p, finding)

@@ -28,6 +28,7 @@ type listTools struct {
 	Server string `placeholder:"NAME" help:"Only this server's."`
 	Class  string `placeholder:"CLASS" help:"Only read, write, destructive, financial or admin ones."`
 	Search string `placeholder:"TEXT" help:"Only keys that hold this."`
+	Kind   string `placeholder:"KIND" help:"In place of tools: resources, prompt, instructions or all."`
 	Held   bool   `help:"Only new and changed ones that wait for their server's next review."`
 	FlowFlags
 }
@@ -56,6 +57,7 @@ func (c *listTools) Run(s *Session) (err error) {
 	query := api.ToolQuery{
 		ItemQuery: api.ItemQuery{Search: c.Search}, ServerID: c.Server, Class: c.Class, Held: when(c.Held, "true"),
 		ReadsOutside: filter(c.ReadsOutside), ReadsPrivate: filter(c.ReadsPrivate), SendsOutside: filter(c.SendsOutside),
+		Kind: c.Kind,
 	}
 	list, err := api.ReadAll(s.ctx, s.client, api.ListTools, query)
 	if err != nil {
@@ -96,6 +98,8 @@ func printTool(p console.Page, t api.DefinedTool) {
 	p.Value("  input       | ", t.InputSchema)
 	p.Value("  output      | ", t.OutputSchema)
 	p.Value("  annotations | ", t.Annotations)
+	p.Value("  arguments   | ", t.Arguments)
+	p.Value("  templates   | ", t.ResourceTemplates)
 	p.Line("  flow        | reads outside: %s", because(t.ReadsOutside, t.FlowReasons.ReadsOutside))
 	p.Line("  flow        | reads private: %s", because(t.ReadsPrivate, t.FlowReasons.ReadsPrivate))
 	p.Line("  flow        | sends outside: %s", because(t.SendsOutside, t.FlowReasons.SendsOutside))

@@ -1,0 +1,24 @@
+package formats_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"toolgate/infra/e2e/rig"
+	"toolgate/shared/api"
+)
+
+func TestAReviewOfFormat1StandsWhenContentIsFound(t *testing.T) {
+	w := load(t, filepath.Join("testdata", "format-1"))
+	before := w.Registered("desk")
+	w.desk.SetInstructions("Close a ticket only when it is solved.")
+
+	w.Discover(w.IDs["integration"])
+
+	server := w.Registered("desk")
+	rig.Equal(t, "the server", []any{server.TrustState, server.ToolsHash, server.AwaitsReview()},
+		[]any{api.TrustApproved, before.CapabilityHash, true})
+	rig.Equal(t, "held", []bool{w.Tool("desk.@instructions").Held, w.Tool("desk.close_ticket").Held}, []bool{true, false})
+	w.PatchServer("desk", rig.Object{"trust_state": api.TrustApproved, "capability_hash": server.CapabilityHash})
+	rig.Equal(t, "held after a review", w.Tool("desk.@instructions").Held, false)
+}
