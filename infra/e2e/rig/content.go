@@ -65,7 +65,11 @@ func (s *Server) reader(r Resource) mcp.ResourceHandler {
 }
 
 // SetInstructions changes what the server says in later handshakes.
-func (s *Server) SetInstructions(text string) { s.instructions.Store(&text) }
+func (s *Server) SetInstructions(text string) {
+	if s.instructions.Swap(&text) == nil {
+		s.SDK.AddReceivingMiddleware(s.instruct)
+	}
+}
 
 // instruct is the SDK's middleware that gives the current instructions.
 func (s *Server) instruct(next mcp.MethodHandler) mcp.MethodHandler {

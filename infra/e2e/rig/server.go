@@ -92,7 +92,6 @@ func (r *Rig) NewServer(name string, options ServerOptions, tools ...Tool) *Serv
 	s.AddResources(options.Resources...)
 	s.AddTemplates(options.Templates...)
 	s.SetInstructions(options.Instructions)
-	s.SDK.AddReceivingMiddleware(s.instruct)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.SDK },
 		&mcp.StreamableHTTPOptions{Stateless: !options.Stateful, JSONResponse: options.JSON, DisableLocalhostProtection: true})
 	s.URL = r.Net.ServeWith(name, http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
