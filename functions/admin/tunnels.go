@@ -136,8 +136,8 @@ func (s *service) revokeTunnel(ctx context.Context, by *auth.Caller, in *api.Nam
 			return nil
 		}
 		revoked.RevokedAt = s.Store.Now()
-		record := evidence.Change(by.Actor(ctx), revoked.RevokedAt, tunnel.Revoked, in.Name, in.Reason, stateOf(revoked))
-		return s.Store.Write(ctx, row.Replace(revoked), record)
+		return s.Store.Write(ctx, row.Replace(revoked),
+			evidence.Change(by.Actor(ctx), revoked.RevokedAt, tunnel.Revoked, in.Name, in.Reason, stateOf(revoked)))
 	})
 	if err != nil {
 		return api.Tunnel{}, err

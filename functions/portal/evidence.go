@@ -33,7 +33,7 @@ func records(v *visit) (view, error) {
 	kinds := field{Name: "kind", Label: "Kind", Options: []option{{Label: "Any kind"}}}
 	for _, family := range []string{
 		"action", "approval", "request", "trust", "mcp_server", "tool", "agent", "permission", "finding", "inventory", "integration", "discovery_run",
-		"policy", "exemption", "person", "group", "login", "identity_provider", "connection",
+		"tunnel", "policy", "exemption", "person", "group", "login", "identity_provider", "connection",
 		"key", "session", "secret", "model_route", "notification", "settings", "evidence",
 	} {
 		kinds.Options = append(kinds.Options, option{Value: family + ".*", Label: label(family)})

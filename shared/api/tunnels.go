@@ -28,7 +28,7 @@ type Tunnel struct {
 	Connected  bool              `json:"connected" doc:"A connector has been heard from in the last 50 seconds."`
 	LastSeenAt *time.Time        `json:"last_seen_at"`
 	Connectors []TunnelConnector `json:"connectors" doc:"Those that are connected."`
-	Servers    []TunnelServer    `json:"servers" doc:"Those that its connectors have or last had, and those that are registered."`
+	Servers    []TunnelServer    `json:"servers" doc:"Those that are registered, and that its connectors have."`
 }
 
 // CreatedTunnel is a new tunnel with the token of its connectors, which is shown only once.
@@ -50,7 +50,7 @@ type TunnelServer struct {
 	Name          string     `json:"name" doc:"Its name in the connector's file."`
 	URL           string     `json:"url" doc:"tunnel://NAME/SERVER, for an integration's config.url."`
 	Online        bool       `json:"online" doc:"A connected connector has it."`
-	ToolPrefix    string     `json:"tool_prefix" doc:"Its integration's. Until it is registered, one that is valid and free."`
+	ToolPrefix    string     `json:"tool_prefix" doc:"Its integration's, or until then a valid and free one."`
 	IntegrationID string     `json:"integration_id,omitzero" doc:"Set once it is registered."`
 	ServerID      string     `json:"mcp_server_id,omitzero" doc:"Set once it has been discovered."`
 	TrustState    TrustState `json:"trust_state,omitzero" enum:"approved,unknown,unsigned,quarantined,unregistered"`

@@ -25,7 +25,8 @@ func TestTunnelsFromTheCommandLine(t *testing.T) {
 	r.TunnelWith("office", token).Serve(desk)
 	rig.Contains(t, "the list", sh.ok("tunnels"), "office", "connected")
 	stdout, notes = sh.run(0, "tunnels", "show", "office")
-	rig.Contains(t, "the tunnel", stdout+notes, "not registered", "tunnel://office/Help%20desk", "office -- 'Help desk'")
+	rig.Contains(t, "the tunnel", stdout+notes, "not registered", "tunnel://office/Help%20desk",
+		"office -- 'Help desk'")
 
 	sh.fails(4, `a server called "wiki"`, "tunnels", "register", "office", "wiki")
 	r.PutSecret("desk-token", "sesame", desk.URL)
@@ -63,5 +64,6 @@ func TestDoctorNamesARegisteredServerThatHasNoConnector(t *testing.T) {
 	sh := adminShell(t, r)
 	rig.Contains(t, "the report", sh.doctor(0), "has a connector: 1 in all")
 	rig.Equal(t, "stopping", stop(), nil)
-	rig.Contains(t, "the report", sh.doctor(1), "tunnel://office/desk (its tunnel is offline)", "Start `toolgate tunnel`")
+	rig.Contains(t, "the report", sh.doctor(1), "tunnel://office/desk (its tunnel is offline)",
+		"Start `toolgate tunnel`")
 }

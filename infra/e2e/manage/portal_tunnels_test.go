@@ -28,7 +28,8 @@ func TestATunnelFromItsCreationToAReviewInThePortal(t *testing.T) {
 	run := connected.submit("Register").is(http.StatusOK)
 	r.Jobs.Wait()
 	review := u.open(strings.TrimPrefix(run.at, "/")).follow("Review").says("Waiting for review.", "Behind the tunnel")
-	review.omits("It cannot be reached.").submit("Approve these definitions", "reason", "Read.").follow("office").says("Approved")
+	review.omits("It cannot be reached.")
+	review.submit("Approve these definitions", "reason", "Read.").follow("office").says("Approved")
 
 	connected.submit("Register").is(http.StatusOK)
 	r.Jobs.Wait()
@@ -55,7 +56,9 @@ func TestATunnelsPagesKeepTextAsTextAndOfferOnlyWhatTheKeyMayDo(t *testing.T) {
 	d := newTunnelDesk(t)
 	d.office.Connect(map[string]http.RoundTripper{" " + markup: d.transports["desk"]})
 	for permission, want := range map[api.Permission]string{
-		api.InventoryRead: "", api.InventoryWrite: "tunnels/office/register", api.InventoryControl: "tunnels/office/revoke",
+		api.InventoryRead:    "",
+		api.InventoryWrite:   "tunnels/office/register",
+		api.InventoryControl: "tunnels/office/revoke",
 	} {
 		u := signIn(d.Rig, keyWith(d.Rig, permission).Secret)
 		staysText(t, u.crawl(2), "/tunnels/office")

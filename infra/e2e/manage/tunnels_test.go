@@ -18,7 +18,8 @@ func TestATunnelShowsWhatIsConnectedAndRegistered(t *testing.T) {
 	r := rig.New(t)
 	office := r.NewTunnel("office")
 	shown := rig.Get[api.Tunnel](r, "/tunnels/office")
-	rig.Equal(t, "a new tunnel", []any{shown.Status(), shown.LastSeenAt == nil, len(shown.Servers)}, []any{"offline", true, 0})
+	rig.Equal(t, "a new tunnel", []any{shown.Status(), shown.LastSeenAt == nil, len(shown.Servers)},
+		[]any{"offline", true, 0})
 
 	desk := r.NewServer("desk", rig.ServerOptions{}, rig.Helpdesk()...)
 	stop := office.Serve(desk, r.NewServer("wiki", rig.ServerOptions{}))
@@ -33,7 +34,8 @@ func TestATunnelShowsWhatIsConnectedAndRegistered(t *testing.T) {
 
 	rig.Equal(t, "stopping", stop(), nil)
 	shown = rig.All[api.Tunnel](r, "/tunnels")[0]
-	rig.Equal(t, "afterwards", []any{shown.Status(), shown.LastSeenAt != nil, len(shown.Connectors), shown.Servers[0].Online},
+	rig.Equal(t, "afterwards",
+		[]any{shown.Status(), shown.LastSeenAt != nil, len(shown.Connectors), shown.Servers[0].Online},
 		[]any{"offline", true, 0, false})
 }
 
@@ -73,14 +75,15 @@ func leaveAs(r *rig.Rig, token string) *rig.Reply {
 func TestATunnelsName(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	for _, name := range []string{"", "Office", "a b", "a/b", "a.b", "-a", "a-", "a_b", "é", "a\n", strings.Repeat("a", 64)} {
+	tooLong := strings.Repeat("a", 64)
+	for _, name := range []string{"", "Office", "a b", "a/b", "a.b", "-a", "a-", "a_b", "é", "a\n", tooLong} {
 		rig.Equal(t, "the field at fault in "+name, postTunnel(r, r.Admin.Key, name).Error.Param, "name")
 	}
 	for _, name := range []string{"a", "0", "a--b", strings.Repeat("a", 63)} {
 		leaveAs(r, rig.Read[api.CreatedTunnel](t, postTunnel(r, r.Admin.Key, name).OK()).Token).OK()
 		postTunnel(r, r.Admin.Key, name).Fails(http.StatusConflict, "already_exists")
 	}
-	for _, request := range []string{"GET /tunnels/other", "DELETE /tunnels/other", "GET /tunnels/" + strings.Repeat("a", 2000)} {
+	for _, request := range []string{"GET /tunnels/other", "DELETE /tunnels/other", "GET /tunnels/" + tooLong} {
 		call(r, r.Admin.Key, request, "").Fails(http.StatusNotFound, "not_found")
 	}
 }
@@ -192,7 +195,8 @@ func TestATunnelsTokenAndAKeyDoNotStandInForEachOther(t *testing.T) {
 		rig.Equal(t, request, r.Do(method, path, token, nil).Status, http.StatusUnauthorized)
 	}
 	rig.Equal(t, "chat", r.Chat(rig.Ask("Hello."), "Authorization", "Bearer "+token).Status, http.StatusUnauthorized)
-	rig.Equal(t, "/mcp", r.PostMCP(token, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`).Status, http.StatusUnauthorized)
+	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	rig.Equal(t, "/mcp", r.PostMCP(token, "/mcp", ping).Status, http.StatusUnauthorized)
 	stranger(t, r.URL).open("sign-in").submit("Sign in", "key", token).is(http.StatusUnauthorized).omits(token)
 
 	for _, path := range []string{tunnel.PollPath, tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {

@@ -19,12 +19,15 @@ func TestOnlyAServersURLCanBeBehindATunnel(t *testing.T) {
 		request, param string
 		body           rig.Object
 	}{
-		{"POST /model-routes", "base_url", rig.Object{"name": "m", "provider": "openai", "base_url": url, "vault_secret": "desk"}},
+		{"POST /model-routes", "base_url",
+			rig.Object{"name": "m", "provider": "openai", "base_url": url, "vault_secret": "desk"}},
 		{"POST /notifications", "url", rig.Object{"kind": "webhook", "url": url, "vault_secret": "desk"}},
 		{"POST /identity-providers", "issuer", rig.Object{"name": "p", "issuer": url, "audiences": []string{"a"}}},
 		{"PUT /vault/secrets/client", "oauth.token_url", rig.Object{"allowed_urls": []string{url}, "oauth": oauth}},
-		{"PUT /vault/secrets/wide", "allowed_urls[0]", rig.Object{"allowed_urls": []string{"tunnel://office"}, "value": marker}},
-		{"POST /integrations", "config.base_url", rig.Object{"kind": "openai", "name": "o", "config": rig.Object{"base_url": url}}},
+		{"PUT /vault/secrets/wide", "allowed_urls[0]",
+			rig.Object{"allowed_urls": []string{"tunnel://office"}, "value": marker}},
+		{"POST /integrations", "config.base_url",
+			rig.Object{"kind": "openai", "name": "o", "config": rig.Object{"base_url": url}}},
 		{"POST /integrations", "config.auth", mcp(rig.Object{"url": url, "auth": "per_user"})},
 		{"POST /integrations", "config.url", mcp(rig.Object{"url": "tunnel://office"})},
 		{"POST /integrations", "config.url", mcp(rig.Object{"url": "tunnel://office:80/desk"})},
@@ -69,7 +72,8 @@ func TestChatReachesAServerBehindATunnelOnlyWhileItIsRegistered(t *testing.T) {
 	r.NewTunnel("office").Serve(desk)
 	r.PutSecret("desk", marker, desk.URL)
 	r.Model.Plays(rig.Use("desk__get_ticket", `{"id":"1"}`))
-	byName, byURL, withSecret := rig.Object{"name": "desk"}, desk.Entry(), desk.Entry(rig.Object{"vault_secret": "desk"})
+	byName, byURL := rig.Object{"name": "desk"}, desk.Entry()
+	withSecret := desk.Entry(rig.Object{"vault_secret": "desk"})
 	isRefused := func() {
 		t.Helper()
 		received := len(desk.Requests())
@@ -100,5 +104,6 @@ func TestATunnelAddsNothingToAServersRisk(t *testing.T) {
 	d.server.Add(deleteTicket)
 	d.Discover(d.integration)
 	rig.Equal(t, "the risk", d.Registered("desk").Risk, direct.Registered("desk").Risk)
-	rig.Equal(t, "findings", len(rig.All[api.Finding](d.Rig, "/findings")), len(rig.All[api.Finding](direct.Rig, "/findings")))
+	rig.Equal(t, "findings", len(rig.All[api.Finding](d.Rig, "/findings")),
+		len(rig.All[api.Finding](direct.Rig, "/findings")))
 }

@@ -90,7 +90,8 @@ func (c *showTunnel) Run(s *Session) error {
 	case !t.Connected:
 		s.Note("No connector is running. Start `toolgate tunnel --config FILE` beside the servers.")
 	case awaiting >= 0:
-		s.Note("To register a server: toolgate tunnels register %s -- %s", t.Name, console.Word(t.Servers[awaiting].Name))
+		s.Note("To register a server: toolgate tunnels register %s -- %s",
+			t.Name, console.Word(t.Servers[awaiting].Name))
 	}
 	return nil
 }
@@ -120,8 +121,8 @@ func printTunnelServers(p console.Page, servers []api.TunnelServer) {
 type registerTunnelServer struct {
 	TunnelName
 	Server string  `arg:"" help:"The server's name in the connector's file."`
-	Prefix string  `placeholder:"NAME" help:"The integration's name and tool prefix. By default made from the server's."`
-	Secret *string `placeholder:"NAME" help:"The vault secret with the server's token, if it needs one from the gateway."`
+	Prefix string  `placeholder:"NAME" help:"Its integration's name and tool prefix. By default from its own."`
+	Secret *string `placeholder:"NAME" help:"The vault secret with the server's token, if it needs one."`
 }
 
 func (c *registerTunnelServer) Run(s *Session) error {
