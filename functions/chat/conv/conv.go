@@ -124,7 +124,8 @@ type Call struct {
 	Approval  *Approval `json:"approval,omitzero"`
 	Native    Native    `json:"native,omitzero"`
 
-	Elicitation *Elicitation `json:"elicitation,omitzero"` // Only in a reply. It comes back as a call of ElicitationName.
+	// Elicitation is set only in a reply. In a request, the same call is one of the function ElicitationName.
+	Elicitation *Elicitation `json:"elicitation,omitzero"`
 }
 
 // IsObject reports whether a call's arguments are a JSON object, which a model need not have written.

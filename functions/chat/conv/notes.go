@@ -27,7 +27,8 @@ const (
 		"Those calls and their results can no longer be shown.]"
 	// QuestionLapsed follows a reply that ended in a server's question, if its turn cannot be restored.
 	QuestionLapsed = "\n\n[Note from the gateway: a tool was called for this reply, and its server stopped to ask the " +
-		"user a question. That question has expired or been closed. Unless a result follows, the call may be unfinished.]"
+		"user a question. That question has expired or been closed. " +
+		"Unless a result follows, the call may be unfinished.]"
 )
 
 // CodeTooLong is the code of a provider's refusal of a prompt for its length.

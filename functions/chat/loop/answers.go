@@ -39,8 +39,9 @@ func (a *Answers) NeedPause() bool { return len(a.Verdicts)+len(a.Responses) > 0
 // so that it does not tell whether the id exists.
 func ErrNoApproval() error {
 	return api.Errorf(http.StatusNotFound, "approval_not_found",
-		"The approval or question is unknown or has expired, and nothing was run. An answer must come with the same key, "+
-			"end user, and MCP server names, URLs, headers and credentials as the request that paused.").About("messages")
+		"The approval or question is unknown or has expired, and nothing was run. An answer must come with "+
+			"the same key, end user, and MCP server names, URLs, headers and credentials as the request that paused.",
+	).About("messages")
 }
 
 // ReadAnswers looks at the last assistant message and what follows it.

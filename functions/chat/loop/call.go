@@ -131,7 +131,8 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
-	outcome, err := r.Gate.RunWith(ctx, allowed, tool.Session(), mcpclient.Options{Modes: tool.Elicitation(), Trace: r.Trace})
+	options := mcpclient.Options{Modes: tool.Elicitation(), Trace: r.Trace}
+	outcome, err := r.Gate.RunWith(ctx, allowed, tool.Session(), options)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type Input struct {
 	Ticket    gate.InputTicket        `json:"ticket"`
 	Questions []mcpclient.Elicitation `json:"questions"`
 	Source    *gate.Source            `json:"source"`
-	// PausesBefore is how many pauses the turn had had when the server asked. So the next one has these questions.
+	// PausesBefore is how many pauses the turn had had when the server asked. None of those has these questions.
 	PausesBefore int `json:"pauses_before,omitzero"`
 }
 
@@ -114,7 +114,7 @@ func (a *Answers) respond(slot *Slot, index int) (given int, err error) {
 func (a *Answers) RespondAgain(t *Turn) error {
 	pausesBefore := slices.Index(t.Pauses, a.Pause)
 	for i, slot := range t.Open {
-		if slot.Input == nil || !slot.asks() || slot.Input.PausesBefore != pausesBefore {
+		if slot.Input == nil || !slot.asks() || slot.Input.PausesBefore > pausesBefore {
 			continue
 		}
 		if _, err := a.respond(slot, i); err != nil {

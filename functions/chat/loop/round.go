@@ -39,7 +39,7 @@ func (r *Run) openRound(answer conv.Message) {
 			continue
 		}
 		if nameOf(call) == conv.ElicitationName {
-			slot.fail(fmt.Sprintf("There is no tool named %q. Only a server asks such a question.", conv.ElicitationName))
+			slot.fail(fmt.Sprintf("There is no tool named %q. Only servers ask questions.", conv.ElicitationName))
 			call.Arguments = replayable(call.Arguments)
 			continue
 		}

@@ -46,8 +46,8 @@ func (r *Reply) Failed(shown *api.Error, failure *conv.Failure) *Reply {
 	return &Reply{
 		Events: r.Events,
 		Error: &storedError{
-			Status: shown.Status, Code: shown.Code, Message: shown.Message, Param: shown.Param, ConnectURL: shown.ConnectURL,
-			Calls: failure.Calls, Usage: failure.Usage, ServerAsked: failure.ServerAsked,
+			Status: shown.Status, Code: shown.Code, Message: shown.Message, Param: shown.Param,
+			ConnectURL: shown.ConnectURL, Calls: failure.Calls, Usage: failure.Usage, ServerAsked: failure.ServerAsked,
 		},
 	}
 }

@@ -21,7 +21,9 @@ func TestAnAnswerToAServerCountsOnce(t *testing.T) {
 	ask := rig.Ask("Book it.", b.entry())
 	pause := b.Chat(ask, "Idempotency-Key", "k")
 	rig.Equal(t, "the pause, repeated", b.Chat(ask, "Idempotency-Key", "k").Paused(1), pause.Paused(1))
-	answer := func(content string) object { return ask.Then(pause.Message(), rig.Result(pause.ToolCalls[0].ID, content)) }
+	answer := func(content string) object {
+		return ask.Then(pause.Message(), rig.Result(pause.ToolCalls[0].ID, content))
+	}
 
 	b.Restart()
 	first := b.Chat(answer(bySeat)).OK()
