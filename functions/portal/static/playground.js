@@ -35,7 +35,8 @@ function request(history, standIn) {
   if (typed('name') || typed('url')) {
     servers.push({ name: typed('name') ?? 'server', url: typed('url'), vault_secret: typed('vault'), authorization_token: typed('token') && (standIn ?? typed('token')) })
   }
-  const tools = servers.length ? { mcp_servers: servers, mcp_include_results: true } : {}
+  const entries = servers.map(server => ({ ...server, elicitation: ['form', 'url'] }))
+  const tools = servers.length ? { mcp_servers: entries, mcp_include_results: true } : {}
   return { model: typed('model') ?? typed('other'), ...tools, stream: true, messages: history }
 }
 
@@ -102,11 +103,110 @@ function ask({ id, mcp_approval: call }) {
   })
 }
 
+const create = (tag, properties, ...children) => Object.assign(element(tag, '', ...children), properties)
+const inputTypes = new Map([['email', 'email'], ['uri', 'url'], ['date', 'date']])
+
+// choicesOf returns the values that a schema offers, each with its label. It is undefined if the schema lists none.
+function choicesOf(schema) {
+  if (schema.type === 'boolean') return [[true, 'Yes'], [false, 'No']]
+  const titled = schema.oneOf ?? schema.anyOf
+  if (Array.isArray(titled)) return titled.map(choice => [choice?.const, String(choice?.title ?? choice?.const)])
+  if (Array.isArray(schema.enum)) return schema.enum.map((value, i) => [value, String(schema.enumNames?.[i] ?? value)])
+}
+
+// controlFor returns the control for one property of a server's form, and a function that reads its value.
+// That value is undefined if nothing was entered. No control has a name, since a name can shadow a member of its form.
+function controlFor(schema, required) {
+  if (schema.type === 'array') {
+    const choices = choicesOf(schema.items ?? {}) ?? [], ticked = Array.isArray(schema.default) ? schema.default : []
+    const boxes = choices.map(([value]) => create('input', { type: 'checkbox', checked: ticked.includes(value) }))
+    const labels = boxes.map((box, i) => element('label', 'choice', box, element('span', '', choices[i][1])))
+    return [create('fieldset', {}, ...labels), () => {
+      const values = choices.filter((_, i) => boxes[i].checked).map(([value]) => value)
+      return values.length || required ? values : undefined
+    }]
+  }
+  const choices = choicesOf(schema)
+  if (choices) {
+    const options = choices.map(([value, label], i) =>
+      create('option', { value: i, selected: value === schema.default }, label))
+    const select = create('select', { required }, create('option', { value: '' }), ...options)
+    return [select, () => choices[select.value]?.[0]]
+  }
+  const input = create('input', { required, value: schema.default ?? '', autocomplete: 'off' })
+  if (schema.type !== 'number' && schema.type !== 'integer') {
+    input.type = inputTypes.get(schema.format) ?? 'text'
+    if (schema.format === 'date-time') input.placeholder = '2030-01-31T09:00:00Z'
+    return [input, () => input.value || undefined]
+  }
+  // A larger number would lose digits on its way into JSON.
+  const min = schema.minimum ?? Number.MIN_SAFE_INTEGER, max = schema.maximum ?? Number.MAX_SAFE_INTEGER
+  Object.assign(input, { type: 'number', step: 'any', min, max })
+  return [input, () => input.value ? input.valueAsNumber : undefined]
+}
+
+// fieldsFor returns the fields of a server's form, and a function that reads their content.
+function fieldsFor({ properties, required }) {
+  const fields = Object.entries(properties ?? {}).map(([name, given]) => {
+    const schema = given ?? {}, needed = Array.isArray(required) && required.includes(name)
+    const [control, read] = controlFor(schema, needed), title = String(schema.title ?? name)
+    const label = element('label', '', title, ...needed ? [] : [element('i', '', 'optional')])
+    const hint = schema.description ? [element('small', '', String(schema.description))] : []
+    control.ariaLabel = visible(title)
+    return { name, read, node: element('div', 'field', label, control, ...hint) }
+  })
+  return [fields.map(field => field.node), () => Object.fromEntries(fields.map(field => [field.name, field.read()]))]
+}
+
+// pageAt shows the whole address of a page that a server asks the user to open, after the host that a browser would reach.
+function pageAt(url) {
+  const address = Object.assign(link(url, url), { rel: 'noopener noreferrer' })
+  const advice = element('p', '', 'It asks you to open a page at ', element('b', '', new URL(url).host),
+    '. Open it only if you trust that site, and continue once you have finished there.')
+  return [[advice, element('p', '', address)], () => undefined]
+}
+
+// askForServer shows a server's question. It returns a function that resolves to the next answer,
+// and that takes the reason for which the last one was refused.
+function askForServer({ id, function: { arguments: text } }) {
+  const asked = JSON.parse(text), isForm = asked.mode === 'form'
+  const [fields, read] = isForm ? fieldsFor(asked.requested_schema) : pageAt(asked.url)
+  const heading = element('p', '', element('b', '', 'A question from the server '), element('code', '', asked.server),
+    ', during its call of ', element('code', '', asked.tool))
+  // The server is named again by the buttons, so that a long form cannot push its name out of sight.
+  const caution = element('small', '', `Your answer goes to the server ${asked.server}. Never type a password or a key here.`)
+  const body = element('div', 'stack tight', element('pre', '', asked.message), ...fields), status = element('p', '')
+  const form = Object.assign(element('form', 'note info stack tight', heading, body, caution, status), { tabIndex: -1 })
+  show(form)
+  return (refusal = '') => new Promise(resolve => {
+    const answer = (action, said, content) => {
+      buttons.remove()
+      body.inert = true
+      status.replaceChildren(element('small', '', said))
+      resolve({ role: 'tool', tool_call_id: id, content: JSON.stringify({ action, content }) })
+    }
+    const buttons = element('div', 'buttons', element('button', 'primary', isForm ? 'Send answer' : 'Continue'),
+      button('', 'Decline', () => answer('decline', 'You declined.')),
+      button('', 'Cancel', () => answer('cancel', 'You cancelled.')))
+    form.onsubmit = event => {
+      event.preventDefault()
+      answer('accept', 'You answered.', read())
+    }
+    body.inert = false
+    status.replaceChildren(element('span', 'error', refusal))
+    form.append(buttons)
+    form.focus()
+  })
+}
+
 async function exchange(history, signal) {
   const waiting = show(element('p', 'soft thinking', 'Working…'))
   try {
     const reply = await fetch('playground/chat', { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(request(history)), signal })
-    if (!reply.ok) throw new Error((await reply.json()).error?.message ?? `The gateway answered ${reply.status}.`)
+    if (!reply.ok) {
+      const { error } = await reply.json()
+      throw new Error(error?.message ?? `The gateway answered ${reply.status}.`, { cause: error })
+    }
     return await hear(reply.body)
   } finally {
     waiting.remove()
@@ -116,11 +216,24 @@ async function exchange(history, signal) {
 // turn runs until the model has answered. A turn that fails is not kept in the history.
 async function turn(text, signal) {
   let history = sent = [...messages, { role: 'user', content: text }]
+  const forms = new Map() // By the id of the call.
   for (; ;) {
-    const message = await exchange(history, signal)
+    let message
+    try {
+      message = await exchange(history, signal)
+    } catch (error) {
+      if (error.cause?.code !== 'invalid_answer') throw error
+      const at = Number(error.cause.param.match(/\d+/)) // The pause is still open.
+      history[at] = await forms.get(history[at].tool_call_id)(error.message)
+      continue
+    }
     history = [...history, message]
     if (!message.tool_calls?.length) return history
-    history.push(...await Promise.all(message.tool_calls.map(ask)))
+    history.push(...await Promise.all(message.tool_calls.map(call => {
+      if (call.mcp_approval) return ask(call)
+      forms.set(call.id, askForServer(call))
+      return forms.get(call.id)()
+    })))
   }
 }
 

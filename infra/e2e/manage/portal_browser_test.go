@@ -3,6 +3,8 @@ package manage_test
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +23,8 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) *browser {
+// newBrowser opens a tab. A test that provokes an error names the end of what the browser will log.
+func newBrowser(t *testing.T, expected ...string) *browser {
 	t.Helper()
 	path, flags := outside.Chromium(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
@@ -42,7 +45,8 @@ func newBrowser(t *testing.T) *browser {
 			if err != nil {
 				return
 			}
-			if message.Type == "error" || message.Type == "exception" {
+			isExpected := slices.ContainsFunc(expected, func(end string) bool { return strings.HasSuffix(message.Text, end) })
+			if (message.Type == "error" || message.Type == "exception") && !isExpected {
 				t.Errorf("the browser logged: %s", message.Text)
 			}
 		}
