@@ -16,6 +16,14 @@ import (
 func (c *conversation) decide(ctx context.Context, pauses []gateway.Pause) (verdicts []gateway.Message, err error) {
 	var reviewed []gateway.Pause
 	for _, pause := range pauses {
+		if asked := pause.Elicitation(); asked != nil {
+			answer, err := c.answerServer(ctx, pause.ID, asked)
+			if err != nil {
+				return nil, err
+			}
+			verdicts = append(verdicts, answer)
+			continue
+		}
 		yes, err := c.ask(ctx, pause)
 		if err != nil {
 			return nil, err
@@ -81,6 +89,9 @@ func (c *conversation) withdraw(ctx context.Context, pauses []gateway.Pause) {
 	defer cancel()
 	why := &api.Reason{Reason: "The caller stopped waiting."}
 	for _, pause := range pauses {
+		if pause.Call.ApprovalID == "" { // A server's question is in no queue.
+			continue
+		}
 		withdrawal := api.Change[*api.Reason]{ID: pause.Call.ApprovalID, Body: why}
 		_, err := api.WithdrawApproval.Call(ctx, c.client, withdrawal)
 		if err != nil && console.StatusOf(err) != console.Conflict {

@@ -90,6 +90,9 @@ func (c *Command) servers() (servers []gateway.Server, err error) {
 		if server.VaultSecret = c.Secret[server.Name]; c.AskAlways {
 			server.RequireApproval = "always"
 		}
+		if console.Attended() {
+			server.Elicitation = []string{"form", "url"}
+		}
 		servers = append(servers, server)
 	}
 	for name := range c.Secret {

@@ -47,8 +47,15 @@ func (c *conversation) turn(ctx context.Context, question string) error {
 }
 
 func (c *conversation) rounds(ctx context.Context, whole *answer) error {
+	var answered []gateway.Pause
 	for {
 		reply, err := c.stream(ctx, whole)
+		if err != nil {
+			err = c.answerAgain(ctx, err, answered)
+			if err == nil {
+				continue
+			}
+		}
 		if whole.Content != "" && reply.Content != "" {
 			whole.Content += "\n\n"
 		}
@@ -72,6 +79,7 @@ func (c *conversation) rounds(ctx context.Context, whole *answer) error {
 		}
 		c.add(reply)
 		c.add(verdicts...)
+		answered = reply.Pauses
 	}
 }
 

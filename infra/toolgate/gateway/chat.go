@@ -12,6 +12,7 @@ import (
 	"toolgate/infra/toolgate/console"
 	"toolgate/shared/api"
 	"toolgate/shared/egress"
+	"toolgate/shared/rawjson"
 )
 
 // A ChatRequest is as much of Chat Completions as the command uses.
@@ -34,6 +35,8 @@ type Server struct {
 	URL             string `json:"url,omitzero"`
 	VaultSecret     string `json:"vault_secret,omitzero"`
 	RequireApproval string `json:"require_approval,omitzero"`
+
+	Elicitation []string `json:"elicitation,omitempty"`
 }
 
 // A Message is one message of a conversation, or a piece of one.
@@ -46,7 +49,7 @@ type Message struct {
 	ServerCalls []ServerCall `json:"server_tool_calls,omitempty"`
 }
 
-// A Pause is a call that waits for the caller: one that needs approval, or one of its own functions.
+// A Pause is a call that waits for the caller: for an approval, for a server's question, or as its own function.
 type Pause struct {
 	ID   string `json:"id"`
 	Call struct {
@@ -59,6 +62,27 @@ type Pause struct {
 		Question *api.FlowQuestion `json:"question,omitzero"`
 	} `json:"mcp_approval,omitzero"`
 	Others jsontext.Value `json:",embed"`
+}
+
+// An Elicitation is a question that a server asks the user.
+type Elicitation struct {
+	Server  string         `json:"server"`
+	Tool    string         `json:"tool"`
+	Mode    string         `json:"mode"`
+	Message string         `json:"message"`
+	Schema  jsontext.Value `json:"requested_schema"`
+	URL     string         `json:"url"`
+}
+
+// Elicitation returns the server's question that the pause is for, or nil.
+func (p Pause) Elicitation() *Elicitation {
+	members, _ := rawjson.Members(p.Others)
+	function, _ := rawjson.Members(members.Get("function"))
+	var asked *Elicitation
+	if function.Text("name") != "mcp_elicitation" || json.Unmarshal([]byte(function.Text("arguments")), &asked) != nil {
+		return nil
+	}
+	return asked
 }
 
 // A ServerCall is a call that the gateway has settled.
