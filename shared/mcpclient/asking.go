@@ -23,7 +23,7 @@ type questions struct {
 	waiting sync.WaitGroup
 
 	mu         sync.Mutex
-	withdraw   map[string]context.CancelCauseFunc // By the id of the server's request.
+	withdraw   map[string]context.CancelCauseFunc // For each open question, by its id.
 	unanswered error                              // See Answer.Unanswered.
 }
 
@@ -38,9 +38,12 @@ func (q *questions) take(state liveState, m message) {
 	question, err := parseElicitation(q.session.mask().JSON(m.Params))
 	ctx, withdraw := context.WithCancelCause(q.ctx)
 	q.mu.Lock()
-	q.withdraw[string(m.ID)] = withdraw
-	q.mu.Unlock()
 	id := m.ID.Clone()
+	q.withdraw[string(id)] = withdraw
+	if len(q.withdraw) > maxQuestions {
+		err = fmt.Errorf("is one of more than %d at once", maxQuestions)
+	}
+	q.mu.Unlock()
 
 	q.waiting.Go(func() {
 		response := InputResponse{Action: Decline}
@@ -55,6 +58,9 @@ func (q *questions) take(state liveState, m message) {
 		default:
 			response = q.ask(ctx, question)
 		}
+		q.mu.Lock()
+		delete(q.withdraw, string(id))
+		q.mu.Unlock()
 		if !errors.Is(context.Cause(ctx), errWithdrawn) {
 			q.send(state, id, response)
 		}
@@ -66,7 +72,7 @@ func (q *questions) ask(ctx context.Context, question Elicitation) InputResponse
 	if err == nil {
 		return response
 	}
-	if ctx.Err() != nil {
+	if _, stopped := errors.AsType[Stop](context.Cause(ctx)); ctx.Err() != nil && !stopped {
 		err = errors.New("the server did not wait for the answer")
 	}
 	q.noteUnanswered(err)

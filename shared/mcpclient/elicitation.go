@@ -93,7 +93,7 @@ func parseElicitation(params rawjson.Value) (Elicitation, error) {
 		e.URL = members.Text("url")
 		return e, checkLink(e.URL)
 	case e.Mode != ModeForm:
-		return e, fmt.Errorf("has the unknown mode %.40q", e.Mode)
+		return e, errors.New("has an unknown mode")
 	}
 	e.Schema = members.Get("requestedSchema")
 	switch {
