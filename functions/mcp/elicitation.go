@@ -19,13 +19,21 @@ import (
 // An elicitation is a form that a client shows to its user. The answer comes in a later request, to any instance.
 // This file names elicitations and takes their answers. It does not know what they are about.
 
-const elicitationLife = time.Hour
+const (
+	elicitationLife  = time.Hour
+	maxDeclinedBytes = 16 << 10
+)
 
 // readFormAnswer reads an ElicitResult. Whatever is neither an accept nor a decline is a cancel, an error included.
 func readFormAnswer(result rawjson.Value) mcpclient.InputResponse {
 	answer, err := mcpclient.ReadInputResponse(result)
 	if err != nil {
 		return mcpclient.InputResponse{Action: mcpclient.Cancel}
+	}
+	// A decline can come with a note too. No server gets that.
+	members, _ := rawjson.MembersInPlace(result)
+	if content := members.Get("content"); content.Kind() == '{' && len(content) <= maxDeclinedBytes {
+		answer.Content = content
 	}
 	return answer
 }

@@ -147,7 +147,7 @@ func ReadInputResponse(result rawjson.Value) (InputResponse, error) {
 // JSON returns the response as an ElicitResult.
 func (r InputResponse) JSON() rawjson.Value {
 	result := rawjson.Object{{Name: "action", Value: rawjson.String(r.Action)}}
-	if r.Content != nil {
+	if r.Action == Accept && r.Content != nil {
 		result.Set("content", r.Content)
 	}
 	return result.JSON()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,13 +65,26 @@ func (c modernCall) body() string {
 }
 
 func (c modernCall) allHeaders() []string {
-	usual := []string{"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", c.tool}
+	usual := []string{
+		"Content-Type", "application/json",
+		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", c.tool,
+	}
 	return append(usual, c.headers...)
 }
 
 func (c modernCall) send(r *rig.Rig) (reply modernReply) {
 	r.T.Helper()
-	body := r.PostMCP(c.key, "/mcp", c.body(), append(c.allHeaders(), "Accept", "application/json")...).Body
+	req := rig.Must(http.NewRequestWithContext(r.T.Context(), http.MethodPost, r.URL+"/mcp", strings.NewReader(c.body())))(r.T)
+	for header := range slices.Chunk(c.allHeaders(), 2) {
+		req.Header.Set(header[0], header[1])
+	}
+	resp, err := (&http.Client{Transport: withKey(c.key)}).Do(req)
+	if err != nil {
+		r.T.Error(err)
+		return reply
+	}
+	defer resp.Body.Close()
+	body := string(rig.Must(io.ReadAll(resp.Body))(r.T))
 	message := rig.Decode[struct {
 		Result json.RawMessage
 		Error  struct {
