@@ -72,10 +72,14 @@ func (q *questions) ask(ctx context.Context, question Elicitation) InputResponse
 	if err == nil {
 		return response
 	}
-	if _, stopped := errors.AsType[Stop](context.Cause(ctx)); ctx.Err() != nil && !stopped {
-		err = errors.New("the server did not wait for the answer")
+	_, stopped := errors.AsType[Stop](context.Cause(ctx))
+	switch {
+	case stopped: // The call's failure says why.
+	case ctx.Err() != nil:
+		q.noteUnanswered(errors.New("the server did not wait for the answer"))
+	default:
+		q.noteUnanswered(err)
 	}
-	q.noteUnanswered(err)
 	return InputResponse{Action: Cancel}
 }
 
