@@ -62,6 +62,8 @@ type Gateway struct {
 	APIKey   string
 	MCPKey   string // It is empty unless the Config asks for it.
 
+	ServersLog string // The file that takes what the servers of Serve write, which would bury the gateway's own output.
+
 	DemoPeople bool // The demo's identity provider and notes server are on.
 
 	notesURL string
@@ -93,6 +95,7 @@ func Start(ctx context.Context, c Config) (_ *Gateway, err error) {
 		return nil, err
 	}
 	g := &Gateway{EnvFile: filepath.Join(c.Data, "env"), secrets: filesecrets.New(filepath.Join(c.Data, "vault.json"))}
+	g.ServersLog = filepath.Join(c.Data, "servers.log")
 	if g.engine, err = bolt.Open(filepath.Join(c.Data, "tables.db")); err != nil {
 		return nil, err
 	}

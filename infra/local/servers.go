@@ -28,7 +28,7 @@ type Discovered struct {
 
 // Serve makes a file's servers the gateway's own, in place of those of an earlier start. Call it once.
 // It sends one Discovered for each of the file's Specs as that answers, so that a slow server holds up no other.
-func (g *Gateway) Serve(ctx context.Context, file config.File, options bridge.Options) (<-chan Discovered, error) {
+func (g *Gateway) Serve(ctx context.Context, file config.File, maxProcesses int) (<-chan Discovered, error) {
 	if err := g.retireServers(ctx, file); err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (g *Gateway) Serve(ctx context.Context, file config.File, options bridge.Op
 	if err != nil {
 		return nil, err
 	}
-	servers, err := g.runConnector(ctx, specs, options)
+	servers, err := g.runConnector(ctx, specs, maxProcesses)
 	if err != nil {
 		return nil, err
 	}

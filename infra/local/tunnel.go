@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"os"
 	"sync"
 
 	tunnelfunction "toolgate/functions/tunnel"
@@ -58,14 +59,17 @@ func (g *Gateway) renewTunnel(ctx context.Context) (string, error) {
 }
 
 // runConnector returns once a connector of this process serves configTunnel. Close stops it.
-func (g *Gateway) runConnector(
-	ctx context.Context, specs []bridge.Spec, options bridge.Options,
-) (*bridge.Servers, error) {
+func (g *Gateway) runConnector(ctx context.Context, specs []bridge.Spec, maxProcesses int) (*bridge.Servers, error) {
 	token, err := g.renewTunnel(ctx)
 	if err != nil {
 		return nil, err
 	}
-	servers := bridge.Open(specs, options)
+	logFile, err := os.OpenFile(g.ServersLog, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	log := slog.New(slog.NewTextHandler(logFile, nil))
+	servers := bridge.Open(specs, bridge.Options{MaxProcesses: maxProcesses, Log: log})
 	direct := &http.Transport{MaxIdleConnsPerHost: 32} // The gateway is this process, so no proxy applies.
 	connected, ended := make(chan struct{}), make(chan struct{})
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -75,6 +79,7 @@ func (g *Gateway) runConnector(
 	}
 	go func() {
 		defer close(ended)
+		defer func() { _ = logFile.Close() }()
 		defer direct.CloseIdleConnections()
 		defer servers.Close()
 		err := connector.Run(running, connector.Config{

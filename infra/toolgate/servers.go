@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 
-	"toolgate/infra/connector/bridge"
 	"toolgate/infra/connector/config"
 	"toolgate/infra/local"
 	"toolgate/infra/toolgate/console"
@@ -29,8 +27,7 @@ func (c *devCommand) readServers(out *console.Console) (config.File, error) {
 // It calls setUp once the gateway has made the last of its own requests.
 func (c *devCommand) serveFile(ctx context.Context, g *local.Gateway, file config.File, setUp func()) error {
 	file.LeaveOut(g.URL)
-	programsLog := slog.New(slog.NewTextHandler(os.Stderr, nil)) // What a program says explains why it fails.
-	results, err := g.Serve(ctx, file, bridge.Options{MaxProcesses: c.MaxProcesses, Log: programsLog})
+	results, err := g.Serve(ctx, file, c.MaxProcesses)
 	if err != nil {
 		return fmt.Errorf("starting the file's servers: %w", err)
 	}
@@ -44,7 +41,7 @@ func (c *devCommand) serveFile(ctx context.Context, g *local.Gateway, file confi
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		printDiscovered(page, g.URL, result)
+		printDiscovered(page, g, result)
 	}
 	setUp()
 	page.Line("Ready.")
@@ -64,9 +61,10 @@ func printUnserved(p console.Page, file config.File) {
 }
 
 // printDiscovered says how a server of dev's file has started, and what is left to do for it.
-func printDiscovered(p console.Page, gatewayURL string, d local.Discovered) {
+func printDiscovered(p console.Page, g *local.Gateway, d local.Discovered) {
 	if d.Err != nil {
 		p.Line("%s: failed: %v", d.Name, d.Err)
+		p.Line("  The connector's log is %s.", g.ServersLog)
 	} else {
 		p.Line("%s: %s, %s.", d.Name, countTools(d.Server.ToolCount), standingOf(d))
 	}
@@ -74,7 +72,7 @@ func printDiscovered(p console.Page, gatewayURL string, d local.Discovered) {
 		p.Line("  Warning: %s", warning)
 	}
 	if d.Err == nil && d.Server.AwaitsReview() {
-		p.Line("  Read and approve it at %s/servers/%s, or with:", gatewayURL, d.Server.ID)
+		p.Line("  Read and approve it at %s/servers/%s, or with:", g.URL, d.Server.ID)
 		p.Line("  toolgate servers approve %s --reason 'I have read its tools.'", console.Word(d.Server.ToolPrefix))
 	}
 }

@@ -57,7 +57,8 @@ func (d configuredDev) listed() (names []string) {
 
 func TestDevGovernsTheServersOfAFile(t *testing.T) {
 	t.Parallel()
-	d := startDevWith(t, t.TempDir(), rig.Object{
+	data := t.TempDir()
+	d := startDevWith(t, data, rig.Object{
 		"notes":   notebook(t, "${SHELF}").With(rig.Object{"env": rig.Object{"COLOUR": "blue"}}),
 		"missing": rig.Object{"command": filepath.Join(t.TempDir(), "nothing")},
 		"slip":    rig.Object{"command": "x", "arg": []string{}},
@@ -66,6 +67,8 @@ func TestDevGovernsTheServersOfAFile(t *testing.T) {
 	rig.Contains(t, "the welcome", d.printed, `"url": "`+d.URL+`/mcp"`, "Bearer ${TOOLGATE_MCP_KEY}",
 		"\nnotes: 2 tools, not approved yet.\n  Read and approve it at "+d.URL+"/servers/",
 		"\nmissing: failed: ", "\nparked: off.\n", "\nslip: not started: ", `server "slip": "arg" is not a key`)
+	rig.Contains(t, "the connector's log", string(rig.Must(os.ReadFile(filepath.Join(data, "servers.log")))(t)),
+		"server=missing")
 
 	rig.Contains(t, "before the approval", d.CallMCP(d.toolKey, "notes__delete_note", "{}").Verdict(), "deny")
 	d.approve("notes")
