@@ -26,7 +26,7 @@ type tunnelCommand struct {
 
 // ProcessLimit is a flag of each command that runs a connector.
 type ProcessLimit struct {
-	MaxProcesses int `default:"${maxProcesses}" help:"How many processes each stdio server may have, one for each session."`
+	MaxProcesses int `default:"${maxProcesses}" help:"How many processes a stdio server may have, one a session."`
 }
 
 // Validate is called by the parser of the flags.
@@ -73,7 +73,8 @@ func tunnelCredentials() (address, token string, err error) {
 	token = strings.TrimSpace(os.Getenv(config.TokenVariable))
 	if token == "" || os.Getenv(gateway.EnvURL) == "" {
 		return "", "", console.Errorf(console.Invalid,
-			"set %s, and %s to the token that `toolgate tunnels create NAME` prints", gateway.EnvURL, config.TokenVariable)
+			"set %s, and %s to the token that `toolgate tunnels create NAME` prints",
+			gateway.EnvURL, config.TokenVariable)
 	}
 	if _, isToken := tunnel.RefOf(token); !isToken {
 		return "", "", console.Errorf(console.Invalid,

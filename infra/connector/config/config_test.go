@@ -64,14 +64,16 @@ func TestEachClientsFormIsRead(t *testing.T) {
 	inData := program("/home/ada/bin/x", nil)
 	inData.Dir = "/src/shop/data"
 	for text, want := range map[string]bridge.Spec{
-		one(`"command": "npx", "args": ["-y", "a b", ""], "env": {"A": "1"}`): program("npx", pairs{"A": "1"}, "-y", "a b", ""),
-		one(`"type": "local", "command": "x", "tools": ["*"], "args": null`):  program("x", nil),
-		one(`"command": " npx  -y x ", "args": ["y"]`):                        program("npx", nil, "-y", "x", "y"),
-		one(`"command": "C:\\Program Files\\x.exe"`):                          program(`C:\Program Files\x.exe`, nil),
-		one(`"command": "~/bin/x", "cwd": "data"`):                            inData,
-		one(`"command": "ssh", "args": ["host", "~/x"]`):                      program("ssh", nil, "host", "~/x"),
-		one(`"command": "x", "disabled": false, "disabledTools": []`):         program("x", nil),
-		one(`"command": "x", "//": "a", "//": "b", "env": {"// A": "c"}`):     program("x", nil),
+		one(`"command": "npx", "args": ["-y", "a b", ""], "env": {"A": "1"}`): program(
+			"npx", pairs{"A": "1"}, "-y", "a b", ""),
+
+		one(`"type": "local", "command": "x", "tools": ["*"], "args": null`): program("x", nil),
+		one(`"command": " npx  -y x ", "args": ["y"]`):                       program("npx", nil, "-y", "x", "y"),
+		one(`"command": "C:\\Program Files\\x.exe"`):                         program(`C:\Program Files\x.exe`, nil),
+		one(`"command": "~/bin/x", "cwd": "data"`):                           inData,
+		one(`"command": "ssh", "args": ["host", "~/x"]`):                     program("ssh", nil, "host", "~/x"),
+		one(`"command": "x", "disabled": false, "disabledTools": []`):        program("x", nil),
+		one(`"command": "x", "//": "a", "//": "b", "env": {"// A": "c"}`):    program("x", nil),
 
 		one(`"command": "x", "args": [1.10, 9007199254740993, true], "env": {"A": 0, "B": false}`): program(
 			"x", pairs{"A": "0", "B": "false"}, "1.10", "9007199254740993", "true"),
@@ -91,13 +93,13 @@ func TestEachClientsFormIsRead(t *testing.T) {
 		one(`"transportType": "SSE", "url": ` + url):              endpoint(bridge.SSE, nil),
 		one(`"headers": {"x-key": "Bearer $KEY"}, "url": ` + url): endpoint(bridge.Auto, pairs{"X-Key": "Bearer k-1"}),
 
-		`{"servers": {"s": {"type": "http", "url": ` + url + `}}, "inputs": []}`:              endpoint(bridge.Auto, nil),
-		`{"a.b": 1, "mcp": {"servers": {"s": {"command": "x", "args": ["~/y"]}}}}`:            program("x", nil, "/home/ada/y"),
-		`{"mcp.servers": {"s": {"command": "x"}}}`:                                            program("x", nil),
-		`{"context_servers": {"s": {"source": "custom", "command": "x"}}}`:                    program("x", nil),
-		`{"s": {"command": "x"}}`:                                                             program("x", nil),
-		`{"mcpServers": {"s": {"command": "x"}}, "servers": {"s": {"command": "x"}}}`:         program("x", nil),
-		"// a\n{\"mcpServers\": {/* b */ \"s\": {\"command\": \"x\", \"args\": [],},},} // c": program("x", nil),
+		`{"servers": {"s": {"type": "http", "url": ` + url + `}}}`:                    endpoint(bridge.Auto, nil),
+		`{"a.b": 1, "mcp": {"servers": {"s": {"command": "x", "args": ["~/y"]}}}}`:    program("x", nil, "/home/ada/y"),
+		`{"mcp.servers": {"s": {"command": "x"}}}`:                                    program("x", nil),
+		`{"context_servers": {"s": {"source": "custom", "command": "x"}}}`:            program("x", nil),
+		`{"s": {"command": "x"}}`:                                                     program("x", nil),
+		`{"mcpServers": {"s": {"command": "x"}}, "servers": {"s": {"command": "x"}}}`: program("x", nil),
+		"// a\n" + one(`/* b */ "command": "x", "args": [1,],`) + " // c":             program("x", nil, "1"),
 	} {
 		file, err := parseText(text)
 		check.Must(t, err)
@@ -209,7 +211,7 @@ func TestAFaultOfTheWholeFile(t *testing.T) {
 	for text, want := range map[string]string{
 		one(`"command": "C:\Users\hunter2"`):         `line 3, server "s": this is not JSON: a string is not closed`,
 		one(`"command": hunter2`):                    `line 3, server "s": this is not JSON: text must be in double`,
-		one(`"command": "x" "hunter2": 1`):           `line 3, server "s": this is not JSON: invalid character '"' after`,
+		one(`"command": "x" "hunter2": 1`):           `line 3, server "s": this is not JSON: invalid character`,
 		one(`"command": “hunter2”`):                  `line 3, server "s": this is not JSON`,
 		"{\"mcpServers\": {\n\"s\": {}\n\"t\": {}}}": "line 3: this is not JSON",
 		"{\n\"mcpServers\": {}\n\n":                  "line 2: this is not JSON: the file ends before",

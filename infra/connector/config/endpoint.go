@@ -49,7 +49,7 @@ func readHeaders(object node, vars variables) (map[string]string, error) {
 		}
 		headers[name] = strings.TrimSpace(value)
 		if strings.ContainsFunc(headers[name], func(r rune) bool { return r < ' ' || r > '~' }) {
-			return nil, field.faultf("the header %.80s has a line break, or another character outside plain ASCII", name)
+			return nil, field.faultf("the header %.80s has a line break, or a character outside plain ASCII", name)
 		}
 	}
 	return headers, nil

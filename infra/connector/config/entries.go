@@ -54,7 +54,7 @@ func findEntries(root node) (found, error) {
 		return f, f.addSection(root, false)
 	}
 	if len(f.entries) == 0 {
-		return found{}, errors.New(`it has no servers: they belong in "mcpServers" or "servers", at the top of the file`)
+		return found{}, errors.New(`it has no servers: they belong in "mcpServers" or "servers", at its top`)
 	}
 	return f, f.exclude(root.child("mcp"))
 }

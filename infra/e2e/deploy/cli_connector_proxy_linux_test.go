@@ -25,7 +25,8 @@ import (
 func TestTheConnectorHonoursTheProxyVariables(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	gateway, certificate := serveTLS(t, rig.BodyFirst(httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(r.URL))(t))))
+	toRig := httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(r.URL))(t))
+	gateway, certificate := serveTLS(t, rig.BodyFirst(toRig))
 	var proxied atomic.Int32
 	proxy := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Method == http.MethodConnect && strings.HasPrefix(req.Host, "0.0.0.0:") {
@@ -63,12 +64,12 @@ func relay(w http.ResponseWriter, req *http.Request, address string) {
 		w.WriteHeader(http.StatusBadGateway)
 		return
 	}
-	defer far.Close()
+	defer func() { _ = far.Close() }()
 	near, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	defer near.Close()
+	defer func() { _ = near.Close() }()
 	_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
 	go func() { _, _ = io.Copy(near, far) }()
 	_, _ = io.Copy(far, near)

@@ -23,7 +23,8 @@ type connectorProcess struct {
 
 // connectorShell has a new tunnel's token, and a file mcp.json with the server notes.
 func connectorShell(t *testing.T, r *rig.Rig) shell {
-	sh := shell{t: t, dir: t.TempDir()}.with("TOOLGATE_URL="+r.URL, "TOOLGATE_TUNNEL_TOKEN="+r.NewTunnel("office").Token)
+	token := r.NewTunnel("office").Token
+	sh := shell{t: t, dir: t.TempDir()}.with("TOOLGATE_URL="+r.URL, "TOOLGATE_TUNNEL_TOKEN="+token)
 	sh.save("mcp.json", clientFile(t, rig.Object{"notes": notebook(t)}))
 	return sh
 }
@@ -52,10 +53,8 @@ func TestTheConnectorServesItsFileUntilASignal(t *testing.T) {
 	r := rig.New(t)
 	sh := connectorShell(t, r)
 	key := r.NewKey(api.KeySpec{Name: "editor", Permissions: []api.Permission{api.ToolsCall}}).Secret
-	office := func() api.Tunnel {
-		return rig.Must(api.GetTunnel.Call(t.Context(), r.Admin, api.ByName{Name: "office"}))(t)
-	}
-	spec := api.IntegrationSpec{Kind: api.KindMCP, Name: "notes", Config: api.Config{"url": []byte(`"tunnel://office/notes"`)}}
+	config := api.Config{"url": []byte(`"tunnel://office/notes"`)}
+	spec := api.IntegrationSpec{Kind: api.KindMCP, Name: "notes", Config: config}
 	integration := rig.Must(r.Admin.CreateIntegration(t.Context(), spec))(t)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		connector := sh.startConnector()
@@ -69,7 +68,7 @@ func TestTheConnectorServesItsFileUntilASignal(t *testing.T) {
 		status, log := connector.wait()
 		rig.Equal(t, "the status", status, 0)
 		rig.Lacks(t, "the log", log, "sk_live_", "level=WARN", "level=ERROR")
-		rig.Equal(t, "the tunnel", office().Status(), "offline")
+		rig.Equal(t, "the tunnel", rig.Get[api.Tunnel](r, "/tunnels/office").Status(), "offline")
 	}
 }
 

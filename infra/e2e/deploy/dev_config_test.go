@@ -85,7 +85,9 @@ func TestDevGovernsTheServersOfAFile(t *testing.T) {
 func TestAnApprovalLastsWhileTheFileNamesTheSameProgram(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
-	first := rig.Object{"kept": notebook(t), "swapped": notebook(t, "a"), "dropped": notebook(t), "shy": notebook(t, "${A}")}
+	first := rig.Object{
+		"kept": notebook(t), "swapped": notebook(t, "a"), "dropped": notebook(t), "shy": notebook(t, "${A}"),
+	}
 	d := startDevWith(t, data, first, "A=set")
 	for name := range first {
 		d.approve(name)
