@@ -31,7 +31,7 @@ func TestTheConnectorHonoursTheProxyVariables(t *testing.T) {
 	proxy := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Method == http.MethodConnect && strings.HasPrefix(req.Host, "0.0.0.0:") {
 			proxied.Add(1)
-			relay(w, req, gateway.Listener.Addr().String())
+			answerConnect(w, req, gateway.Listener.Addr().String())
 		}
 	}))
 	sh := connectorShell(t, r)
@@ -57,8 +57,8 @@ func serveTLS(t *testing.T, h http.Handler) (*httptest.Server, string) {
 	return server, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }
 
-// relay answers a CONNECT, and joins the client to an address.
-func relay(w http.ResponseWriter, req *http.Request, address string) {
+// answerConnect joins the client of a proxy to an address.
+func answerConnect(w http.ResponseWriter, req *http.Request, address string) {
 	far, err := new(net.Dialer).DialContext(req.Context(), "tcp", address)
 	if err != nil {
 		w.WriteHeader(http.StatusBadGateway)
