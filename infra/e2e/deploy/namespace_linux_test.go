@@ -68,7 +68,7 @@ func wayOutTo(t *testing.T, address string) (path string) {
 		_ = listener.Close()
 		_ = os.RemoveAll(dir)
 	})
-	go relay(listener, "tcp", address)
+	go forward(listener, "tcp", address)
 	return path
 }
 
@@ -96,7 +96,7 @@ func holdNamespaceIfAsked() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	go relay(listener, "unix", wayOut)
+	go forward(listener, "unix", wayOut)
 	fmt.Println("ready")
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	os.Exit(0)
@@ -117,8 +117,8 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// relay joins each connection of a listener to a new one to an address, until the listener is closed.
-func relay(listener net.Listener, network, address string) {
+// forward joins each connection of a listener to a new one to an address, until the listener is closed.
+func forward(listener net.Listener, network, address string) {
 	for {
 		near, err := listener.Accept()
 		if err != nil {
