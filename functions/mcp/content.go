@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/rawjson"
 )
 
@@ -102,14 +102,17 @@ var (
 	}
 )
 
-// fitContent returns a result's content as blocks that a client of the revision can read.
-func fitContent(content rawjson.Value, client revision) []rawjson.Value {
-	blocks, isList := rawjson.Elements(content)
-	if !isList && !rawjson.Absent(content) {
-		blocks = []rawjson.Value{content}
-	}
+// A reader is a client, as far as it concerns the content that one server sends it.
+type reader struct {
+	revision revision
+	links    uriStart // What it needs before the URIs of that server's resources.
+}
+
+// fitContent returns a result's or a message's content as blocks that the client can read.
+func fitContent(content rawjson.Value, client reader) []rawjson.Value {
+	blocks := mcpclient.Blocks(content)
 	for i, block := range blocks {
-		blocks[i] = fitBlock(block, client)
+		blocks[i] = fitBlock(client.links.addToBlock(block), client.revision)
 	}
 	return blocks
 }
@@ -193,17 +196,12 @@ func resource(value rawjson.Value) rawjson.Value {
 	return when(rawjson.Has(fitted, "text") || rawjson.Has(fitted, "blob"), fitted)
 }
 
-var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "", "\r", "", "\n", "")
-
-// binary takes standard base64, and converts what servers send for it: a data URL, the alphabet for URLs, no padding.
+// binary takes standard base64, and converts what servers send for it.
 func binary(value rawjson.Value) rawjson.Value {
 	text, isText := rawjson.Text(value)
-	if _, err := base64.StdEncoding.DecodeString(text); err == nil {
+	data, standard, err := mcpclient.DecodeBinary(text)
+	if standard {
 		return when(isText, value)
 	}
-	if _, data, isURL := strings.Cut(text, ";base64,"); isURL {
-		text = data
-	}
-	data, err := base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(text))
 	return when(err == nil, rawjson.String(base64.StdEncoding.EncodeToString(data)))
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -21,41 +22,68 @@ const (
 	listTTLMillis   = 60_000
 )
 
-// list gives the definitions that the registry holds, which are those that were
-// reviewed, and contacts no server. The cursor is the last key of a page.
+// briefly is how a list may be cached. It depends on who asks.
+var briefly = sdk.Cacheable{TTLMs: listTTLMillis, CacheScope: "private"}
+
+var errCursor error = &jsonrpc.Error{
+	Code: jsonrpc.CodeInvalidParams, Message: "The cursor is not one that this list gave.",
+}
+
+// list gives the definitions that the registry holds, which are those that were reviewed, and contacts no server.
 func (v *visit) list(params *sdk.ListToolsParams) (sdk.Result, error) {
 	catalogue, tools, err := v.visible()
 	if err != nil {
 		return nil, err
 	}
-	page := &sdk.ListToolsResult{Tools: []*sdk.Tool{}}
-	page.Cacheable = sdk.Cacheable{TTLMs: listTTLMillis, CacheScope: "private"}
+	page := &sdk.ListToolsResult{Cacheable: briefly, Tools: []*sdk.Tool{}}
 	if v.searches {
 		page.Tools = searchTools(tools)
 		return page, nil
 	}
-	if params != nil && params.Cursor != "" {
-		after, ours := strings.CutPrefix(params.Cursor, "after:")
+	shown, next, err := v.pageOf(catalogue, tools, cmp.Or(params, new(sdk.ListToolsParams)).Cursor)
+	if err != nil {
+		return nil, err
+	}
+	for _, tool := range shown {
+		page.Tools = append(page.Tools, v.describe(tool))
+	}
+	page.NextCursor = next
+	return page, nil
+}
+
+// pageOf returns the page of some rows that begins at a cursor, and the next page's cursor, if there may be one.
+// A cursor is the last key of a page.
+func (v *visit) pageOf(
+	catalogue *gate.Catalogue, rows []*api.Tool, cursor string,
+) (page []shownTool, next string, err error) {
+	if cursor != "" {
+		after, ours := strings.CutPrefix(cursor, "after:")
 		if !ours {
-			return nil, &jsonrpc.Error{
-				Code: jsonrpc.CodeInvalidParams, Message: "The cursor is not one that tools/list gave.",
-			}
+			return nil, "", errCursor
 		}
-		tools = slices.DeleteFunc(tools, func(t *api.Tool) bool { return t.Key <= after })
+		rows = slices.DeleteFunc(rows, func(t *api.Tool) bool { return t.Key <= after })
 	}
 	size := 0
-	for tool, err := range v.shown(catalogue, tools) {
+	for tool, err := range v.shown(catalogue, rows) {
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
-		page.Tools = append(page.Tools, v.describe(tool))
+		page = append(page, tool)
 		size += len(tool.definition.Definition)
 		if size > pageBytes {
-			page.NextCursor = "after:" + tool.row.Key
-			break
+			return page, "after:" + tool.row.Key, nil
 		}
 	}
-	return page, nil
+	return page, "", nil
+}
+
+// pageOfContent is pageOf for one kind of content, of all servers or of the one in ?server=.
+func (v *visit) pageOfContent(kind api.ToolKind, cursor string) (page []shownTool, next string, err error) {
+	catalogue, rows, err := v.gate.LoadContent(v.ctx, v.caller, kind, v.server)
+	if err != nil {
+		return nil, "", err
+	}
+	return v.pageOf(catalogue, rows, cursor)
 }
 
 // visible returns the tools that the caller is shown as far as their rows

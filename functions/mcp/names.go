@@ -1,31 +1,41 @@
 package mcp
 
 import (
+	"errors"
 	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"toolgate/shared/api"
 	"toolgate/shared/registry"
 	"toolgate/shared/toolname"
 )
 
-// toolIDStart is what a tool's id has before its digits.
-const toolIDStart = "tool_"
+// idStart returns what the id of a tool or of a prompt has before its digits.
+func idStart(kind api.ToolKind) string { return registry.ContentIDPrefix("", kind, "") }
 
 func prefixOf(tool *api.Tool) string { return strings.TrimSuffix(tool.Key, "."+tool.Name) }
 
-// nameOf returns the name under which the client is shown a tool.
+// nameOf returns the name under which the client is shown a tool or a prompt.
 func (v *visit) nameOf(tool *api.Tool) string {
-	digits := strings.TrimPrefix(tool.ID, toolIDStart)
+	digits := strings.TrimPrefix(tool.ID, idStart(tool.Kind))
+	own := strings.TrimPrefix(tool.Name, api.PromptNamePrefix)
 	if v.server != "" {
-		return toolname.ListedAlone(tool.Name, digits)
+		return toolname.ListedAlone(own, digits)
 	}
-	return toolname.Listed(prefixOf(tool), tool.Name, digits)
+	return toolname.Listed(prefixOf(tool), own, digits)
+}
+
+// isUnknownTool is not errors.Is, by which any JSON-RPC error is another of the same code.
+func isUnknownTool(err error) bool {
+	worded, _ := errors.AsType[*jsonrpc.Error](err)
+	return error(worded) == errUnknownTool //nolint:errorlint // See above.
 }
 
 // keyOf returns the key of the tool that a client means by a name. For a name
 // that is no tool's it returns a key that none has, and the gate records the denial.
 func (v *visit) keyOf(name string) (string, error) {
-	keys, err := v.keysByTag(name)
+	keys, err := v.keysByTag(api.KindTool, name)
 	switch {
 	case err != nil:
 		return "", err
@@ -41,13 +51,30 @@ func (v *visit) keyOf(name string) (string, error) {
 	return v.server + "." + name, nil
 }
 
-// keysByTag returns the keys of the tools that are listed under a name with a tag. For another name it reads nothing.
-func (v *visit) keysByTag(name string) ([]string, error) {
+// promptKeyOf is keyOf for a prompt.
+func (v *visit) promptKeyOf(name string) (string, error) {
+	keys, err := v.keysByTag(api.KindPrompt, name)
+	switch {
+	case err != nil:
+		return "", err
+	case len(keys) == 1:
+		return keys[0], nil
+	case v.server != "":
+		return v.server + "." + api.PromptNamePrefix + name, nil
+	}
+	if prefix, own, listed := strings.Cut(name, "__"); listed && !strings.Contains(name, ".") {
+		return prefix + "." + api.PromptNamePrefix + own, nil
+	}
+	return name, nil
+}
+
+// keysByTag returns the keys of what is listed under a name with a tag. For another name it reads nothing.
+func (v *visit) keysByTag(kind api.ToolKind, name string) ([]string, error) {
 	tag := toolname.Tag(name)
 	if tag == "" {
 		return nil, nil
 	}
-	rows, err := registry.Tools.Under(v.ctx, v.Store, v.caller.Org.ID, toolIDStart+tag)
+	rows, err := registry.Tools.Under(v.ctx, v.Store, v.caller.Org.ID, idStart(kind)+tag)
 	if err != nil {
 		return nil, err
 	}

@@ -66,12 +66,16 @@ func (v *visit) howToApprove(recorded *gate.Recorded) string {
 
 // made is the result of a call that was sent. The client holds it to the output schema, if there is one.
 func (v *visit) made(recorded *gate.Recorded, outcome *gate.Outcome, output *schema.Schema) sdk.Result {
+	client := reader{v.revision, v.linkStartOf(recorded.Server())}
+	if recorded.Kind() != gate.ToolCall {
+		return &fetched{&sdk.CallToolResult{Meta: about(recorded, outcome.Status)}, outcome, client}
+	}
 	if outcome.Failure != nil {
 		result := failed(outcome.Text())
 		result.Meta = about(recorded, outcome.Status)
 		return result
 	}
-	return relay(fitResult(outcome.Result, v.revision, output), about(recorded, outcome.Status))
+	return relay(fitResult(outcome.Result, client, output), about(recorded, outcome.Status))
 }
 
 // jsonResult is a result of the gateway's own, both as text and structured.
@@ -89,6 +93,8 @@ func addNote(result sdk.Result, note string) {
 	case *sdk.CallToolResult:
 		result.Content = append(result.Content, &sdk.TextContent{Text: note})
 	case *relayed:
+		addNote(result.CallToolResult, note)
+	case *fetched:
 		addNote(result.CallToolResult, note)
 	}
 }

@@ -89,7 +89,7 @@ func TestStructuredContentFitsTheClient(t *testing.T) {
 		{client: modern, output: needsN, raw: `{"structuredContent":{"error":1}}`, texts: `{"error":1}`,
 			failed: true, isSentAsAnError: true},
 	} {
-		p := fitResult(&mcpclient.Result{Raw: []byte(c.raw), IsError: c.failed}, c.client, c.output)
+		p := fitResult(&mcpclient.Result{Raw: []byte(c.raw), IsError: c.failed}, reader{revision: c.client}, c.output)
 		var texts []string
 		for _, text := range p.texts() {
 			texts = append(texts, string(text))

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -128,7 +127,7 @@ func (v *visit) callFound(in invocation) (sdk.Result, error) {
 	in.arguments = rawjson.Value(schema.Unwrap(string(members.Get("arguments"))))
 	in.name = members.Text("name")
 	result, err := v.call(in)
-	if errors.Is(err, errUnknownTool) { // The model chose the name, so it is the one to be told.
+	if isUnknownTool(err) { // The model chose the name, so it is the one to be told.
 		return failed("No registered tool has this name (UNKNOWN_TOOL). tool_search gives the names."), nil
 	}
 	return result, err

@@ -23,8 +23,8 @@ type payload struct {
 	isError    bool
 }
 
-// fitResult adapts a result to a client's revision, and to the output schema that it was shown, if any.
-func fitResult(result *mcpclient.Result, client revision, output *schema.Schema) payload {
+// fitResult adapts a result to a client, and to the output schema that it was shown, if any.
+func fitResult(result *mcpclient.Result, client reader, output *schema.Schema) payload {
 	members, _ := rawjson.MembersInPlace(result.Raw)
 	p := payload{content: fitContent(members.Get("content"), client), isError: result.IsError}
 	if structured := members.Get("structuredContent"); !rawjson.Absent(structured) {
@@ -34,10 +34,10 @@ func fitResult(result *mcpclient.Result, client revision, output *schema.Schema)
 	case output != nil:
 		p.holdTo(output)
 	case p.structured == nil:
-	case client < modern && p.structured.Kind() != '{':
+	case client.revision < modern && p.structured.Kind() != '{':
 		p.repeatAsText()
 		p.structured = rawjson.Object{{Name: "result", Value: p.structured}}.JSON()
-	case client < withStructure:
+	case client.revision < withStructure:
 		p.repeatAsText()
 	}
 	if len(p.content) == 0 && p.structured != nil { // Many clients show their model only the content.

@@ -14,11 +14,13 @@ import (
 // A Kind is what a call asks of a server. The gate denies a kind that it has no case for.
 type Kind string
 
-// The kinds. The last two name a reserved row of the registry by its key, as a call names a tool.
+// The kinds. All but the first name a reserved row of the registry, as a call names a tool: see content.go.
 const (
 	ToolCall     Kind = "tool"     // MCP's tools/call.
 	ResourceRead Kind = "resource" // resources/read. Its arguments are {"uri": URI}.
 	PromptGet    Kind = "prompt"   // prompts/get. Its arguments are the prompt's.
+
+	showInstructions Kind = "instructions" // Only for a Listing: instructions are served from the registry.
 )
 
 // Invoke is the Operation of a call that the gateway makes itself.

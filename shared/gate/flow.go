@@ -24,6 +24,9 @@ func (d *Decision) flowCall() flow.Call {
 			call.Audience = derived.Audience
 		}
 	}
+	if d.facts.call.Kind == ResourceRead { // Its URI is all that it sends, and all that says where.
+		call.Audience = api.ToNamed
+	}
 	return call
 }
 
@@ -151,20 +154,26 @@ func (f *Facts) lacksVouchers() bool {
 
 // keepLinks returns the op, if one is needed, that lets later reads follow the links in a call's result.
 func (r *Recorded) keepLinks(outcome *Outcome) []table.Op {
-	f := r.facts
-	if !outcome.Delivered() || !f.hasVoucherStore() {
+	if !outcome.Delivered() || !r.facts.hasVoucherStore() {
 		return nil
 	}
-	wroteTo := f.exposure().WroteTo
+	return r.putLinks(r.ActionID, outcome.Text())
+}
+
+// putLinks is keepLinks for a text that the decision lets a model read. The id orders it among the others.
+func (d *Decision) putLinks(id, text string) []table.Op {
+	f := d.facts
+	read := f.exposure()
+	wroteTo := read.WroteTo
 	linkStored := slices.Contains(wroteTo, conversation.AnyServer)
 	links := flow.LinksIn(flow.Result{
-		Call: r.flowCall(), Text: outcome.Text(), AfterPrivate: r.readPrivate(),
-		Written: linkStored || slices.Contains(wroteTo, r.Tool.Prefix), LinkStored: linkStored,
+		Call: d.flowCall(), Text: text, AfterPrivate: read.ReadPrivate(),
+		Written: linkStored || slices.Contains(wroteTo, d.Tool.Prefix), LinkStored: linkStored,
 	}, f.call.Caller.Org.HashKey)
 	if len(links) == 0 {
 		return nil
 	}
-	return []table.Op{voucherStore(&f.call).PutLinks(r.ActionID, links, f.now)}
+	return []table.Op{voucherStore(&f.call).PutLinks(id, links, f.now)}
 }
 
 // keepApproved returns the op, if one is needed, by which the yes to a question vouches for what it named.

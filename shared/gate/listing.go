@@ -98,14 +98,16 @@ func (c *Catalogue) Servers() []*api.Server {
 
 // Tools returns those tools of the servers that the caller is shown, in order of key.
 // That is as far as their rows can tell: ask Shows of each, once its definition has been read.
-func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool {
+func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool { return c.shownOfKind(api.KindTool, servers) }
+
+func (c *Catalogue) shownOfKind(kind api.ToolKind, servers []*api.Server) []*api.Tool {
 	wanted := map[string]bool{}
 	for _, server := range servers {
 		wanted[server.ID] = true
 	}
 	var tools []*api.Tool
 	for _, row := range c.snapshot.tools {
-		if wanted[row.ServerID] && c.Shows(&row.Tool, nil) {
+		if wanted[row.ServerID] && api.KindOfName(row.Name) == kind && c.Shows(&row.Tool, nil) {
 			tools = append(tools, &row.Tool)
 		}
 	}
@@ -114,14 +116,19 @@ func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool {
 }
 
 // Shows reports whether the caller is shown a tool. The definition is nil if it has not been read.
+// Content is shown only as it was reviewed.
 func (c *Catalogue) Shows(tool *api.Tool, definition *mcpclient.Tool) bool {
-	f := c.snapshot.newFacts(Listing, Call{Kind: ToolCall, Door: api.DoorMCP, Caller: c.caller, Key: tool.Key})
+	f := c.snapshot.newFacts(Listing, Call{Kind: kindFor(tool.Name), Door: api.DoorMCP, Caller: c.caller, Key: tool.Key})
 	if c.snapshot.setToolByKey(f) != nil && !c.useServer(f, f.trust.Registered) {
 		return false
 	}
 	f.tool.definition = definition
-	return Decide(f).Verdict == api.Allow
+	d := Decide(f)
+	return d.Verdict == api.Allow && (f.call.Kind == ToolCall || d.Tool.Trust.Reviewed())
 }
+
+// Server returns the server of one of the catalogue's tools.
+func (c *Catalogue) Server(tool *api.Tool) *api.Server { return c.snapshot.servers.Get(tool.ServerID) }
 
 // useServer gives the facts a registered server's URL and vault secret. It reports whether the URL can be read.
 func (c *Catalogue) useServer(f *Facts, server *api.Server) bool {

@@ -152,6 +152,12 @@ func sendOnce(
 	switch f.call.Kind {
 	case ToolCall:
 		answer = session.CallTool(ctx, f.tool.definition, f.call.Arguments, d.Tool.Class.Privileged(), options)
+	case ResourceRead:
+		answer = session.ReadResource(ctx, f.call.uri(), options)
+	case PromptGet:
+		answer = session.GetPrompt(ctx, f.tool.definition, f.call.Arguments, options)
+	case showInstructions:
+		panic("gate: instructions are never asked of a server")
 	}
 	return answer
 }

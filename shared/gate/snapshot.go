@@ -143,7 +143,8 @@ type PastCall struct {
 func (p PastCall) call(caller *auth.Caller) Call {
 	then := p.Action.PolicyInput
 	call := Call{
-		Kind: ToolCall, Door: api.Door(then.Door), Caller: caller.ActingFor(then.EndUser), Key: p.Action.Call.Tool,
+		Kind: kindFor(then.Tool.Name), // A call of any other kind would not have reached the policy step.
+		Door: api.Door(then.Door), Caller: caller.ActingFor(then.EndUser), Key: p.Action.Call.Tool,
 		Arguments: p.Arguments, Operation: then.Operation, Target: then.Target, Ask: AskNever,
 		Exposure: conversation.Exposure{ReadFrom: then.ReadFrom, Tainted: then.Tainted, TaintedBy: then.TaintedBy},
 	}

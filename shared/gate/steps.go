@@ -51,16 +51,17 @@ func keepEarlierDenial(f *Facts, d *Decision) {
 	}
 }
 
-// resolve finds the key, class and trust of what is called.
+// resolve finds the key, class and trust of what is called. Content is no tool, and a tool is no content.
 func resolve(f *Facts, d *Decision) {
 	d.Tool = resolveTool(f)
-	switch f.call.Kind {
-	case ToolCall:
-		if f.tool.exists() {
-			return
-		}
+	switch kind := f.call.Kind; {
+	case !f.tool.exists() || kind != kindFor(f.tool.name):
+		d.deny(Reason{CodeUnknownTool, "POL-001", fmt.Sprintf("No %s in the inventory has this key.", kind.noun())})
+	case kind != ToolCall && d.Tool.newer:
+		// One row can open all that a server has, with the secret that was given for the tools that were reviewed.
+		message := fmt.Sprintf("The server must be reviewed again before this %s can be used.", kind.noun())
+		d.deny(Reason{CodeNotReviewed, "POL-001", message})
 	}
-	d.deny(Reason{CodeUnknownTool, "POL-001", "No tool in the inventory has this key."})
 }
 
 // resolveAsRecorded takes from a past action what resolve found at the time.
@@ -81,7 +82,7 @@ func checkContainment(f *Facts, d *Decision) {
 	case f.call.Caller.Principal.Suspended:
 		d.deny(Reason{CodeContained, "POL-002", fmt.Sprintf("The %s is suspended.", f.call.Caller.Principal.Kind)})
 	case d.Tool.blocked:
-		d.deny(Reason{CodeContained, "POL-002", "The tool, or its server, is blocked."})
+		d.deny(Reason{CodeContained, "POL-002", fmt.Sprintf("The %s, or its server, is blocked.", f.call.Kind.noun())})
 	case !secretInForce(f):
 		d.deny(Reason{CodeContained, "POL-002", "The credential for this server has been revoked."})
 	case becamePerUser(f):
@@ -120,7 +121,7 @@ func becamePerUser(f *Facts) bool {
 func checkPermission(f *Facts, d *Decision) {
 	inScope := d.Tool.everyKey(f.call.Caller.Principal.Scope.Tools.Match)
 	if f.call.Excluded || !inScope || !granted(f, &d.Tool) {
-		d.deny(Reason{CodePermissionDenied, "POL-003", "This caller may not use the tool."})
+		d.deny(Reason{CodePermissionDenied, "POL-003", fmt.Sprintf("This caller may not use the %s.", f.call.Kind.noun())})
 	}
 }
 
@@ -168,7 +169,8 @@ func pastCallCanBeValidated(f *Facts) bool {
 // the credentials and personal data in the arguments. What follows from those is policy.
 func inspectCall(f *Facts, d *Decision) {
 	if f.tool.definition != nil && f.tool.definition.Poisoned() {
-		d.deny(Reason{CodeHiddenInstructions, "POL-002", "The tool's definition carries hidden instructions."})
+		message := fmt.Sprintf("The %s's definition carries hidden instructions.", f.call.Kind.noun())
+		d.deny(Reason{CodeHiddenInstructions, "POL-002", message})
 		return
 	}
 	switch {

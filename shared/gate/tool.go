@@ -22,6 +22,7 @@ type Tool struct {
 	registered bool // The prefix is the registry's, and not the caller's choice.
 	pinned     bool // The definition is the one in the registry, and is not held.
 	keyTaken   bool // The key belongs to another server's tool.
+	newer      bool // Its row has been added or changed since its server's last review.
 
 	// otherPrefixes are those of the further registered servers that the URL may be
 	// a spelling of. The call is held to the permissions and policies of each.
@@ -52,12 +53,14 @@ func resolveTool(f *Facts) Tool {
 			t.applyRow(row, server == f.trust.Registered && storedAs(row, server, f.tool.digest))
 			// A held tool keeps the class and facts of its row, and has neither the server's trust nor an exemption.
 			t.pinned = t.pinned && !server.Holds(row.Generation)
+			t.newer = t.newer || newerThanReview(row, server)
 		}
 	}
 	t.Key = toolKey(t.Prefix, f.tool.name)
 	if t.Trust.Reviewed() && !t.pinned { // The review was of some other definition.
 		t.Trust = api.TrustUnknown
 	}
+	t.applyURI(f)
 	return t
 }
 
@@ -70,6 +73,11 @@ func lendsPrefix(server *api.Server) bool {
 // The rows are not read as one snapshot, so a row from a later generation than the server's does not count.
 func storedAs(row *registry.Tool, server *api.Server, digest string) bool {
 	return row.Live() && row.Digest == digest && row.Generation <= server.Generation
+}
+
+// newerThanReview reports whether a server has a review that does not cover a row, whatever its state is now.
+func newerThanReview(row *registry.Tool, server *api.Server) bool {
+	return server.Holds(row.Generation) || server.Review != nil && row.Generation > server.Review.Generation
 }
 
 // takePrefix notes one candidate server's prefix. The tool's key has that of

@@ -70,8 +70,8 @@ func suiteTools(s *rig.Server) {
 		"allOf":[{"anyOf":[{"required":["name"]},{"required":["address"]}]}],"if":{"required":["name"]},"then":{},"else":{},"additionalProperties":false}`})
 }
 
-// The scenarios for tools that are not run here are those of logging, sampling,
-// elicitation and tasks, none of which /mcp declares. That of sessions checks nothing of a stateless server.
+// The scenarios for tools that are not run here are those of logging, sampling and tasks, none of which /mcp declares.
+// That of sessions checks nothing of a stateless server. See also interop_asking_test.go and interop_content_test.go.
 func TestConformanceAsAServer(t *testing.T) {
 	t.Parallel()
 	needNode(t)

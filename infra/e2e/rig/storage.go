@@ -112,7 +112,8 @@ func (s *Storage) Get(ctx context.Context, keys []table.Key) (items []table.Item
 
 // Query implements table.Engine.
 func (s *Storage) Query(ctx context.Context, q table.Query) (items []table.Item, err error) {
-	err = s.trip(Trip{Kind: "query", Keys: []table.Key{{Table: q.Table, Partition: q.Partition}}}, func() (err error) {
+	start := table.Key{Table: q.Table, Partition: q.Partition, Sort: q.Prefix}
+	err = s.trip(Trip{Kind: "query", Keys: []table.Key{start}}, func() (err error) {
 		items, err = s.engine.Query(ctx, q)
 		return err
 	})
