@@ -31,6 +31,9 @@ func (f *Function) dryRun(ctx context.Context, org auth.Organisation, integratio
 	change := simulation.InventoryChange{Before: before, After: p.Inventory}
 	for _, server := range found.Servers {
 		change.Listed = append(change.Listed, server.Tools...)
+		if server.Content != nil {
+			change.Listed = append(change.Listed, server.Content.Definitions...)
+		}
 	}
 	preview, err := simulation.DryRun(ctx, f.Store, change, p.Now.Add(-previewWindow))
 	if err != nil {
