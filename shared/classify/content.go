@@ -49,7 +49,9 @@ func PromptFlow(arguments []string) FlowResult {
 func InstructionsFlow() FlowResult {
 	const reviewed = "only the text that was reviewed is served"
 	return FlowResult{
-		Reasons:  api.FlowReasons{ReadsOutside: reviewed, ReadsPrivate: reviewed, SendsOutside: "they take no arguments"},
+		Reasons: api.FlowReasons{
+			ReadsOutside: reviewed, ReadsPrivate: reviewed, SendsOutside: "they take no arguments",
+		},
 		Audience: api.ToAnywhere,
 	}
 }

@@ -157,7 +157,8 @@ func parsePrompt(raw rawjson.Value) (*Tool, error) {
 	if len(arguments.definitions) > 0 {
 		pinned.Set("arguments", rawjson.Array(arguments.definitions))
 	}
-	return newContent(pinned, stringsSchema(arguments.names, arguments.required), classify.PromptFlow(arguments.names)), nil
+	inputSchema := stringsSchema(arguments.names, arguments.required)
+	return newContent(pinned, inputSchema, classify.PromptFlow(arguments.names)), nil
 }
 
 const maxPromptArguments = 100

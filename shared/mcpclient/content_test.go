@@ -46,7 +46,8 @@ func TestUnusablePromptsAndTemplates(t *testing.T) {
 
 func TestTheOrderOfTemplatesDoesNotMatter(t *testing.T) {
 	t.Parallel()
-	a, b := rawjson.Value(`{"name":"a","uriTemplate":"x://a/{id}"}`), rawjson.Value(`{"uriTemplate":"x://b/{id}","name":"b"}`)
+	a := rawjson.Value(`{"name":"a","uriTemplate":"x://a/{id}"}`)
+	b := rawjson.Value(`{"uriTemplate":"x://b/{id}","name":"b"}`)
 	one, _ := newResources([]rawjson.Value{a, b})
 	other, _ := newResources([]rawjson.Value{b, a, b})
 	if one.Digest != other.Digest || len(other.Templates) != 2 {

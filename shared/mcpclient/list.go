@@ -62,7 +62,8 @@ func (s *Session) listAll(
 		all, size, ttl = append(all, items...), size+p.bytes, p.shorten(ttl)
 		switch {
 		case size > kind.maxBytes:
-			return nil, 0, fail(Rejected, "its list of %s is larger than the limit of %d MB", kind.noun, kind.maxBytes>>20)
+			return nil, 0, fail(Rejected, "its list of %s is larger than the limit of %d MB",
+				kind.noun, kind.maxBytes>>20)
 		case p.isLast():
 			return all, ttl, nil
 		case cursors[string(p.NextCursor)]:
@@ -95,7 +96,10 @@ func (s *Session) listPage(ctx context.Context, kind listKind, params rawjson.Ob
 	}
 	var members map[string]rawjson.Value
 	err := json.Unmarshal(result, &members, rawjson.Lenient)
-	p := page{Items: members[kind.member], NextCursor: members["nextCursor"], TTLMillis: members["ttlMs"], bytes: len(result)}
+	p := page{
+		Items: members[kind.member], NextCursor: members["nextCursor"], TTLMillis: members["ttlMs"],
+		bytes: len(result),
+	}
 	// Servers in Go write an empty list as null.
 	isList := p.Items.Kind() == '[' || p.Items.Kind() == 'n' || mayHaveNone && string(result) == "{}"
 	if err != nil || !isList {

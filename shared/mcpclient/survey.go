@@ -106,7 +106,8 @@ func (s *Survey) addPrompts(listed []rawjson.Value, failure *Failure) {
 	prompts, skipped := parseNamed(listed, promptList.noun, parsePrompt)
 	s.Content = append(s.Content, prompts...)
 	for _, prompt := range skipped {
-		s.warnf("The prompt %q was left out, because %s.", strings.TrimPrefix(prompt.Name, api.PromptNamePrefix), prompt.Reason)
+		name := strings.TrimPrefix(prompt.Name, api.PromptNamePrefix)
+		s.warnf("The prompt %q was left out, because %s.", name, prompt.Reason)
 	}
 }
 

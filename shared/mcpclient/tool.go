@@ -165,6 +165,8 @@ func (t *Tool) define(pinned rawjson.Object) {
 		return schema.Adapt(t.InputSchema, t.Offered())
 	})
 	t.Poisoned = sync.OnceValue(func() bool {
-		return slices.ContainsFunc(inspect.Definition(t.Definition), func(f inspect.Flag) bool { return f.Rule == inspect.HiddenInstructions })
+		return slices.ContainsFunc(inspect.Definition(t.Definition), func(f inspect.Flag) bool {
+			return f.Rule == inspect.HiddenInstructions
+		})
 	})
 }

@@ -18,7 +18,7 @@ func (t *Tool) overridden() bool {
 func (t *Tool) override() Tool {
 	return Tool{RuleClass: t.RuleClass, RuleFlow: t.RuleFlow, Generation: t.Generation, Tool: api.Tool{
 		Item: t.Item, Key: t.Key, ServerID: t.ServerID, Digest: t.Digest, Class: t.Class, Blocked: t.Blocked,
-		FlowFacts: t.FlowFacts,
+		Kind: t.Kind, FlowFacts: t.FlowFacts,
 	}}
 }
 

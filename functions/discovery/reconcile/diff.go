@@ -45,7 +45,8 @@ func (p *Planner) changeFinding(ctx context.Context, server api.Server, becomes 
 	}
 	if tools.hasContent() {
 		f.Title = fmt.Sprintf("The definitions of %s have changed since it was reviewed", inspect.Visible(server.Name))
-		f.Detail = fmt.Sprintf("Definitions changed: %d. Added: %d. Removed: %d.", len(changed), added, len(others)-added)
+		f.Detail = fmt.Sprintf("Definitions changed: %d. Added: %d. Removed: %d.",
+			len(changed), added, len(others)-added)
 	}
 	compared := changed[:min(len(changed), maxComparedTools)]
 	definitions, err := registry.Definitions(ctx, p.Store, p.Org.ID, compared...)

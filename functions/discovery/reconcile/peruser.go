@@ -28,7 +28,8 @@ func (p *Planner) withKnownTools(
 	for _, tool := range reported.Tools {
 		merged[tool.Name] = tool
 		switch before := known[tool.Name]; {
-		case isBeyondReview(&server, tool, stored[reported.ToolPrefix+"."+tool.Name]): // It has no reviewed text to keep.
+		case isBeyondReview(&server, tool, stored[reported.ToolPrefix+"."+tool.Name]):
+			// It has no reviewed text to keep.
 		case before == nil || !before.SameButForText(tool):
 			changed = true
 		case before.Digest != tool.Digest:

@@ -18,7 +18,8 @@ func TestAReviewOfFormat1StandsWhenContentIsFound(t *testing.T) {
 	server := w.Registered("desk")
 	rig.Equal(t, "the server", []any{server.TrustState, server.ToolsHash, server.AwaitsReview()},
 		[]any{api.TrustApproved, before.CapabilityHash, true})
-	rig.Equal(t, "held", []bool{w.Tool("desk.@instructions").Held, w.Tool("desk.close_ticket").Held}, []bool{true, false})
+	rig.Equal(t, "the instructions are held", w.Tool("desk.@instructions").Held, true)
+	rig.Equal(t, "a tool is held", w.Tool("desk.close_ticket").Held, false)
 	w.PatchServer("desk", rig.Object{"trust_state": api.TrustApproved, "capability_hash": server.CapabilityHash})
 	rig.Equal(t, "held after a review", w.Tool("desk.@instructions").Held, false)
 }

@@ -65,11 +65,13 @@ func TestContentIsDiscoveredInEveryRevision(t *testing.T) {
 			rig.Equal(t, "warnings", run.Warnings, nil)
 			rig.Equal(t, "content", contentKeys(r), wikiContent)
 			rig.Equal(t, "instructions", r.Tool("wiki.@instructions").Description, wikiInstructions)
-			rig.Equal(t, "arguments", string(r.Tool("wiki.@prompts/summarise").Arguments), `[{"name":"page","required":true}]`)
+			rig.Equal(t, "arguments", string(r.Tool("wiki.@prompts/summarise").Arguments),
+				`[{"name":"page","required":true}]`)
 			rig.Equal(t, "templates", string(r.Tool("wiki.@resources").ResourceTemplates),
 				`[{"uriTemplate":"wiki://pages/{name}","name":"page","description":"One page."}]`)
 			server := r.Registered("wiki")
-			rig.Equal(t, "the server", []any{server.Revision, server.ToolCount, server.ContentCount, server.HasResources},
+			rig.Equal(t, "the server",
+				[]any{server.Revision, server.ToolCount, server.ContentCount, server.HasResources},
 				[]any{options.Revision, 3, 3, true})
 			rig.Equal(t, "tools", len(rig.All[api.Tool](r, "/tools")), 3)
 			rig.Equal(t, "prompts", only(t, rig.All[api.Tool](r, "/tools", "kind", "prompt")).Class, "read")
@@ -86,7 +88,8 @@ func TestContentLeavesWhatConcernsToolsAlone(t *testing.T) {
 	wiki := newWiki(r, rig.ServerOptions{})
 	r.Discover(wiki.id)
 	server, plain := r.PatchServer("wiki", approved), r.Registered("helpdesk")
-	rig.Equal(t, "the hash of the same tools", []string{server.ToolsHash, plain.ToolsHash}, []string{plain.CapabilityHash, ""})
+	rig.Equal(t, "the hash of the same tools", []string{server.ToolsHash, plain.ToolsHash},
+		[]string{plain.CapabilityHash, ""})
 
 	rig.Lacks(t, "what a request writes", strings.Join(written(r, func() { names(r, wiki.Entry()) }), " "), "sighting")
 	rig.Equal(t, "tools that the model is offered", len(r.Model.Last().ToolNames()), 3)
@@ -141,7 +144,8 @@ func TestChangedContentIsAChangeOfTheServer(t *testing.T) {
 					rig.Equal(t, "held", keysOfAnyKind(r, "held", "true"), []string{test.want.Tool})
 				}
 				got := only(t, only(t, open(r, api.FindingChange)).Changes)
-				rig.Equal(t, "the change", api.ToolChange{Tool: got.Tool, Change: got.Change, Field: got.Field}, test.want)
+				rig.Equal(t, "the change", api.ToolChange{Tool: got.Tool, Change: got.Change, Field: got.Field},
+					test.want)
 				stale := approved.With(rig.Object{"capability_hash": reviewed.CapabilityHash, "reason": "Read."})
 				asAdmin(r, "PATCH /mcp-servers/"+reviewed.ID, string(stale.JSON())).
 					Fails(http.StatusConflict, "stale_capability_hash")
@@ -209,7 +213,8 @@ func TestUnusableContentIsLeftOutAndCredentialsAreMasked(t *testing.T) {
 		case req.Method == "tools/list":
 			req.Respond(w, `{"tools":[`+tool("@instructions", "A tool.")+`,`+tool("@prompts/first", "A tool.")+`]}`)
 		case req.Method == "prompts/list" && req.Params.Cursor == "":
-			req.Respond(w, `{"prompts":[{"name":"first"},{"name":"twice"},{"name":"odd","arguments":7}],"nextCursor":"2"}`)
+			req.Respond(w, `{"prompts":[{"name":"first"},{"name":"twice"},`+
+				`{"name":"odd","arguments":7}],"nextCursor":"2"}`)
 		case req.Method == "prompts/list":
 			req.Respond(w, `{"prompts":[{"name":"last","description":"For `+token+`."},{"name":"twice","title":"Two"}]}`)
 		default:
@@ -243,7 +248,8 @@ func TestContentIsInspectedAndControlledLikeTools(t *testing.T) {
 
 	r.Discover(wiki.id)
 
-	rig.Equal(t, "findings", sorted(open(r, api.FindingPoisoning), func(f api.Finding) string { return f.Title }), []string{
+	titles := sorted(open(r, api.FindingPoisoning), func(f api.Finding) string { return f.Title })
+	rig.Equal(t, "findings", titles, []string{
 		"A resource template carries hidden instructions",
 		"The prompt greet carries hidden instructions",
 		"The text of a server's instructions carries hidden instructions",

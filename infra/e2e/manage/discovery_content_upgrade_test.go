@@ -79,7 +79,10 @@ func TestAnOlderReviewStandsAndWhatItCouldNotCoverIsHeld(t *testing.T) {
 
 func TestTheFirstRunAfterAnUpgradeExcusesOnlyAdditions(t *testing.T) {
 	t.Parallel()
-	for what, tools := range map[string][]string{"changed": {getNoteTwo, deleteNote, addNote}, "lost": {getNote, addNote}} {
+	for what, tools := range map[string][]string{
+		"changed": {getNoteTwo, deleteNote, addNote},
+		"lost":    {getNote, addNote},
+	} {
 		t.Run(what, func(t *testing.T) {
 			r, s := notesOfOld(t)
 			s.AddPrompts(summarise)
@@ -168,10 +171,12 @@ func TestARunThatStoresContentKilledAtAnyWrite(t *testing.T) {
 				_, died = killed(r, s.id, writes)
 
 				server, touched := r.Registered(name), false
-				for _, prompt := range rig.All[api.DefinedTool](r, "/tools", "kind", "prompt", "mcp_server_id", server.ID) {
+				prompts := rig.All[api.DefinedTool](r, "/tools", "kind", "prompt", "mcp_server_id", server.ID)
+				for _, prompt := range prompts {
 					if prompt.Description == "New." {
 						touched = true
-						rig.Equal(t, name+": trust and hold", []any{server.TrustState, prompt.Held}, []any{wantTrust, upgraded})
+						rig.Equal(t, name+": trust and hold", []any{server.TrustState, prompt.Held},
+							[]any{wantTrust, upgraded})
 					}
 				}
 				if touched && server.CapabilityHash == before.CapabilityHash {
@@ -182,7 +187,8 @@ func TestARunThatStoresContentKilledAtAnyWrite(t *testing.T) {
 				r.Discover(s.id)
 				server = r.Registered(name)
 				held := keysOfAnyKind(r, "held", "true", "mcp_server_id", server.ID)
-				rig.Equal(t, name+": at last", []any{server.TrustState, server.ContentCount, len(held), server.AwaitsReview()},
+				rig.Equal(t, name+": at last",
+					[]any{server.TrustState, server.ContentCount, len(held), server.AwaitsReview()},
 					[]any{wantTrust, 110, wantHeld, true})
 			}
 			if mixtures < 2 {

@@ -44,7 +44,8 @@ func (s *Server) AddPrompts(prompts ...ServerPrompt) {
 // AddResources adds resources, or replaces those of the same URIs.
 func (s *Server) AddResources(resources ...Resource) {
 	for _, r := range resources {
-		s.SDK.AddResource(&mcp.Resource{URI: r.URI, Name: cmp.Or(r.Name, r.URI), Description: r.Description}, s.reader(r))
+		definition := &mcp.Resource{URI: r.URI, Name: cmp.Or(r.Name, r.URI), Description: r.Description}
+		s.SDK.AddResource(definition, s.reader(r))
 	}
 }
 
