@@ -64,6 +64,7 @@ func TestOnLambda(t *testing.T) {
 		"the sealer seals what the others write":  theSealerSealsWhatTheOthersWrite,
 		"chat calls Bedrock as its role":          chatCallsBedrockAsItsRole,
 		"an MCP client calls registered tools":    anMCPClientCallsRegisteredTools,
+		"an MCP client reads, and is asked":       anMCPClientReadsAndIsAsked,
 		"discovery writes every source's rows":    discoveryMayWriteWhatEverySourceReports,
 		"the portal keeps the stage in its links": thePortalKeepsTheStageInItsLinks,
 		"sweeps delete what nothing uses":         sweepsDeleteWhatNothingUses,

@@ -28,7 +28,7 @@ type helpdesk struct {
 	forgetful       atomic.Bool // It lists tools that it no longer has.
 	changed         atomic.Bool // It describes close_ticket differently.
 
-	stateful atomic.Pointer[mcp.StreamableHTTPHandler] // If it is set, it serves those who have the token.
+	standIn atomic.Pointer[mcp.StreamableHTTPHandler] // If it is set, it serves those who have the token.
 }
 
 func newHelpdesk(t *testing.T) *helpdesk {
@@ -43,8 +43,8 @@ func newHelpdesk(t *testing.T) *helpdesk {
 				r.Header.Set("Mcp-Name", "old_ticket")
 			}
 		}
-		if stateful := desk.stateful.Load(); stateful != nil && r.Header.Get("Authorization") == "Bearer "+deskToken {
-			stateful.ServeHTTP(w, r)
+		if standIn := desk.standIn.Load(); standIn != nil && r.Header.Get("Authorization") == "Bearer "+deskToken {
+			standIn.ServeHTTP(w, r)
 			return
 		}
 		if !desk.changed.Load() {

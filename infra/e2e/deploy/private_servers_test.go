@@ -9,8 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"toolgate/infra/e2e/outside"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -30,6 +28,7 @@ func TestRealServersInAPrivateNetwork(t *testing.T) {
 		t.Parallel()
 		outside.Node(t)
 		d := site{used: new(sync.Map)}.deploy(t)
+		d.fleets["Mcp"].growTo(2) // One holds a call, and the other takes the answer to its question.
 		tunnel := d.newTunnel("office")
 		useRealServers(t, d.Rig, tunnel, d.lambda.running.Wait)
 		d.logs(tunnel.Token)
@@ -140,27 +139,23 @@ func (o office) chat() {
 // results returns those that the model was last shown.
 func (o office) results() string { return strings.Join(o.Model.Last().Results(), "\n") }
 
-// callAtMCP reads what chat has written.
+// callAtMCP reads what chat has written, and uses the rest of MCP on server-everything.
 func (o office) callAtMCP() {
-	t := o.T
-	key := o.NewKey(api.KeySpec{Name: "client", Permissions: []api.Permission{api.ToolsCall}}).Secret
-	transport := &mcp.StreamableClientTransport{
-		Endpoint: o.URL + "/mcp", HTTPClient: &http.Client{Transport: keyed{key, o.Admin.HTTP.Transport}},
-	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-	// Later revisions have no sessions.
-	session := rig.Must(client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"}))(t)
-	defer func() { rig.Equal(t, "closing", session.Close(), nil) }()
-
+	t, user := o.T, newMCPUser(o.Rig, lastHandshake)
 	for _, step := range []struct{ tool, arguments, want string }{
 		{"thinking__sequentialthinking", thought, `"thoughtHistoryLength": 1`},
 		{"everything__echo", `{"message":"héllo\n世界"}`, "Echo: héllo\n世界"},
+		{"everything__trigger-elicitation-request", "{}", "Name: Priya"},
 		{"files__read_text_file", string(rig.Object{"path": filepath.Join(o.files, "note.txt")}.JSON()), "Größe: 42"},
 		{"memory__search_nodes", `{"query":"Priya"}`, "Owns SUP-4412"},
 		{"thinking__sequentialthinking", thought, `"thoughtHistoryLength": 2`},
 	} {
-		call := &mcp.CallToolParams{Name: step.tool, Arguments: rig.Decode[rig.Object](t, step.arguments)}
-		result := rig.Must(session.CallTool(t.Context(), call))(t)
-		rig.Contains(t, step.tool, result.Content[0].(*mcp.TextContent).Text, step.want)
+		rig.Contains(t, step.tool, user.call(step.tool, step.arguments), step.want)
 	}
+	rig.Contains(t, "the server's question", user.question(), "everything", "Please provide inputs")
+
+	rig.Contains(t, "a resource", user.read("toolgate://everything/demo://resource/dynamic/text/7"), "Resource 7")
+	rig.Contains(t, "a program's resource", user.read("toolgate://memory/memory://knowledge-graph"), "Owns SUP-4412")
+	rig.Contains(t, "a prompt", user.prompt("everything__args-prompt", map[string]string{"city": "Oslo"}), "weather in Oslo")
+	rig.Equal(t, "closing", user.Close(), nil)
 }

@@ -24,7 +24,7 @@ func theSweepEndsIdleSessions(t *testing.T, s site) {
 		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Priya owns it."}}}, nil
 		})
-	d.desk.stateful.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	d.desk.standIn.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	openAfterSweep := func() int {
 		d.lambda.sweep("Discovery")
 		return len(slices.Collect(server.Sessions()))

@@ -70,7 +70,7 @@ func TestEveryRouteReachesItsFunction(t *testing.T) {
 	for _, path := range []string{"chat/completions", "messages", "messages/count_tokens", "responses"} {
 		want["POST /v1/"+path] = "Chat"
 	}
-	for _, path := range []string{tunnel.PollPath, tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {
+	for _, path := range []string{tunnel.PollPath, tunnel.FetchPath, tunnel.ClaimPath, tunnel.ReplyPath, tunnel.LeavePath} {
 		want["POST "+path] = "Tunnel"
 	}
 	elsewhere := map[string]string{

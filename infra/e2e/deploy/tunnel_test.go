@@ -36,7 +36,7 @@ func archive() *mcp.Server {
 		Padding int    `json:"padding"`
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "archive", Version: "1"},
-		&mcp.ServerOptions{SupportedProtocolVersions: []string{"2025-11-25"}})
+		&mcp.ServerOptions{SupportedProtocolVersions: []string{lastHandshake}})
 	mcp.AddTool(server, &mcp.Tool{Name: "get_length", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
 		func(_ context.Context, _ *mcp.CallToolRequest, in request) (*mcp.CallToolResult, any, error) {
 			text := fmt.Sprintf("It has %d bytes.%s", len(in.Text), strings.Repeat(" word", in.Padding/5))
