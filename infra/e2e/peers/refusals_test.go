@@ -158,7 +158,8 @@ func TestAServerWithoutToolsIsNoFailure(t *testing.T) {
 				list:   answer, initialized: status(202), "*": status(400),
 			})
 			what := name + " after " + method
-			rig.Equal(t, what+": found", r.Discover(r.Integrate(library)).Counters, api.Counters{ServersAdded: 1})
+			rig.Equal(t, what+": found", r.Discover(r.Integrate(library)).Counters,
+				api.Counters{ServersAdded: 1, ContentAdded: 1})
 			rig.Equal(t, what+": warnings", r.Chat(ask(library)).OK().Warnings, nil)
 			rig.Equal(t, what+": tools", r.Model.Last().ToolNames(), nil)
 		}

@@ -93,7 +93,7 @@ func TestAServerOfOnlyResourcesMayRefuseTheListInAnyWay(t *testing.T) {
 		"400":    status(400),
 	} {
 		run := r.Run(declaring(`{"resources":{}}`, answer), api.RunRequest{})
-		rig.Equal(t, name, run.Counters, api.Counters{ServersAdded: 1})
+		rig.Equal(t, name, run.Counters, api.Counters{ServersAdded: 1, ContentAdded: 1})
 	}
 	// One that declares nothing at all often has tools.
 	silent := declaring(`{}`, rpcError(200, -32603, "The database is down"))
