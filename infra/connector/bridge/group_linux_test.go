@@ -51,3 +51,23 @@ func TestAProgramDiesWithAKilledConnector(t *testing.T) {
 	_ = connector.Wait()
 	await(t, "the program's end", func() bool { return !runs(program) })
 }
+
+func TestProcessesThatDieTogetherBringNoBackoff(t *testing.T) {
+	t.Parallel()
+	f := openSpec(t, newSpec(t, "old"), 0)
+	for range 5 {
+		f.open()
+	}
+	for _, text := range f.awaitNoted("start", 7)[1:] { // All but the trial.
+		pid, _ := strconv.Atoi(text)
+		check.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+	await(t, "six failures", func() bool { return strings.Count(f.logged(), "signal: killed") == 6 })
+	await(t, "the spare's end", func() bool {
+		p := f.servers.byName["s"].(*program)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.spare.hasEnded()
+	})
+	f.result(f.open(), "pid")
+}

@@ -106,6 +106,8 @@ type testProgram struct {
 	held   []rpc // Calls of "hold" and "ask".
 }
 
+const changed = `"method":"notifications/tools/list_changed"`
+
 func say(format string, args ...any) { fmt.Printf(`{"jsonrpc":"2.0",`+format+"}\n", args...) }
 
 func (p *testProgram) take(line string) {
@@ -140,7 +142,6 @@ func (p *testProgram) take(line string) {
 }
 
 func (p *testProgram) call(m rpc, line string) {
-	const changed = `"method":"notifications/tools/list_changed"`
 	switch name, _, _ := strings.Cut(m.Params.Name, " "); name {
 	case "pid":
 		say(`"id":%s,"result":%d`, m.ID, os.Getpid())

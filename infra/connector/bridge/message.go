@@ -15,12 +15,13 @@ const maxMessageBytes = 16 << 20
 
 // The methods that the bridge acts on.
 const (
-	methodInitialize = "initialize"
-	methodDiscover   = "server/discover"
-	methodPing       = "ping"
-	methodCallTool   = "tools/call"
-	methodProgress   = "notifications/progress"
-	methodCancelled  = "notifications/cancelled"
+	methodInitialize  = "initialize"
+	methodInitialized = "notifications/initialized"
+	methodDiscover    = "server/discover"
+	methodPing        = "ping"
+	methodCallTool    = "tools/call"
+	methodProgress    = "notifications/progress"
+	methodCancelled   = "notifications/cancelled"
 )
 
 // The codes of JSON-RPC errors.

@@ -93,7 +93,7 @@ func (p *pool) cheapestFirst() []*session {
 // add makes a session, whose link waits until that of the predecessor has gone. The caller must hold p.mu.
 func (p *pool) add(dial dialer, predecessor *session) *session {
 	s := &session{
-		id: ids.New(sessionPrefix), mask: p.mask, log: p.log, lastUsed: time.Now(),
+		id: ids.New(sessionPrefix), mask: p.mask, log: p.log, started: time.Now(), lastUsed: time.Now(),
 		linked: make(chan struct{}), gone: make(chan struct{}),
 	}
 	s.life, s.stop = context.WithCancelCause(context.Background())

@@ -45,7 +45,7 @@ type program struct {
 
 	failures    int // In a row.
 	lastFailure error
-	nextStart   time.Time
+	failedAt    time.Time
 }
 
 type trial struct {
@@ -140,8 +140,8 @@ func (p *program) newSession() (*session, error) {
 	if spare.reserve() {
 		return spare, nil
 	}
-	if wait := time.Until(p.nextStart); wait > 0 {
-		return nil, tunnel.NotSent("%v. That has happened %d times in a row, so it is not started again for %v",
+	if wait := backoff(p.failures) - time.Since(p.failedAt); wait > 0 {
+		return nil, tunnel.NotSent("%v. After %d failures in a row, it is not started again for %v",
 			p.lastFailure, p.failures, (wait + time.Second).Truncate(time.Second))
 	}
 	return p.pool.start(p.dial)
@@ -167,9 +167,11 @@ func (p *program) noteFailure(s *session, why error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if s.started.Before(p.failedAt) { // Processes that die together are one failure.
+		return
+	}
 	p.failures++
-	p.lastFailure = why
-	p.nextStart = time.Now().Add(backoff(p.failures))
+	p.lastFailure, p.failedAt = why, time.Now()
 }
 
 // backoff returns how long a program is left alone after some failures in a row.
@@ -185,7 +187,7 @@ func (p *program) noteReply(resp *http.Response, err error) (*http.Response, err
 	if err == nil && resp.StatusCode == http.StatusOK {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.failures, p.nextStart = 0, time.Time{}
+		p.failures = 0
 	}
 	return resp, err
 }
@@ -250,7 +252,7 @@ func (p *program) runTrial(t *trial, s *session) {
 		t.err = tunnel.NotSent("%v", err) // Whatever became of the trial, no request of the gateway's was sent.
 	} else {
 		p.tried, p.shakesHands = true, response.isSuccess()
-		p.failures, p.nextStart = 0, time.Time{}
+		p.failures = 0
 	}
 	p.mu.Unlock()
 	p.keepSpare()

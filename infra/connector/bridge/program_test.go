@@ -183,7 +183,7 @@ func TestAProgramThatKeepsDyingIsLeftAlone(t *testing.T) {
 		return strings.Contains(failure, "it is not started again for")
 	})
 	lacks(t, "the failure", failure, "cannot sign in", testToken)
-	has(t, "the failure", failure, fmt.Sprintf("%d times in a row", len(f.noted("start"))))
+	has(t, "the failure", failure, fmt.Sprintf("%d failures in a row", len(f.noted("start"))))
 	await(t, "stderr in the log", func() bool { return strings.Contains(f.logged(), "cannot sign in with [redacted]") })
 
 	check.Must(t, os.Remove(spec.Env["BROKEN"]))

@@ -135,7 +135,7 @@ func (c *call) takesMessages() bool { return c.method != methodInitialize && c.m
 
 // noteChange keeps the news that a list has changed until there is a response to send it with.
 func (s *session) noteChange(list string) {
-	// Many servers add their tools just after the handshake. That is no news, since nothing has been listed yet.
+	// Before the first request, a change is only part of how every session starts.
 	if s.stage != opened && !slices.Contains(s.changed, list) {
 		s.changed = append(s.changed, list)
 	}

@@ -17,6 +17,9 @@ const (
 	// openingTime is how long a new session counts as busy, while the request that it was opened for is on its way.
 	openingTime = 10 * time.Second
 
+	// settleTimeout is what each handshake costs with a server that ignores pings.
+	settleTimeout = time.Second
+
 	// courtesyTimeout is for the bridge's own messages to a server, on which nothing depends.
 	courtesyTimeout = 10 * time.Second
 )
@@ -45,9 +48,10 @@ const (
 
 // A session is one link, and the requests that wait on it. It is safe for concurrent use.
 type session struct {
-	id   string
-	mask mask
-	log  *serverLog
+	id      string
+	started time.Time
+	mask    mask
+	log     *serverLog
 
 	life context.Context // It ends with the session. Its cause is safe to show.
 	stop context.CancelCauseFunc
@@ -135,7 +139,18 @@ func (s *session) post(ctx context.Context, header http.Header, m message) (*htt
 	if err := s.send(ctx, header, m); err != nil {
 		return nil, err
 	}
+	if m.method() == methodInitialized {
+		s.settle(ctx, header)
+	}
 	return emptyReply(http.StatusAccepted), nil
+}
+
+// settle waits until the server has taken in the end of the handshake, which the answer to a ping shows. Many servers
+// then add tools, and announce it. During the first call, that would have the gateway list them again in every session.
+func (s *session) settle(ctx context.Context, header http.Header) {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	_, _, _ = s.begin(ctx, header, newMessage(`"id":"settle","method":%q`, methodPing)).next()
 }
 
 // send sends a message once the link is there. It gives up when ctx or the session ends.

@@ -99,6 +99,47 @@ func TestInASessionOnlyANotificationCancels(t *testing.T) {
 	check.Equal(t, "calls that arrived", f.noted("call"), []string{"hold"})
 }
 
+func TestAChangeThatOnlyFollowsTheHandshakeIsNoNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &pool{limit: 1}
+		defer p.close()
+		s, err := p.start(func(life context.Context) (link, error) {
+			return slowLink{silentLink{life}, make(chan []byte, 10)}, nil
+		})
+		check.Must(t, err)
+		var last outcome
+		for _, body := range []string{`{"method":"notifications/initialized"}`, toolCall("t")} {
+			m, _ := parseMessage([]byte(body))
+			last = outcomeOf(s.post(t.Context(), nil, m)) //nolint:bodyclose // outcomeOf does.
+		}
+		check.Equal(t, "the first call's reply", last.body, `{"jsonrpc":"2.0","id":900,"result":{}}`)
+	})
+}
+
+// A slowLink takes its time over each message. It answers a request, and announces a change for a notification.
+type slowLink struct {
+	silentLink
+	lines chan []byte
+}
+
+func (l slowLink) send(_ context.Context, _ http.Header, line []byte) error {
+	l.lines <- line
+	return nil
+}
+
+func (l slowLink) receive() ([]byte, error) {
+	select {
+	case <-l.life.Done():
+		return nil, io.EOF
+	case line := <-l.lines:
+		time.Sleep(100 * time.Millisecond)
+		if m, _ := parseMessage(line); m.isRequest() {
+			return newMessage(`"id":%s,"result":{}`, m.id()).JSON(), nil
+		}
+		return newMessage(changed).JSON(), nil
+	}
+}
+
 // A silentLink takes every message and answers none.
 type silentLink struct{ life context.Context }
 
