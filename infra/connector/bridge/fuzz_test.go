@@ -19,7 +19,8 @@ func FuzzMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		messages, _ := parseMessages(data)
 		for _, m := range messages {
-			line := m.with(rawjson.Value("77"), "id").with(rawjson.Value("77"), "params", "_meta", "progressToken").line()
+			ours := rawjson.Value("77")
+			line := m.with(ours, "id").with(ours, "params", "_meta", "progressToken").line()
 			var members map[string]json.RawMessage
 			if err := json.Unmarshal(line, &members); err != nil || bytes.ContainsAny(line, "\r\n") {
 				t.Fatalf("%q is not one line of JSON: %v", line, err)
@@ -39,7 +40,8 @@ func FuzzMaskedStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		sent := before + " " + testToken + " " + after
 		got, err := io.ReadAll(secrets.stream(io.NopCloser(iotest.HalfReader(strings.NewReader(sent)))))
-		if err != nil || bytes.Contains(got, []byte(testToken)) || bytes.Count(got, []byte("\n")) != strings.Count(sent, "\n") {
+		keepsLines := bytes.Count(got, []byte("\n")) == strings.Count(sent, "\n")
+		if err != nil || bytes.Contains(got, []byte(testToken)) || !keepsLines {
 			t.Errorf("%q became %q: %v", sent, got, err)
 		}
 	})

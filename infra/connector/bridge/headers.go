@@ -71,7 +71,8 @@ func outgoingHeader(configured, gateways http.Header) http.Header {
 // incomingHeader returns those headers of a reply that the gateway reads, masked. Others may name private addresses.
 func incomingHeader(resp *http.Response, secrets mask) http.Header {
 	header := http.Header{}
-	for _, name := range []string{"Content-Type", "Retry-After", "WWW-Authenticate", "X-Amzn-Remapped-WWW-Authenticate"} {
+	names := []string{"Content-Type", "Retry-After", "WWW-Authenticate", "X-Amzn-Remapped-WWW-Authenticate"}
+	for _, name := range names {
 		for _, value := range resp.Header.Values(name) {
 			header.Add(name, secrets.Text(value))
 		}

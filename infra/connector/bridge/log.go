@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/url"
 	"sync/atomic"
 
 	"golang.org/x/time/rate"
+
+	"toolgate/shared/egress"
 )
 
 // The bounds on what one server can put into the log.
@@ -45,6 +48,11 @@ func (l *serverLog) output(what string, line []byte) {
 
 // failure logs an error whose text the gateway must not see.
 func (l *serverLog) failure(what string, err error) { l.Warn(what, "error", l.shorten(err.Error())) }
+
+// address logs a URL that a server has named, and the gateway must not see.
+func (l *serverLog) address(what string, u *url.URL) {
+	l.Warn(what, "url", l.shorten(egress.Display(u)))
+}
 
 // shorten masks before it cuts, since half of a credential would escape the mask.
 func (l *serverLog) shorten(text string) string {

@@ -183,6 +183,10 @@ func (p *testProgram) call(m rpc, line string) {
 		say(`"id":%s,"result":{}`, m.ID)
 	case "flood":
 		say(`"id":%s,"result":%q`, m.ID, strings.Repeat("x", maxMessageBytes))
+	case "deaf":
+		_ = os.Stdin.Close()
+		say(`"id":%s,"result":{}`, m.ID)
+		time.Sleep(5 * time.Minute)
 	case "die":
 		os.Exit(7)
 	}
@@ -190,7 +194,8 @@ func (p *testProgram) call(m rpc, line string) {
 
 func programSpec(way, journal string) Spec {
 	self, _ := os.Executable()
-	return Spec{Name: "s", Transport: Stdio, Command: self, Env: map[string]string{wayVariable: way, "JOURNAL": journal}}
+	env := map[string]string{wayVariable: way, "JOURNAL": journal}
+	return Spec{Name: "s", Transport: Stdio, Command: self, Env: env}
 }
 
 // A fixture is one open server, and what its programs and the connector have written.
@@ -251,7 +256,9 @@ func await(t *testing.T, what string, happened func() bool) {
 	}
 }
 
-func (f *fixture) roundTrip(ctx context.Context, method string, header http.Header, body string) (*http.Response, error) {
+func (f *fixture) roundTrip(
+	ctx context.Context, method string, header http.Header, body string,
+) (*http.Response, error) {
 	req, _ := http.NewRequestWithContext(ctx, method, "/", strings.NewReader(body))
 	req.Header = header
 	return f.servers.ByName()["s"].RoundTrip(req)
@@ -282,7 +289,7 @@ func outcomeOf(resp *http.Response, err error) (o outcome) {
 }
 
 func (f *fixture) do(ctx context.Context, method string, header http.Header, body string) outcome {
-	return outcomeOf(f.roundTrip(ctx, method, header, body)) //nolint:bodyclose // outcomeOf does.
+	return outcomeOf(f.roundTrip(ctx, method, header, body))
 }
 
 func inSession(id string) http.Header {

@@ -81,7 +81,7 @@ func (k mask) message(m message) message {
 	}
 	members := slices.Clone(m.Object)
 	for i, member := range members {
-		if member.Name != "id" && member.Name != "jsonrpc" {
+		if member.Name != "jsonrpc" && member.Name != "id" && member.Name != "method" {
 			members[i].Value = k.JSON(member.Value)
 		}
 	}

@@ -19,7 +19,8 @@ func TestOnlyAProgramsCredentialsAreMasked(t *testing.T) {
 	spec.Env["API_TOKEN"], spec.Env["GOOGLE_APPLICATION_CREDENTIALS"] = testToken, folder
 	spec.Env["DATABASE_URL"], spec.Env["REGION"] = "postgres://app:hidden-one@db/shop", "eu-west-1"
 	spec.Args = []string{
-		"@scope/server-name@2025.8.21", folder, "--api-key", "hidden-two", "--password=hidden-three", "--no-auth", "stdio",
+		"@scope/server-name@2025.8.21", folder, "--api-key", "hidden-two", "--password=hidden-three",
+		"--no-auth", "stdio",
 		"--header", "Authorization: Bearer hidden-four", "-e", "GITHUB_TOKEN=hidden-five", "--project", "apollo",
 		"mysql://root:hidden-six@db/shop", "--token=/hidden-seven",
 	}

@@ -54,7 +54,7 @@ func (p *pool) start(dial dialer) (*session, error) {
 			return p.add(dial, old), nil
 		}
 	}
-	return nil, tunnel.NotSent("all %d of its %s are busy, and its connector starts no more; try again", p.limit, p.links)
+	return nil, tunnel.NotSent("all %d of its %s are busy, which is its connector's limit", p.limit, p.links)
 }
 
 // startIfRoom is start for a session that is not worth another's end. It returns nil at the limit.
@@ -94,7 +94,7 @@ func (p *pool) cheapestFirst() []*session {
 func (p *pool) add(dial dialer, predecessor *session) *session {
 	s := &session{
 		id: ids.New(sessionPrefix), mask: p.mask, log: p.log, started: time.Now(), lastUsed: time.Now(),
-		linked: make(chan struct{}), gone: make(chan struct{}),
+		linked: make(chan struct{}), gone: make(chan struct{}), onFailure: p.onFailure,
 	}
 	s.life, s.stop = context.WithCancelCause(context.Background())
 	if p.sessions == nil {
@@ -118,20 +118,13 @@ func (p *pool) run(s *session, dial dialer) {
 	}
 	var err error
 	if s.link, err = dial(s.life); err != nil {
-		p.fail(s, err)
+		s.fail(err)
 		return
 	}
 	close(s.linked)
-	p.running.Go(func() { p.fail(s, s.listen()) })
+	p.running.Go(func() { s.fail(s.listen()) })
 	<-s.life.Done()
 	s.link.close()
-}
-
-func (p *pool) fail(s *session, why error) {
-	if !s.hasEnded() && p.onFailure != nil {
-		p.onFailure(s, why)
-	}
-	s.stop(why)
 }
 
 func (p *pool) vacate(s *session) {

@@ -144,7 +144,7 @@ func (p *process) write(line []byte) error {
 	if err == nil {
 		return nil
 	}
-	return &tunnel.Failure{Text: p.whyClosed("input").Error(), NotSent: n == 0}
+	return brokenLink{&tunnel.Failure{Text: p.whyClosed("input").Error(), NotSent: n == 0}}
 }
 
 var byteOrderMark = []byte("\uFEFF")

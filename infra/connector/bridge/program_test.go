@@ -54,7 +54,8 @@ func TestCallersOfAModernProgramShareAProcessAndNothingElse(t *testing.T) {
 	check.Equal(t, "its session", refused.header.Get("Mcp-Session-Id"), "")
 
 	ctx, hangUp := context.WithCancel(t.Context())
-	ann, bob, eve := f.begin(t.Context(), "", "hold ann"), f.begin(t.Context(), "", "hold bob"), f.begin(ctx, "", "hold eve")
+	ann, bob := f.begin(t.Context(), "", "hold ann"), f.begin(t.Context(), "", "hold bob")
+	eve := f.begin(ctx, "", "hold eve")
 	hangUp()
 	<-eve
 	check.Equal(t, "cancelled", f.awaitNoted("cancelled", 1), []string{"hold eve"})
@@ -68,7 +69,8 @@ func TestCallersOfAModernProgramShareAProcessAndNothingElse(t *testing.T) {
 
 func reportAndResult(name string) string {
 	return fmt.Sprintf(`data: {"jsonrpc":"2.0","method":"notifications/progress",`+
-		`"params":{"progressToken":"call","message":%q}}`+"\n\n"+`data: {"jsonrpc":"2.0","id":900,"result":%[1]q}`+"\n\n", name)
+		`"params":{"progressToken":"call","message":%q}}`+"\n\n"+
+		`data: {"jsonrpc":"2.0","id":900,"result":%[1]q}`+"\n\n", name)
 }
 
 func processOf(f *fixture, session string) (seen struct{ Env, Args, Dir []string }) {
@@ -190,9 +192,21 @@ func TestAProgramThatKeepsDyingIsLeftAlone(t *testing.T) {
 	await(t, "a new start", func() bool { return f.post("", initialize).status == http.StatusOK })
 }
 
+func TestACallThatCannotBeWrittenIsNotSent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits to see whether the program exits")
+	}
+	t.Parallel()
+	f := openSpec(t, newSpec(t, "old"), 0)
+	session := f.open()
+	f.result(session, "deaf")
+	check.Equal(t, "the call", f.post(session, toolCall("pid")).failure, "not sent: its program has closed its input")
+	check.Equal(t, "the session", f.post(session, ping).status, http.StatusNotFound)
+}
+
 func TestBackoff(t *testing.T) {
-	for failures, seconds := range map[int]time.Duration{1: 0, 2: 1, 3: 2, 6: 16, 7: 30, 1000: 30} {
-		check.Equal(t, fmt.Sprint(failures, " failures"), backoff(failures), seconds*time.Second)
+	for failures, seconds := range map[int]float64{1: 0, 2: 1, 3: 2, 6: 16, 7: 30, 1000: 30} {
+		check.Equal(t, fmt.Sprint(failures, " failures"), backoff(failures).Seconds(), seconds)
 	}
 }
 

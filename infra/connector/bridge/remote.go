@@ -136,7 +136,7 @@ func (r *remote) refusalOf(resp *http.Response) *refusal {
 	if resp.StatusCode/100 != 3 {
 		refused.body = r.refusalMask.data(body)
 	} else if target, err := resp.Location(); err == nil { // The body of a redirect names its target too.
-		r.log.Warn("a server answered with a redirect, which is never followed", "to", r.log.shorten(egress.Display(target)))
+		r.log.address("a server answered with a redirect, which is never followed", target)
 	}
 	return refused
 }

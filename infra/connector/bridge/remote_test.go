@@ -24,7 +24,9 @@ func listen(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 
 // forbidden returns a server that nothing may reach.
 func forbidden(t *testing.T) *httptest.Server {
-	return listen(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("another server got %s %s", r.Method, r.URL) })
+	return listen(t, func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("another server got %s %s", r.Method, r.URL)
+	})
 }
 
 func TestARequestCannotChooseWhereItGoes(t *testing.T) {
@@ -54,7 +56,8 @@ func TestARequestCannotChooseWhereItGoes(t *testing.T) {
 	check.Equal(t, "the headers", slices.Sorted(maps.Keys(got.Header)), strings.Fields(`Accept Accept-Encoding
 		Authorization Content-Length Content-Type Cookie Last-Event-Id Mcp-Method Mcp-Param-Url Traceparent User-Agent
 		X-Api-Key X-Tenant`))
-	check.Equal(t, "the configured ones", slices.Concat(got.Header["Authorization"], got.Header["X-Tenant"], got.Header["Cookie"]),
+	check.Equal(t, "the configured ones",
+		slices.Concat(got.Header["Authorization"], got.Header["X-Tenant"], got.Header["Cookie"]),
 		[]string{"Bearer " + testToken, "ours", "login=ours; affinity=b"})
 	for _, method := range []string{"PUT", "CONNECT", "TRACE", "post"} {
 		check.Equal(t, method, f.do(t.Context(), method, nil, "").status, http.StatusMethodNotAllowed)
@@ -87,7 +90,8 @@ func TestARequestIsSentOnceAndSaysHowFarItGot(t *testing.T) {
 	// With this header, net/http sends a POST again if a connection that has been used before is closed.
 	f := openSpec(t, Spec{Transport: Auto, URL: server.URL, Headers: map[string]string{"Idempotency-Key": "k"}}, 0)
 	check.Equal(t, "the first request", f.post("s", ping).status, http.StatusOK)
-	check.Equal(t, "a cut call", f.post("s", toolCall("t")).failure, "lost: it closed the connection before it had answered")
+	check.Equal(t, "a cut call", f.post("s", toolCall("t")).failure,
+		"lost: it closed the connection before it had answered")
 	check.Equal(t, "calls", calls.Load(), 1)
 
 	// Its certificate is not trusted, so nothing is sent.
@@ -95,7 +99,8 @@ func TestARequestIsSentOnceAndSaysHowFarItGot(t *testing.T) {
 	untrusted.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	check.Equal(t, "without a connection", openSpec(t, Spec{Transport: Auto, URL: untrusted.URL}, 0).post("", ping).failure,
+	f = openSpec(t, Spec{Transport: Auto, URL: untrusted.URL}, 0)
+	check.Equal(t, "without a connection", f.post("", ping).failure,
 		"not sent: its TLS certificate is not valid for its host")
 }
 
@@ -106,12 +111,14 @@ func TestAProxyGetsTheConfiguredURL(t *testing.T) {
 		_, _ = fmt.Fprint(w, r.RequestURI, " ", user, " ", password)
 	})
 	behind := forbidden(t).URL
-	f := openSpec(t, Spec{Transport: StreamableHTTP, URL: strings.Replace(behind, "//", "//ann:"+testToken+"@", 1) + "/mcp"}, 0)
+	withLogin := strings.Replace(behind, "//", "//ann:"+testToken+"@", 1)
+	f := openSpec(t, Spec{Transport: StreamableHTTP, URL: withLogin + "/mcp"}, 0)
 	transport := f.servers.byName["s"].(*remote).transport
 	if transport.Proxy == nil {
 		t.Fatal("the proxy variables are not read")
 	}
-	transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) } // They never apply to loopback.
+	// The variables never apply to loopback.
+	transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
 	check.Equal(t, "what the proxy got", f.post("", ping).body, behind+"/mcp ann [redacted]")
 }
 

@@ -18,7 +18,7 @@ const (
 	openingTime = 10 * time.Second
 
 	// settleTimeout is what each handshake costs with a server that ignores pings.
-	settleTimeout = time.Second
+	settleTimeout = 250 * time.Millisecond
 
 	// courtesyTimeout is for the bridge's own messages to a server, on which nothing depends.
 	courtesyTimeout = 10 * time.Second
@@ -33,6 +33,9 @@ type link interface {
 	// close returns when nothing of the link is left.
 	close()
 }
+
+// A brokenLink is an error of link.send after which nothing more can be sent.
+type brokenLink struct{ *tunnel.Failure }
 
 // A dialer makes a link that lasts no longer than ctx.
 type dialer func(ctx context.Context) (link, error)
@@ -53,8 +56,10 @@ type session struct {
 	mask    mask
 	log     *serverLog
 
-	life context.Context // It ends with the session. Its cause is safe to show.
-	stop context.CancelCauseFunc
+	life      context.Context // It ends with the session. Its cause is safe to show.
+	stop      context.CancelCauseFunc
+	onFailure func(*session, error) // See pool.onFailure.
+	failing   sync.Once
 
 	link   link // It is set before linked is closed.
 	linked chan struct{}
@@ -75,6 +80,16 @@ var errSessionEnded = errors.New("its session was ended before it had answered")
 
 // end ends the session, and does not wait for its link to go.
 func (s *session) end() { s.stop(errSessionEnded) }
+
+// fail ends a session whose link has ended by itself, or was never made.
+func (s *session) fail(why error) {
+	s.failing.Do(func() {
+		if !s.hasEnded() && s.onFailure != nil {
+			s.onFailure(s, why)
+		}
+		s.stop(why)
+	})
+}
 
 func (s *session) hasEnded() bool { return s.life.Err() != nil }
 
@@ -171,7 +186,11 @@ func (s *session) send(ctx context.Context, header http.Header, m message) error
 
 	err := s.link.send(sending, header, m.line())
 	refused, isRefusal := errors.AsType[*refusal](err)
+	broken, isBroken := errors.AsType[brokenLink](err)
 	switch {
+	case isBroken:
+		s.fail(broken.Failure)
+		return broken.Failure
 	case isRefusal && refused.status == http.StatusNotFound:
 		s.end()
 	case errors.Is(err, errOutOfTime) && s.hasEnded():

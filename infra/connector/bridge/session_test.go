@@ -19,10 +19,12 @@ func TestMessagesKeepTheirBytes(t *testing.T) {
 	f := openSpec(t, newSpec(t, "old"), 0)
 	session := f.open()
 	arguments := `{"z":9007199254740993,"a":1.10,"s":"\u00e9\n<","long":"` + strings.Repeat("x", 2<<20) + `"}`
-	pretty := "{\r\n\"id\":\"mine\",\n\"method\":\"tools/call\",\n\"params\":{\n\"name\":\"echo\",\r\"arguments\":%s}\n}\n"
+	pretty := "{\r\n\"id\":\"mine\",\n\"method\":\"tools/call\",\n" +
+		"\"params\":{\n\"name\":\"echo\",\r\"arguments\":%s}\n}\n"
 
 	o := f.post(session, fmt.Sprintf(pretty, arguments))
-	want := `{"result":{"id":2,"method":"tools/call","params":{"name":"echo","arguments":` + arguments + `}},"id":"mine"}`
+	want := `{"result":{"id":2,"method":"tools/call","params":{"name":"echo","arguments":` +
+		arguments + `}},"id":"mine"}`
 	check.Equal(t, "the type", o.header.Get("Content-Type"), typeJSON)
 	if o.body != want {
 		t.Errorf("the reply is %.300s %s", o.body, o.failure)
@@ -70,7 +72,8 @@ func TestWhatComesBetweenRequests(t *testing.T) {
 	f := openSpec(t, newSpec(t, "old"), 0)
 	session := f.open()
 	f.result(session, "afterwards")
-	check.Equal(t, "the answer to its ping", f.awaitNoted("answer", 1), []string{`{"jsonrpc":"2.0","id":"q0","result":{}}`})
+	check.Equal(t, "the answer to its ping", f.awaitNoted("answer", 1),
+		[]string{`{"jsonrpc":"2.0","id":"q0","result":{}}`})
 	var changes []int
 	for _, body := range []string{ping, toolCall("pid"), toolCall("pid")} {
 		changes = append(changes, strings.Count(f.post(session, body).body, "notifications/tools/list_changed"))
@@ -94,7 +97,8 @@ func TestInASessionOnlyANotificationCancels(t *testing.T) {
 	check.Equal(t, "after the id that only the program knows", cancel(2), nil)
 	check.Equal(t, "after the gateway's id", cancel(900), []string{"hold"})
 
-	has(t, "a call whose time is up", f.do(ctx, http.MethodPost, inSession(session), toolCall("pid")).failure, "not sent: ")
+	late := f.do(ctx, http.MethodPost, inSession(session), toolCall("pid"))
+	has(t, "a call whose time is up", late.failure, "not sent: ")
 	f.post(session, ping)
 	check.Equal(t, "calls that arrived", f.noted("call"), []string{"hold"})
 }
@@ -110,7 +114,7 @@ func TestAChangeThatOnlyFollowsTheHandshakeIsNoNews(t *testing.T) {
 		var last outcome
 		for _, body := range []string{`{"method":"notifications/initialized"}`, toolCall("t")} {
 			m, _ := parseMessage([]byte(body))
-			last = outcomeOf(s.post(t.Context(), nil, m)) //nolint:bodyclose // outcomeOf does.
+			last = outcomeOf(s.post(t.Context(), nil, m))
 		}
 		check.Equal(t, "the first call's reply", last.body, `{"jsonrpc":"2.0","id":900,"result":{}}`)
 	})

@@ -53,7 +53,8 @@ func (s sseServer) serve(ctx context.Context, r request) (*http.Response, error)
 	if !m.isInitialize() { // The revision without sessions never had this transport.
 		return nil, needsSession(m)
 	}
-	session, err := s.pool.start(func(life context.Context) (link, error) { return openStream(life, s.remote, r.header) })
+	dial := func(life context.Context) (link, error) { return openStream(life, s.remote, r.header) }
+	session, err := s.pool.start(dial)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func openStream(ctx context.Context, r *remote, header http.Header) (link, error
 	defer giveUp.Stop()
 
 	get := request{method: http.MethodGet, header: streamHeader(header, "Accept", typeEventStream)}
-	resp, err := r.send(ctx, r.url, get) //nolint:bodyclose // Its context's end closes it.
+	resp, err := r.send(ctx, r.url, get)
 	if err != nil {
 		hangUp()
 		return nil, whyNoStream(err)
@@ -134,9 +135,10 @@ func (s *stream) readEndpoint() (*url.URL, error) {
 	if err != nil {
 		return nil, errNoEndpoint
 	}
-	if endpoint.Scheme != configured.Scheme || !strings.EqualFold(egress.HostPort(endpoint), egress.HostPort(configured)) {
-		s.remote.log.Warn("a server wants its messages at another origin", "at", s.remote.log.shorten(egress.Display(endpoint)))
-		return nil, tunnel.NotSent("it wants its messages at another origin than its URL's, where its connector sends none")
+	sameHost := strings.EqualFold(egress.HostPort(endpoint), egress.HostPort(configured))
+	if endpoint.Scheme != configured.Scheme || !sameHost {
+		s.remote.log.address("a server wants its messages at another origin", endpoint)
+		return nil, tunnel.NotSent("it wants its messages at another origin than its URL's, which is not allowed")
 	}
 	return endpoint, nil
 }
@@ -168,7 +170,8 @@ func (s *stream) receive() ([]byte, error) {
 }
 
 func (s *stream) send(ctx context.Context, header http.Header, line []byte) error {
-	resp, err := s.remote.send(ctx, s.endpoint, request{http.MethodPost, streamHeader(header, "Content-Type", typeJSON), line})
+	post := request{method: http.MethodPost, header: streamHeader(header, "Content-Type", typeJSON), body: line}
+	resp, err := s.remote.send(ctx, s.endpoint, post)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,8 @@ func (s *oldServer) start(t *testing.T, transport Transport) *fixture {
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		}
 	})
-	return openSpec(t, Spec{Transport: transport, URL: server.URL + "/sse", Headers: map[string]string{"X-Api-Key": testToken}}, 0)
+	headers := map[string]string{"X-Api-Key": testToken}
+	return openSpec(t, Spec{Transport: transport, URL: server.URL + "/sse", Headers: headers}, 0)
 }
 
 func (s *oldServer) add(counter *int, n int) int {
@@ -116,7 +117,8 @@ func TestEachSessionOfAnOldServerIsAStream(t *testing.T) {
 		if result == f.result(second, "t") {
 			t.Errorf("two sessions share %s", result)
 		}
-		has(t, "a call whose stream ends", f.post(first, toolCall("die")).failure, "lost: it has closed its event stream")
+		has(t, "a call whose stream ends", f.post(first, toolCall("die")).failure,
+			"lost: it has closed its event stream")
 		check.Equal(t, "its session", f.post(first, toolCall("t")).status, http.StatusNotFound)
 		check.Equal(t, "calls", server.add(&server.calls, 0), 3)
 
@@ -129,7 +131,7 @@ func TestAnOldServerCanAskBeforeItAnswersThePost(t *testing.T) {
 	t.Parallel()
 	f := new(oldServer).start(t, SSE)
 	session := f.open()
-	resp, err := f.roundTrip(t.Context(), http.MethodPost, inSession(session), toolCall("ask")) //nolint:bodyclose // outcomeOf does.
+	resp, err := f.roundTrip(t.Context(), http.MethodPost, inSession(session), toolCall("ask"))
 	check.Must(t, err)
 	f.post(session, `{"id":"q","result":"yes"}`)
 	check.Equal(t, "the reply", outcomeOf(resp, nil).body,
