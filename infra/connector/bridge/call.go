@@ -85,20 +85,20 @@ func (s *session) add(c *call, header http.Header) {
 func (s *session) abandon(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !slices.Contains(s.calls, c) {
+		return
+	}
 	s.touch()
-	c.queue = nil
-	switch {
-	case !slices.Contains(s.calls, c):
-	case s.shared:
+	if s.shared {
 		s.remove(c)
 		s.sendOwn(newMessage(`"method":%q,"params":{"requestId":%s}`, methodCancelled, c.id))
-	default:
-		time.AfterFunc(cancelTime, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.remove(c)
-		})
+		return
 	}
+	time.AfterFunc(cancelTime, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.remove(c)
+	})
 }
 
 // cancel forgets the call that the gateway knows by an id, and returns it. It returns nil if there is none.

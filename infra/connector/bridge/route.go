@@ -74,6 +74,7 @@ func (s *session) routeResponse(m message) {
 		return
 	}
 	s.remove(c)
+	s.touch()
 	if c.ctx.Err() == nil {
 		s.pushChanges(c)
 		c.push(m.with(c.callerID, "id"))
