@@ -59,16 +59,20 @@ const token = "hd-7c1f0e5b9a2d4f68"
 func checkRequest(t *testing.T, req rig.Request, options rig.ServerOptions, revision string) {
 	t.Helper()
 	header, inSession, mirrored := req.HTTP.Header, options.Stateful, ""
+	declared := `{"elicitation":{"form":{},"url":{}}}`
 	switch req.Method {
+	case call: // This chat takes no questions.
+		declared = "{}"
 	case discover:
 		revision, inSession = modern, false
 	case initialize:
 		revision, inSession = "", false
-		rig.Contains(t, "handshake", req.Body, `"protocolVersion":"`+lastHandshake+`"`, `"capabilities":{}`, `"name":"toolgate"`)
+		rig.Contains(t, "handshake", req.Body, `"protocolVersion":"`+lastHandshake+`"`, `"capabilities":`+declared, `"name":"toolgate"`)
 	}
 	if revision == modern {
 		mirrored = req.Method
-		rig.Contains(t, req.Method, req.Body, `"io.modelcontextprotocol/protocolVersion":"`+modern+`"`, `"io.modelcontextprotocol/clientCapabilities":{}`)
+		rig.Contains(t, req.Method, req.Body, `"io.modelcontextprotocol/protocolVersion":"`+modern+`"`,
+			`"io.modelcontextprotocol/clientCapabilities":`+declared)
 	} else {
 		rig.Lacks(t, req.Method, req.Body, "_meta")
 	}
