@@ -55,7 +55,8 @@ func (v *visit) instructions() (string, error) {
 		size += len(section)
 	}
 	if leftOut > 0 {
-		sections = append(sections, fmt.Sprintf("For want of room, the instructions of %d of the servers are left out.", leftOut))
+		note := fmt.Sprintf("For want of room, the instructions of %d of the servers are left out.", leftOut)
+		sections = append(sections, note)
 	}
 	return strings.Join(sections, "\n\n"), nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"toolgate/shared/rawjson"
 )
 
 // A resourceCursor says how far a list of resources has got. Servers are taken in order of key.
@@ -24,7 +26,7 @@ type position struct {
 
 // sealCursor signs a cursor. A list is no call and is not decided, so a caller must not choose what it sends.
 func (v *visit) sealCursor(c resourceCursor) (string, error) {
-	data, err := json.Marshal(c)
+	data, err := json.Marshal(c, rawjson.Lenient)
 	return v.signCursor(base64.RawURLEncoding.EncodeToString(data)), err
 }
 

@@ -142,6 +142,9 @@ func (v *visit) fetchShare(from source, roomBytes int) (share, error) {
 	ctx, cancel := context.WithTimeout(v.ctx, resourceListTimeout)
 	defer cancel()
 	open, err := v.open(ctx, from.server)
+	if err != nil && ctx.Err() != nil { // The time can run out in any step, and then looks like that step's fault.
+		return share{incomplete: fmt.Sprintf("It did not answer within %v.", resourceListTimeout)}, nil
+	}
 	if err != nil {
 		return share{}, err
 	}

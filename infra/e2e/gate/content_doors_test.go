@@ -332,7 +332,9 @@ func TestPastReadsAreDecidedAgainAsTheyWere(t *testing.T) {
 	rig.Equal(t, "a rule on the URI", simulate(`forbid (principal, action, resource)
 		when { context.arguments has uri && context.arguments.uri like "*salaries" };`), "1 of 2")
 
-	w.wiki.AddPrompts(rig.ServerPrompt{Name: "summarise", Description: "Sum a page up, briefly.", Arguments: []string{"page"}})
+	changed := wikiOptions().Prompts[0]
+	changed.Description = "Sum a page up, briefly."
+	w.wiki.AddPrompts(changed)
 	var stopped []string
 	run := w.Run(w.wikiIntegration, api.RunRequest{DryRun: true})
 	if run.Preview == nil {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"toolgate/infra/e2e/long"
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
 )
@@ -161,6 +162,23 @@ func TestResourcesArePagedAcrossServersThoughOneFails(t *testing.T) {
 	}{"a made-up cursor": {key, "salary is 90000"}, "another's": {w.key(), first.NextCursor}} {
 		rig.Contains(t, name, w.askMCP(c.by, "/mcp", "resources/list", rig.Object{"cursor": c.cursor}).Error, "-32602 ")
 	}
+}
+
+func TestASilentServerCostsOnlyItsOwnResources(t *testing.T) {
+	t.Parallel()
+	long.Only(t)
+	w := newWikiWorld(t, api.TrustApproved, wikiOptions())
+	silent := w.NewServer("silent", wikiOptions())
+	w.register(silent, api.TrustApproved)
+	silent.Intercept(func(_ http.ResponseWriter, request rig.Request) bool {
+		<-request.HTTP.Context().Done()
+		return true
+	})
+
+	uris, page := w.allResources(w.key(), "/mcp")
+
+	rig.Equal(t, "resources", uris, []string{atWiki + handbook})
+	rig.Contains(t, "why one is missing", page.Meta.Incomplete["silent"], "did not answer")
 }
 
 func TestAListOfResourcesThatNeverEndsIsCut(t *testing.T) {
