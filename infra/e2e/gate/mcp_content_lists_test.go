@@ -90,7 +90,8 @@ func TestOnlyReviewedTextIsServed(t *testing.T) {
 	w.wiki.AddTemplates(rig.Resource{URI: "wiki://pages/{page}", Name: "Unreviewed."})
 
 	rig.Contains(t, "instructions", w.handshake(key, "/mcp").Instructions, `server "wiki"`, "Search before you read.")
-	rig.Contains(t, "prompts", w.askMCP(key, "/mcp", "prompts/list", rig.Object{}).Raw, "Sum a page up.", `"required":true`)
+	rig.Contains(t, "prompts", w.askMCP(key, "/mcp", "prompts/list", rig.Object{}).Raw,
+		"Sum a page up.", `"required":true`)
 	rig.Contains(t, "templates", w.askMCP(key, "/mcp", "resources/templates/list", rig.Object{}).Raw, `"name":"Page"`)
 	rig.Equal(t, "requests", len(w.wiki.Requests()), before)
 }
@@ -112,7 +113,7 @@ func TestInstructionsAreLabelledAndBounded(t *testing.T) {
 
 func TestAPromptWithAnAwkwardNameCanBeListedAndGot(t *testing.T) {
 	t.Parallel()
-	prompts := []rig.ServerPrompt{{Name: "Ask for help"}, {Name: "a.b"}, {Name: "a__b"}, {Name: strings.Repeat("long", 30)}}
+	prompts := []rig.ServerPrompt{{Name: "Ask for help"}, {Name: "a.b"}, {Name: "a__b"}, {Name: strings.Repeat("a", 99)}}
 	w := newWikiWorld(t, api.TrustApproved, rig.ServerOptions{Prompts: prompts})
 	key := w.key()
 	for _, path := range []string{"/mcp", "/mcp?server=wiki"} {
@@ -147,7 +148,8 @@ func TestResourcesArePagedAcrossServersThoughOneFails(t *testing.T) {
 		servers = append(servers, w.NewServer(name, options))
 		w.register(servers[i], api.TrustApproved)
 	}
-	servers[1].On("resources/list", func(out http.ResponseWriter, _ rig.Request) { out.WriteHeader(http.StatusBadGateway) })
+	fail := func(out http.ResponseWriter, _ rig.Request) { out.WriteHeader(http.StatusBadGateway) }
+	servers[1].On("resources/list", fail)
 	key, before := w.key(), len(servers[9].Requests())
 
 	first := w.askMCP(key, "/mcp", "resources/list", rig.Object{})

@@ -63,7 +63,8 @@ func TestConformanceOfResourcesAndPrompts(t *testing.T) {
 		"prompts-list", "prompts-get-simple", "prompts-get-with-args", "prompts-get-embedded-resource",
 		"prompts-get-with-image",
 	}
-	for revision, own := range map[string][]string{lastHandshake: nil, modern: {"sep-2164-resource-not-found", "caching"}} {
+	byRevision := map[string][]string{lastHandshake: nil, modern: {"sep-2164-resource-not-found", "caching"}}
+	for revision, own := range byRevision {
 		for _, scenario := range slices.Concat(own, everywhere) {
 			t.Run(scenario+"@"+revision, func(t *testing.T) {
 				t.Parallel()
