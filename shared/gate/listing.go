@@ -98,7 +98,9 @@ func (c *Catalogue) Servers() []*api.Server {
 
 // Tools returns those tools of the servers that the caller is shown, in order of key.
 // That is as far as their rows can tell: ask Shows of each, once its definition has been read.
-func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool { return c.shownOfKind(api.KindTool, servers) }
+func (c *Catalogue) Tools(servers []*api.Server) []*api.Tool {
+	return c.shownOfKind(api.KindTool, servers)
+}
 
 func (c *Catalogue) shownOfKind(kind api.ToolKind, servers []*api.Server) []*api.Tool {
 	wanted := map[string]bool{}

@@ -1,11 +1,14 @@
 package gate_test
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/infra/e2e/rig"
 	"toolgate/shared/api"
@@ -45,7 +48,8 @@ func TestAServersErrorKeepsItsMeaning(t *testing.T) {
 	for code, want := range map[int]string{-32002: "-32002 ", -32602: "-32602 ", -32000: "-32603 ", -31001: "-32603 "} {
 		w.wiki.On("resources/read", func(out http.ResponseWriter, request rig.Request) {
 			out.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"No such page."}}`, request.ID, code)
+			const refusal = `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"No such page."}}`
+			_, _ = fmt.Fprintf(out, refusal, request.ID, code)
 		})
 		reply := w.readResource(key, atWiki+"wiki://gone")
 
@@ -166,4 +170,37 @@ func TestAPerUserServersContentNeedsTheCallersConnection(t *testing.T) {
 	rig.Equal(t, "Ben's list", listed, nil)
 	rig.Contains(t, "why", page.Meta.Incomplete["notes"], api.ConnectPath)
 	rig.Contains(t, "Ben's read", w.readResource(ben.principal, uri).Error, notMade, connectionRequired, api.ConnectPath)
+}
+
+func TestAUserIsAskedAboutAReadInTheirClient(t *testing.T) {
+	t.Parallel()
+	const address = "https://out.example/page"
+	options := wikiOptions()
+	options.Resources = append(options.Resources, rig.Resource{URI: address})
+	w := newWikiWorld(t, api.TrustApproved, options)
+	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
+		questions := make(chan string, 2)
+		client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, &mcp.ClientOptions{
+			ElicitationHandler: func(_ context.Context, asked *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				questions <- asked.Params.Message
+				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{}}, nil
+			},
+		})
+		session := rig.Must(client.Connect(t.Context(), &mcp.StreamableClientTransport{
+			Endpoint: w.URL + "/mcp", HTTPClient: &http.Client{Transport: withKey(w.key().secret)},
+			DisableStandaloneSSE: true,
+		}, &mcp.ClientSessionOptions{ProtocolVersion: revision}))(t)
+
+		prompt := &mcp.GetPromptParams{Name: "wiki__summarise", Arguments: map[string]string{"page": "leave"}}
+		rig.Must(session.GetPrompt(t.Context(), prompt))(t)
+		result := rig.Must(session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: atWiki + address}))(t)
+
+		rig.Equal(t, revision+": the resource", result.Contents[0].Text, "wiki read "+address)
+		if len(questions) != 1 {
+			t.Fatalf("%s: the user was asked %d times", revision, len(questions))
+		}
+		rig.Contains(t, revision+": the question", <-questions, "send to out.example?", wikiPrompt)
+		rig.Equal(t, "closing", session.Close(), nil)
+	}
+	rig.Equal(t, "requests", countOf(w.wiki, "resources/read"), 2)
 }
