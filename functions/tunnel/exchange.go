@@ -39,7 +39,11 @@ func (v *visit) claim(in tunnel.Claim) (out tunnel.Proceed, err error) {
 			out.Proceed = earlier.Row().Value.HeldBy(in)
 			return nil
 		}
-		err := v.store.WriteWithRetry(v.ctx, v.ref.PutClaim(in, v.store.Now()))
+		err := table.Together(
+			// Every poll reads the queue, so the offer leaves it now. If it stays, nobody else can claim it.
+			func() error { _ = v.store.Write(v.ctx, table.Delete(offer.Row().Key)); return nil },
+			func() error { return v.store.WriteWithRetry(v.ctx, v.ref.PutClaim(in, v.store.Now())) },
+		)
 		out.Proceed = err == nil
 		return err
 	})
@@ -62,17 +66,5 @@ func (v *visit) reply(in tunnel.Reply) (tunnel.Proceed, error) {
 	if _, err := v.read(&b); err != nil || !claim.Row().Value.HeldBy(in.Claim) {
 		return tunnel.Proceed{}, err
 	}
-	err := table.Together(
-		func() error { v.dequeue(in); return nil },
-		func() error { return v.store.Write(v.ctx, v.ref.PutPart(in, v.store.Now())) },
-	)
-	return tunnel.Proceed{Proceed: true}, err
-}
-
-// dequeue deletes an offer beside its reply's first part, where that delays nothing.
-// An offer that stays does no harm: nobody else can claim it, and it soon expires.
-func (v *visit) dequeue(in tunnel.Reply) {
-	if in.Number == 0 {
-		_ = v.store.Write(v.ctx, table.Delete(v.ref.OfferKey(in.Claim.Exchange)))
-	}
+	return tunnel.Proceed{Proceed: true}, v.store.Write(v.ctx, v.ref.PutPart(in, v.store.Now()))
 }

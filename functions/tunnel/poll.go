@@ -59,9 +59,8 @@ func (v *visit) unlessGone(err error) error {
 // offersFor returns the oldest offers that a poll wants.
 func (v *visit) offersFor(in tunnel.Poll) ([]tunnel.Offer, error) {
 	var wanted []tunnel.QueuedOffer
-	now := v.store.Now()
-	err := table.Walk(v.ctx, v.store, v.ref.Queue(now), func(row *table.Row[tunnel.QueuedOffer]) bool {
-		if row.Value.IsFor(in.Connector.ID, now) && !slices.Contains(in.Known, row.Value.ID) {
+	err := table.Walk(v.ctx, v.store, v.ref.Queue(v.store.Now()), func(row *table.Row[tunnel.QueuedOffer]) bool {
+		if row.Value.IsFor(in.Connector.ID) && !slices.Contains(in.Known, row.Value.ID) {
 			wanted = append(wanted, row.Value)
 		}
 		return len(wanted) < maxOffers
@@ -83,7 +82,7 @@ func (v *visit) offersFor(in tunnel.Poll) ([]tunnel.Offer, error) {
 func (v *visit) fetch(in tunnel.Fetch) (tunnel.Offer, error) {
 	var b table.Batch
 	queued := table.Want[tunnel.QueuedOffer](&b, v.ref.OfferKey(in.Exchange))
-	if _, err := v.read(&b); err != nil || !queued.Row().Value.IsFor(in.ConnectorID, v.store.Now()) {
+	if _, err := v.read(&b); err != nil || !queued.Row().Value.IsFor(in.ConnectorID) {
 		return tunnel.Offer{}, err
 	}
 	offer, err := v.wholeOffer(queued.Row().Value, in.ConnectorID)

@@ -157,9 +157,62 @@ func TestASessionStaysWithItsConnector(t *testing.T) {
 		}
 
 		connectors[first.body].kill()
-		check.Equal(w.t, "the session of a dead connector", w.call("", tunnel.SessionHeader, first.session).status, 404)
 		other := w.call("")
 		check.Equal(w.t, "the other takes over at once", other.err == nil && other.body != first.body && other.took < time.Second, true)
+		check.Equal(w.t, "a silent connector's session", w.call("", tunnel.SessionHeader, first.session).String(), offline)
+		time.Sleep(50 * time.Second)
+		check.Equal(w.t, "a dead connector's session", w.call("", tunnel.SessionHeader, first.session).status, 404)
+	})
+}
+
+func TestAConnectorThatCannotSendLeavesARequestToTheOthers(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.connect(func(*http.Request) (*http.Response, error) { return nil, tunnel.NotSent("it refused the connection") })
+		healthy := w.connect(echo)
+		for range 20 {
+			time.Sleep(2345 * time.Millisecond)
+			check.Equal(w.t, "the reply", w.call("hello").String(), "hello")
+		}
+		healthy.kill()
+		check.Equal(w.t, "with no other left", w.call("hello").String(), "not sent: it refused the connection")
+	})
+}
+
+func TestARequestThatMayHaveArrivedIsLeftToNoOther(t *testing.T) {
+	inWorld(t, func(w *world) {
+		var runs atomic.Int32
+		for range 2 {
+			w.connect(func(*http.Request) (*http.Response, error) { runs.Add(1); return nil, tunnel.Lost("its program ended") })
+		}
+		check.Equal(w.t, "the outcome", w.call("").String(), "unknown: its program ended")
+		check.Equal(w.t, "runs", runs.Load(), 1)
+	})
+}
+
+func TestEachStepOfAnExchangeOutlivesOneFailure(t *testing.T) {
+	inWorld(t, func(w *world) {
+		var failed sync.Map
+		w.link = func(_ *process, path string, do func() error) error {
+			if _, before := failed.LoadOrStore(path, true); !before {
+				return errCut
+			}
+			return do()
+		}
+		w.connect(echo)
+		large := strings.Repeat("x", 50<<10)
+		check.Equal(w.t, "the reply is the request", w.call(large).String() == large, true)
+	})
+}
+
+func TestAnOfferLeavesTheQueueOnceItIsClaimed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.connect(func(r *http.Request) (*http.Response, error) {
+			queue := w.ref().Queue(time.Now())
+			queue.Limit = 10
+			offers, err := w.engine.Query(r.Context(), queue)
+			return answer(fmt.Sprint(len(offers), " offers")), err
+		})
+		check.Equal(w.t, "while the tool runs", w.call("").String(), "0 offers")
 	})
 }
 
@@ -246,8 +299,10 @@ func TestAStoppingConnectorFinishesItsCalls(t *testing.T) {
 func TestRevocationIsImmediateAndANewTunnelHasNoOldConnector(t *testing.T) {
 	inWorld(t, func(w *world) {
 		old := w.connect(echo)
+		line := w.line()
+		check.Equal(w.t, "before", callOn(line, callTimeout, "desk", "hello").String(), "hello")
 		w.revoke()
-		check.Equal(w.t, "once revoked", w.call("").String(), `not sent: its tunnel "office" has been revoked`)
+		check.Equal(w.t, "once revoked", callOn(line, callTimeout, "desk", "").String(), `not sent: its tunnel "office" has been revoked`)
 		w.create()
 		check.Equal(w.t, "with a new token", w.call("").String(), offline)
 		<-old.ended

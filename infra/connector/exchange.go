@@ -20,7 +20,7 @@ func (c *connector) take(ctx context.Context, offer tunnel.Offer) {
 	if len(offer.Request) == 0 {
 		whole, err := c.gateway.fetch(ctx, tunnel.Fetch{Exchange: offer.ID, ConnectorID: c.self.ID})
 		if err != nil || whole.ID == "" {
-			return // A later poll brings it again, if it is still open.
+			return // Another connector has it, or its door has given up.
 		}
 		offer = whole
 	}
@@ -33,6 +33,7 @@ func (c *connector) take(ctx context.Context, offer tunnel.Offer) {
 	if claimed, _ := mayProceed(ctx, c.gateway, tunnel.ClaimPath, claim); !claimed {
 		return // The poll reports a gateway that cannot be reached.
 	}
+	c.known.remove(offer.ID)
 
 	// The time counts from before the claim, so that a connector which stood still does not send an old request.
 	atServer, hangUp := context.WithDeadline(ctx, received.Add(time.Duration(request.TimeoutMS)*time.Millisecond))
@@ -49,6 +50,7 @@ func (c *connector) postParts(ctx context.Context, claim tunnel.Claim, key tunne
 	defer parts.abandon()
 	for number := 0; ; number++ {
 		part := parts.next()
+		part.From = c.self.ID
 		sealed, err := key.SealPart(number, part)
 		if err != nil {
 			return err
@@ -58,7 +60,6 @@ func (c *connector) postParts(ctx context.Context, claim tunnel.Claim, key tunne
 		if !wanted {
 			return err
 		}
-		c.known.remove(claim.Exchange)
 		if part.End || part.Failure != nil {
 			return nil
 		}

@@ -24,7 +24,7 @@ const (
 	pollTimeout    = tunnel.PollTime + 7*time.Second
 	attemptTimeout = 4 * time.Second
 
-	// attemptsTime is how long a claim or a part is tried for. The door has given up by then.
+	// attemptsTime is how long a step of an exchange is tried for. The door has given up by then.
 	attemptsTime = 15 * time.Second
 )
 
@@ -57,21 +57,27 @@ func (g gateway) poll(ctx context.Context, poll tunnel.Poll) ([]tunnel.Offer, er
 }
 
 func (g gateway) fetch(ctx context.Context, fetch tunnel.Fetch) (tunnel.Offer, error) {
-	ctx, cancel := context.WithTimeout(ctx, tunnel.OfferLife)
-	defer cancel()
-	return post[tunnel.Offer](ctx, g, tunnel.FetchPath, fetch)
+	return postUntilAnswered[tunnel.Offer](ctx, g, tunnel.FetchPath, fetch, attemptsTime) // It can be megabytes.
 }
 
-// mayProceed posts a claim or a part until the gateway answers. Both are safe to post again.
+// mayProceed posts a claim or a part.
 func mayProceed[In any](ctx context.Context, g gateway, path string, in In) (bool, error) {
+	answer, err := postUntilAnswered[tunnel.Proceed](ctx, g, path, in, attemptTimeout)
+	return answer.Proceed, err
+}
+
+// postUntilAnswered is post for a request that is safe to make again. Each attempt has its timeout.
+func postUntilAnswered[Out, In any](
+	ctx context.Context, g gateway, path string, in In, timeout time.Duration,
+) (Out, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptsTime)
 	defer cancel()
 	for failures := 1; ; failures++ {
-		attempt, cancelAttempt := context.WithTimeout(ctx, attemptTimeout)
-		answer, err := post[tunnel.Proceed](attempt, g, path, in)
+		attempt, cancelAttempt := context.WithTimeout(ctx, timeout)
+		answer, err := post[Out](attempt, g, path, in)
 		cancelAttempt()
 		if err == nil || isRefusal(err) || ctx.Err() != nil {
-			return answer.Proceed, err
+			return answer, err
 		}
 		pause(ctx, failures)
 	}

@@ -5,12 +5,10 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"toolgate/shared/tunnel"
 )
 
-// knownFor is long enough for whoever has claimed an offer to post a first part, which takes it out of the queue.
-const knownFor = 2 * tunnel.KeepAlive
+// knownFor is longer than an offer usually stays in the queue, until it is claimed or withdrawn.
+const knownFor = 4 * time.Second
 
 // knownOffers are those that a connector has been given, and that may still be in the queue.
 // It only saves work: the claim is what keeps a request from being sent twice.

@@ -71,6 +71,9 @@ func (w *weather) disturb(oneIn int, what string, die func(), do func() error) e
 func (w *weather) tool(r *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(r.Body)
 	call := strings.TrimSpace(string(body))
+	if w.strikes(8, "the server is down") {
+		return nil, tunnel.NotSent("it refused the connection")
+	}
 	w.mu.Lock()
 	w.runs[call]++
 	w.mu.Unlock()

@@ -46,7 +46,8 @@ type exchange struct {
 
 	// inProgress says that a connector may be working on the request, and would have to be told to stop.
 	inProgress atomic.Bool
-	unanswered bool // No connector claimed the offer in time.
+	unanswered bool   // No connector claimed the offer in time.
+	refusedBy  string // The connector that claimed it, and then did not send the request.
 
 	after  string   // The last row that was read. It is "" until the offer is claimed.
 	sealed [][]byte // Parts that have been read and not opened.
@@ -68,7 +69,7 @@ func (x *exchange) send(request Request, connectors []Sighting) (*http.Response,
 		return nil, notStored(x.ctx, x.ref)
 	}
 	x.inProgress.Store(true) // A write that fails may have happened.
-	err = x.store.WriteWithRetry(x.ctx, table.Put(x.ref.OfferKey(x.id), offer).Until(offer.At.Add(OfferLife)))
+	err = x.store.WriteWithRetry(x.ctx, table.Put(x.ref.OfferKey(x.id), offer).Until(x.store.Now().Add(OfferLife)))
 	fetchTime := time.Duration(offer.Bytes) * time.Second / fetchRate
 	claimed := err == nil && x.await(claimWait+fetchTime, func() bool { return x.after != "" })
 	if !claimed {
@@ -81,10 +82,13 @@ func (x *exchange) send(request Request, connectors []Sighting) (*http.Response,
 			return nil, err
 		}
 		if x.rest.Status == 0 && x.rest.Failure != nil {
+			if x.rest.Failure.NotSent {
+				x.refusedBy = x.rest.From
+			}
 			return nil, x.rest.Failure
 		}
 	}
-	resp := &http.Response{StatusCode: x.rest.Status, Header: x.rest.Header, ContentLength: -1}
+	resp := &http.Response{StatusCode: x.rest.Status, Header: x.rest.Header, Body: x, ContentLength: -1}
 	if resp.Header == nil {
 		resp.Header = http.Header{}
 	}

@@ -22,19 +22,7 @@ type Line struct {
 	// unansweredAt is when an offer last went unclaimed. The messages that follow a failure,
 	// such as a new handshake, then fail at once, and the caller hears of it within two seconds.
 	unansweredAt atomic.Pointer[time.Time]
-
-	latest atomic.Pointer[lookup]
 }
-
-// A lookup is the connectors that had a server a moment ago. A handshake and the call after it share one.
-// A revocation is immediate all the same, because each claim is checked.
-type lookup struct {
-	url        string
-	at         time.Time
-	connectors []Sighting
-}
-
-const lookupLife = 500 * time.Millisecond
 
 // NewLine returns a Line, which touches nothing until it is used.
 func NewLine(store *table.Store, org string) *Line { return &Line{store: store, org: org} }
@@ -53,28 +41,48 @@ func (l *Line) Do(req *http.Request, maxBytes int64) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := l.latest.Load()
-	if found == nil || found.url != req.URL.String() || time.Since(found.at) >= lookupLife {
-		found = &lookup{url: req.URL.String(), at: time.Now()}
-		if found.connectors, err = l.connectorsOf(ctx, ref, server); err != nil {
-			return nil, err
-		}
-		l.latest.Store(found)
-	}
-
-	x := newExchange(ctx, l.store, ref)
-	resp, err := x.send(request, found.connectors)
+	connectors, err := l.connectorsOf(ctx, ref, server)
 	if err != nil {
+		return nil, err
+	}
+	// A session stays with its connector. Once that has gone, any other says that the session has too.
+	owner, _ := SplitSession(req.Header.Get(SessionHeader))
+	if at := slices.IndexFunc(connectors, func(s Sighting) bool { return s.ID == owner }); at >= 0 {
+		connectors = connectors[at : at+1]
+	}
+	resp, err := l.offer(ctx, ref, request, connectors)
+	if err != nil {
+		return nil, err
+	}
+	resp.Request = req
+	resp.Body = http.MaxBytesReader(nil, resp.Body, maxBytes)
+	return resp, nil
+}
+
+// offer returns the reply of the first connector that can send a request.
+// One that cannot, as when its server is down, leaves the request to the others.
+func (l *Line) offer(ctx context.Context, ref Ref, request Request, connectors []Sighting) (*http.Response, error) {
+	var refusal error // The last connector's.
+	for {
+		x := newExchange(ctx, l.store, ref)
+		resp, err := x.send(request, connectors)
+		if err == nil {
+			return resp, nil
+		}
 		_ = x.Close()
+		if x.unanswered && refusal != nil { // That says more than the silence of the others.
+			return nil, refusal
+		}
 		if x.unanswered {
 			l.unansweredAt.Store(new(time.Now()))
 			logOffline(ctx, ref)
 		}
-		return nil, err
+		others := slices.DeleteFunc(slices.Clone(connectors), func(s Sighting) bool { return s.ID == x.refusedBy })
+		if len(others) == 0 || len(others) == len(connectors) {
+			return nil, err
+		}
+		connectors, refusal = others, err
 	}
-	resp.Request = req
-	resp.Body = http.MaxBytesReader(nil, x, maxBytes)
-	return resp, nil
 }
 
 func newRequest(req *http.Request, server string) (Request, error) {
@@ -94,7 +102,7 @@ func newRequest(req *http.Request, server string) (Request, error) {
 	return request, nil
 }
 
-// connectorsOf returns those that have a server.
+// connectorsOf returns those that have a server. It reads the tunnel each time, so that a revocation is immediate.
 func (l *Line) connectorsOf(ctx context.Context, ref Ref, server string) ([]Sighting, error) {
 	var b table.Batch
 	wantedTunnel, wantedPresence := table.Want[Tunnel](&b, ref.Key()), table.Want[Presence](&b, ref.PresenceKey())
@@ -121,22 +129,18 @@ func (l *Line) connectorsOf(ctx context.Context, ref Ref, server string) ([]Sigh
 
 // newOffer seals a request to the connectors.
 func (x *exchange) newOffer(request Request, connectors []Sighting) (QueuedOffer, error) {
-	offer := QueuedOffer{ID: x.id, At: x.store.Now(), Keys: map[string][]byte{}}
+	offer := QueuedOffer{ID: x.id, Keys: map[string][]byte{}}
 	sealed, err := x.key.sealRequest(request)
 	if err != nil {
 		return offer, err
 	}
-	owner, _ := SplitSession(request.Header.Get(SessionHeader))
 	for _, c := range connectors {
 		if offer.Keys[c.ID], err = x.key.sealTo(c.Connector, x.id); err != nil {
 			return offer, err
 		}
-		if c.ID == owner {
-			offer.Owner = owner
-		}
 	}
 	offer.Bytes = len(sealed)
-	offer.Request, err = table.Pack(x.ctx, x.store, table.State, x.ref.Org, sealed, offer.At.Add(OfferLife))
+	offer.Request, err = table.Pack(x.ctx, x.store, table.State, x.ref.Org, sealed, x.store.Now().Add(OfferLife))
 	return offer, err
 }
 

@@ -22,6 +22,7 @@ type Part struct {
 	Body    []byte      `json:"-"`
 	End     bool        `json:"end,omitzero"`
 	Failure *Failure    `json:"failure,omitzero"` // It ends the reply too.
+	From    string      `json:"from"`             // The connector's id.
 }
 
 // A Failure is why an exchange has no reply, or only a piece of one.

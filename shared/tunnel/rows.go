@@ -22,27 +22,19 @@ const (
 	// PartLife is how long a door has to read a part.
 	PartLife = time.Minute
 
-	// OwnersLead is how long an offer in a session waits for that session's connector.
-	// Any other may then claim it, to say that the session is gone.
-	OwnersLead = time.Second
-
 	claimSort = "claim" // It sorts before every part.
 )
 
 // A QueuedOffer is an offer's row, in its tunnel's queue.
 type QueuedOffer struct {
 	ID      string            `json:"id"`
-	At      time.Time         `json:"at"`
-	Owner   string            `json:"owner,omitzero"` // The connector that has the request's session, if any.
-	Keys    map[string][]byte `json:"keys"`           // By connector. No other is given the offer.
-	Request table.Blob        `json:"request"`        // Sealed, as a JSON string.
-	Bytes   int               `json:"bytes"`          // Of the sealed request.
+	Keys    map[string][]byte `json:"keys"`    // By connector. No other is given the offer.
+	Request table.Blob        `json:"request"` // Sealed, as a JSON string.
+	Bytes   int               `json:"bytes"`   // Of the sealed request.
 }
 
-// IsFor reports whether a connector is to be given the offer now.
-func (o QueuedOffer) IsFor(connectorID string, now time.Time) bool {
-	return o.Keys[connectorID] != nil && (o.Owner == "" || o.Owner == connectorID || now.Sub(o.At) >= OwnersLead)
-}
+// IsFor reports whether a connector is to be given the offer.
+func (o QueuedOffer) IsFor(connectorID string) bool { return o.Keys[connectorID] != nil }
 
 // OfferKey addresses a QueuedOffer.
 func (r Ref) OfferKey(exchange string) table.Key {
