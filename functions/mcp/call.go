@@ -261,7 +261,7 @@ func (v *visit) run(
 	if recorded == nil {
 		return result, err
 	}
-	outcome, err := v.gate.RunWith(in.ctx, recorded, connection.Session, v.options(in))
+	outcome, err := v.gate.Run(in.ctx, recorded, connection.Session, v.options(in))
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,9 @@ func (v *visit) askUser(in invocation, need *answerNeeded) (sdk.Result, error) {
 		return v.notMade(need.Recorded), nil
 	}
 
-	answer, inTime := v.holdAndAsk(in.ctx, heldForm{need.form(), need.ApprovalID, formWait, v.watchQuestion(need.ApprovalID)})
+	answer, inTime := v.holdAndAsk(in.ctx, heldForm{
+		params: need.form(), about: need.ApprovalID, wait: formWait, elsewhere: v.watchQuestion(need.ApprovalID),
+	})
 	if !inTime {
 		return v.notMade(need.Recorded), nil
 	}

@@ -179,7 +179,9 @@ func decideContinuation(
 	d := &Decision{Verdict: api.Allow, facts: &f}
 	credentials := credentialsIn(answers)
 	stepAnswers := step{"inspect", func(_ *Facts, d *Decision) {
-		d.findings.Credentials = slices.Compact(slices.Sorted(slices.Values(append(credentials, d.findings.Credentials...))))
+		all := slices.Concat(d.findings.Credentials, credentials)
+		slices.Sort(all)
+		d.findings.Credentials = slices.Compact(all)
 	}}
 	for _, s := range []step{
 		stepAuthenticate, stepResolve, stepContainment, stepPermission, stepInspect, stepAnswers, stepPolicy,

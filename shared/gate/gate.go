@@ -3,14 +3,17 @@
 //
 // Each stage returns what the next one takes:
 //
-//	facts, err := g.Load(ctx, call)            // Reads what the decision rests on.
-//	decision := gate.Decide(facts)             // A pure function: see steps.go.
-//	recorded, err := g.Record(ctx, decision)   // Writes the action and its evidence.
-//	outcome, err := g.Run(ctx, recorded, conn) // Sends the call, if it was allowed.
+//	facts, err := g.Load(ctx, call)                     // Reads what the decision rests on.
+//	decision := gate.Decide(facts)                      // A pure function: see steps.go.
+//	recorded, err := g.Record(ctx, decision)            // Writes the action and its evidence.
+//	outcome, err := g.Run(ctx, recorded, conn, options) // Sends the call, if it was allowed.
 //
 // A call that needs an approval is recorded with a Ticket. Once it is approved, Claim takes the
 // place of the first three stages. An MCP client holds no ticket, so its door uses Submit, which
 // finds the ticket by the call. An agent that makes its own calls uses Propose, ClaimAction and Report.
+//
+// A server may ask its user a question before it finishes. If the answer must come in a later request,
+// Run's outcome has an Input, and Continue then takes the place of the first three stages.
 //
 // Decide also answers every other question of the form "may this happen?": which tools a caller
 // is shown, whether a stored result may be given again, and what a change would do. See Purpose.

@@ -196,7 +196,8 @@ func (x *exchange) recheck(ctx context.Context, answers map[string]mcpclient.Inp
 }
 
 func (x *exchange) notStored(ctx context.Context, err error) error {
-	web.Log(ctx).Error("a call that asked for input was stopped", "action_id", x.recorded.ActionID, "error", err.Error())
+	web.Log(ctx).Error("a call that asked for input was stopped",
+		"action_id", x.recorded.ActionID, "error", err.Error())
 	return errNotStored
 }
 

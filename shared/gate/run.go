@@ -103,15 +103,10 @@ func (w *OutcomeWrite) Wait() error {
 	return w.err
 }
 
-// Run is RunWith for a caller that can answer no question.
-func (g *Gate) Run(ctx context.Context, r *Recorded, session *mcpclient.Session) (*Outcome, error) {
-	return g.RunWith(ctx, r, session, mcpclient.Options{})
-}
-
-// RunWith sends a call that was allowed. It does so once, however often it is called.
+// Run sends a call that was allowed. It does so once, however often it is called.
 // It returns while the outcome is still being written, so that the write can overlap other work.
 // To cancel the call, cancel the context with an mcpclient.Stop.
-func (g *Gate) RunWith(
+func (g *Gate) Run(
 	ctx context.Context, r *Recorded, session *mcpclient.Session, options mcpclient.Options,
 ) (*Outcome, error) {
 	if !r.runnable.Swap(false) {

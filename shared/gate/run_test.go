@@ -91,11 +91,11 @@ func TestOneOfManyClaimsWinsAndRunsOnce(t *testing.T) {
 				}
 				return
 			}
-			outcome, err := d.Run(t.Context(), recorded, d.session)
+			outcome, err := d.Run(t.Context(), recorded, d.session, mcpclient.Options{})
 			if err != nil || outcome.Write.Wait() != nil || outcome.Status != api.CallOK {
 				t.Errorf("the winner's run gave %+v, %v", outcome, err)
 			}
-			if _, err := d.Run(t.Context(), recorded, d.session); err == nil {
+			if _, err := d.Run(t.Context(), recorded, d.session, mcpclient.Options{}); err == nil {
 				t.Error("a call ran a second time")
 			}
 		})
@@ -114,7 +114,7 @@ func TestOnlyARecordedAllowRuns(t *testing.T) {
 		t.Errorf("before the answer, the verdicts are %s and %s", asked.Verdict, early.Verdict)
 	}
 	for _, recorded := range []*Recorded{asked, early, {Decision: Decide(usualFacts())}} {
-		if _, err := d.Run(t.Context(), recorded, d.session); err == nil {
+		if _, err := d.Run(t.Context(), recorded, d.session, mcpclient.Options{}); err == nil {
 			t.Error("the call ran")
 		}
 	}

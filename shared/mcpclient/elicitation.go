@@ -211,7 +211,8 @@ func parseInputRequired(result rawjson.Object, modes Modes) (*InputRequired, *Fa
 		case len(question.Key) > maxKeyBytes || slices.ContainsFunc(input.Questions, sameKey):
 			return nil, fail(Rejected, "it asked a question whose key is repeated, or is over %d bytes", maxKeyBytes)
 		case !modes.Has(question.Mode):
-			return nil, fail(Rejected, "it asked the user a question in %s mode, which this client cannot show", question.Mode)
+			return nil, fail(Rejected,
+				"it asked the user a question in %s mode, which this client cannot show", question.Mode)
 		}
 		input.Questions = append(input.Questions, question)
 	}

@@ -40,14 +40,16 @@ func TestWhatAServerMayNotAsk(t *testing.T) {
 		{askingToOpen("https://a.example/\u202e"), badLink},
 	} {
 		members, _ := rawjson.Members(rawjson.Value(c.result))
-		if _, failure := parseInputRequired(members, allModes); failure == nil || !strings.Contains(failure.text, c.want) {
+		_, failure := parseInputRequired(members, allModes)
+		if failure == nil || !strings.Contains(failure.text, c.want) {
 			t.Errorf("%.100s gets %v, want %q", c.result, failure, c.want)
 		}
 	}
 }
 
 func TestAnAnswerIsHeldToItsQuestion(t *testing.T) {
-	form := Elicitation{Mode: ModeForm, Schema: rawjson.Value(`{"properties":{"n":{"type":"integer"}},"required":["n"]}`)}
+	const schema = `{"properties":{"n":{"type":"integer"}},"required":["n"]}`
+	form := Elicitation{Mode: ModeForm, Schema: rawjson.Value(schema)}
 	for result, want := range map[string]string{
 		`{"action":"accept","content":{"n":1}}`:       "<nil>",
 		`{"action":"decline","content":{"n":"one"}}`:  "<nil>",

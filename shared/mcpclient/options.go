@@ -9,7 +9,8 @@ import (
 	"toolgate/shared/rawjson"
 )
 
-// Options are what a call carries besides its arguments. The zero Options are those of a caller that can answer nothing.
+// Options are what a call carries besides its arguments.
+// The zero Options are those of a caller that can answer nothing.
 type Options struct {
 	Meta       rawjson.Object // The client's _meta, from ForeignMeta.
 	Trace      Trace
@@ -61,7 +62,8 @@ func isOwnMeta(key string) bool {
 	key = strings.ToLower(strings.ToUpper(key))
 	prefix, _, hasPrefix := strings.Cut(key, "/")
 	if !hasPrefix {
-		return slices.Contains([]string{"progresstoken", traceParent, traceState}, key) || strings.HasPrefix(key, clientName)
+		return slices.Contains([]string{"progresstoken", traceParent, traceState}, key) ||
+			strings.HasPrefix(key, clientName)
 	}
 	return slices.ContainsFunc(strings.Split(prefix, "."), func(label string) bool {
 		return label == "modelcontextprotocol" || label == "mcp" || label == clientName

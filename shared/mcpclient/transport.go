@@ -244,12 +244,14 @@ func (s *Session) answer(ctx context.Context, r request, m message) {
 	case m.Method == methodElicit: // A handshake or a list has nobody to ask.
 		s.respond(ctx, r.state, m.ID, rawjson.Member{Name: "result", Value: InputResponse{Action: Decline}.JSON()})
 	default:
-		refusal := fmt.Appendf(nil, `{"code":%d,"message":"The client does not support this method."}`, codeMethodNotFound)
+		refusal := fmt.Appendf(nil, `{"code":%d,"message":"The client does not support this method."}`,
+			codeMethodNotFound)
 		s.respond(ctx, r.state, m.ID, rawjson.Member{Name: "error", Value: refusal})
 	}
 }
 
 // respond sends the result of a server's request, or its error. If that is lost, the call that waits for it times out.
 func (s *Session) respond(ctx context.Context, state liveState, id rawjson.Value, reply rawjson.Member) {
-	_, _, _ = s.post(ctx, request{state: state, header: http.Header{}, body: rawjson.Object{{Name: "id", Value: id}, reply}})
+	body := rawjson.Object{{Name: "id", Value: id}, reply}
+	_, _, _ = s.post(ctx, request{state: state, header: http.Header{}, body: body})
 }

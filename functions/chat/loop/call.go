@@ -132,7 +132,7 @@ func (r *Run) send(ctx context.Context, slot *Slot, tool *toolbox.Tool, allowed 
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
 	options := mcpclient.Options{Modes: tool.Elicitation(), Trace: r.Trace}
-	outcome, err := r.Gate.RunWith(ctx, allowed, tool.Session(), options)
+	outcome, err := r.Gate.Run(ctx, allowed, tool.Session(), options)
 	if err != nil {
 		return nil, err
 	}

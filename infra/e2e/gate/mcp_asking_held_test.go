@@ -28,7 +28,16 @@ var (
 	whichSeat = &mcp.ElicitParams{Message: "Which seat?", RequestedSchema: rig.Object{
 		"type": "object", "properties": rig.Object{"seat": rig.Object{"type": "string"}},
 	}}
-	payHere = &mcp.ElicitParams{Mode: "url", Message: "Pay here.", URL: "https://trains.example.com/pay", ElicitationID: "p"}
+	payHere = &mcp.ElicitParams{
+		Mode: "url", Message: "Pay here.", URL: "https://trains.example.com/pay", ElicitationID: "p",
+	}
+)
+
+type (
+	shownForm  = mcp.ElicitRequest
+	filledForm = mcp.ElicitResult
+	toolCall   = mcp.CallToolRequest
+	toolResult = mcp.CallToolResult
 )
 
 // A trainWorld has a server with one tool, and two instances.
@@ -46,7 +55,8 @@ func newTrainWorld(t *testing.T, options rig.ServerOptions, tunnelled bool, tool
 	w.Restart()
 	w.hosts[1] = strings.TrimPrefix(w.URL, "http://")
 	w.trains = w.NewServer("trains", options)
-	w.trains.SDK.AddTool(&mcp.Tool{Name: "get_seat", Description: "Get a seat.", InputSchema: rig.Object{"type": "object"}}, tool)
+	definition := &mcp.Tool{Name: "get_seat", Description: "Get a seat.", InputSchema: rig.Object{"type": "object"}}
+	w.trains.SDK.AddTool(definition, tool)
 	if tunnelled {
 		w.NewTunnel("office").Serve(w.trains)
 	}
@@ -58,7 +68,7 @@ func newTrainWorld(t *testing.T, options rig.ServerOptions, tunnelled bool, tool
 
 // askingTool asks in whichever way its server's revision does, and says what it was told.
 func askingTool(question *mcp.ElicitParams) mcp.ToolHandler {
-	return func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	return func(_ context.Context, call *toolCall) (*toolResult, error) {
 		answer, answered := call.Params.InputResponses["q"].(*mcp.ElicitResult)
 		if !answered {
 			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"q": question}}, nil
@@ -68,16 +78,17 @@ func askingTool(question *mcp.ElicitParams) mcp.ToolHandler {
 	}
 }
 
-type traveller func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error)
+type traveller func(context.Context, *shownForm) (*filledForm, error)
 
-func takingSeat(_ context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+func takingSeat(_ context.Context, form *shownForm) (*filledForm, error) {
 	if form.Params.Mode == "url" {
 		return &mcp.ElicitResult{Action: "accept"}, nil
 	}
 	return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"seat": "marker-12A"}}, nil
 }
 
-// client connects the official client, which sends each request to the other instance. With no user it declares nothing.
+// client connects the official client, which sends each request to the other instance.
+// With no user it declares nothing.
 func (w *trainWorld) client(revision string, user traveller) *mcp.ClientSession {
 	w.T.Helper()
 	options := &mcp.ClientOptions{}
@@ -92,7 +103,8 @@ func (w *trainWorld) client(revision string, user traveller) *mcp.ClientSession 
 		HTTPClient: &http.Client{Transport: &alternating{key: withKey(w.key), hosts: w.hosts}},
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, options)
-	session := rig.Must(client.Connect(w.T.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision}))(w.T)
+	pinned := &mcp.ClientSessionOptions{ProtocolVersion: revision}
+	session := rig.Must(client.Connect(w.T.Context(), transport, pinned))(w.T)
 	check.Cleanup(w.T, func() { _ = session.Close() })
 	return session
 }
@@ -118,19 +130,24 @@ func (w *trainWorld) statuses() (statuses []string) {
 
 func TestAServersQuestionReachesTheClient(t *testing.T) {
 	t.Parallel()
+	results := map[*mcp.ElicitParams]string{whichSeat: "accept marker-12A", payHere: "accept <nil>"}
 	for _, c := range []struct {
 		client string
 		server rig.ServerOptions
-	}{{"2025-06-18", olderServer}, {"2025-11-25", olderServer}, {"2025-11-25", modernServer}, {"2026-07-28", modernServer}} {
-		for question, want := range map[*mcp.ElicitParams]string{whichSeat: "accept marker-12A", payHere: "accept <nil>"} {
+	}{
+		{"2025-06-18", olderServer}, {"2025-11-25", olderServer},
+		{"2025-11-25", modernServer}, {"2026-07-28", modernServer},
+	} {
+		for question, want := range results {
 			for _, tunnelled := range []bool{false, true} {
 				if c.client == "2025-06-18" && (question == payHere || tunnelled) {
 					continue
 				}
-				t.Run(fmt.Sprint(c.client, " ", c.server.Revision, " ", question.Mode, " ", tunnelled), func(t *testing.T) {
+				name := fmt.Sprint(c.client, " ", c.server.Revision, " ", question.Mode, " ", tunnelled)
+				t.Run(name, func(t *testing.T) {
 					w := newTrainWorld(t, c.server, tunnelled, askingTool(question))
 					asked := make(chan *mcp.ElicitParams, 10)
-					session := w.client(c.client, func(ctx context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+					session := w.client(c.client, func(ctx context.Context, form *shownForm) (*filledForm, error) {
 						asked <- form.Params
 						return takingSeat(ctx, form)
 					})
@@ -161,7 +178,7 @@ func TestAPersonsTimeIsNotTheServers(t *testing.T) {
 	w := newTrainWorld(t, olderServer, false, askingTool(whichSeat))
 	rig.WithLongerWaits(time.Second, func(timeout time.Duration) bool {
 		w.Set(api.SettingsPatch{CallTimeoutSeconds: new(int(timeout.Seconds()))})
-		return w.book(w.client("2025-11-25", func(ctx context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		return w.book(w.client("2025-11-25", func(ctx context.Context, form *shownForm) (*filledForm, error) {
 			time.Sleep(timeout + timeout/4)
 			return takingSeat(ctx, form)
 		})) == "accept marker-12A"
@@ -170,7 +187,7 @@ func TestAPersonsTimeIsNotTheServers(t *testing.T) {
 }
 
 func TestAServerThatHasItsAnswerIsStillTimed(t *testing.T) {
-	w := newTrainWorld(t, olderServer, false, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	w := newTrainWorld(t, olderServer, false, func(ctx context.Context, call *toolCall) (*toolResult, error) {
 		_, _ = call.Session.Elicit(ctx, whichSeat)
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -184,7 +201,7 @@ func TestABlockStopsAnAnswerToAHeldCall(t *testing.T) {
 	for status, options := range map[string]rig.ServerOptions{"unknown": olderServer, "error": modernServer} {
 		t.Run(options.Revision, func(t *testing.T) {
 			w := newTrainWorld(t, options, false, askingTool(whichSeat))
-			session := w.client("2025-11-25", func(ctx context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			session := w.client("2025-11-25", func(ctx context.Context, form *shownForm) (*filledForm, error) {
 				w.PatchTool(bookSeat, rig.Object{"blocked": true})
 				return takingSeat(ctx, form)
 			})
@@ -202,7 +219,7 @@ func TestAHeldQuestionThatNobodyAnswers(t *testing.T) {
 	for want, options := range map[string]rig.ServerOptions{"cancel <nil>": olderServer, "got none": modernServer} {
 		t.Run(options.Revision, func(t *testing.T) {
 			w := newTrainWorld(t, options, false, askingTool(whichSeat))
-			session := w.client("2025-11-25", func(ctx context.Context, _ *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			session := w.client("2025-11-25", func(ctx context.Context, _ *shownForm) (*filledForm, error) {
 				for { // The call may not have begun to wait yet.
 					w.Advance(4 * time.Minute)
 					select {
@@ -219,14 +236,14 @@ func TestAHeldQuestionThatNobodyAnswers(t *testing.T) {
 
 func TestAServerCanWithdrawItsQuestion(t *testing.T) {
 	shown, closed := make(chan struct{}), make(chan struct{})
-	w := newTrainWorld(t, olderServer, false, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	w := newTrainWorld(t, olderServer, false, func(ctx context.Context, call *toolCall) (*toolResult, error) {
 		asking, withdraw := context.WithCancel(ctx)
 		go func() { <-shown; withdraw() }()
 		_, _ = call.Session.Elicit(asking, whichSeat)
 		<-closed
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Any seat, then."}}}, nil
 	})
-	session := w.client("2025-11-25", func(ctx context.Context, _ *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+	session := w.client("2025-11-25", func(ctx context.Context, _ *shownForm) (*filledForm, error) {
 		close(shown)
 		<-ctx.Done()
 		close(closed)
@@ -236,7 +253,7 @@ func TestAServerCanWithdrawItsQuestion(t *testing.T) {
 }
 
 func TestAServerThatWantsALinkOpenedFirst(t *testing.T) {
-	w := newTrainWorld(t, olderServer, false, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	w := newTrainWorld(t, olderServer, false, func(context.Context, *toolCall) (*toolResult, error) {
 		local := &mcp.ElicitParams{Mode: "url", Message: "Or here.", URL: "file:///etc/passwd", ElicitationID: "f"}
 		return nil, mcp.URLElicitationRequiredError([]*mcp.ElicitParams{payHere, local})
 	})

@@ -74,7 +74,8 @@ func (c modernCall) allHeaders() []string {
 
 func (c modernCall) send(r *rig.Rig) (reply modernReply) {
 	r.T.Helper()
-	req := rig.Must(http.NewRequestWithContext(r.T.Context(), http.MethodPost, r.URL+"/mcp", strings.NewReader(c.body())))(r.T)
+	sent := strings.NewReader(c.body())
+	req := rig.Must(http.NewRequestWithContext(r.T.Context(), http.MethodPost, r.URL+"/mcp", sent))(r.T)
 	for header := range slices.Chunk(c.allHeaders(), 2) {
 		req.Header.Set(header[0], header[1])
 	}
@@ -225,16 +226,20 @@ func TestWhatHappensDuringTheWaitStopsTheAnswer(t *testing.T) {
 	}{
 		"a block": {func(w *world) { w.PatchTool(hr+"."+write, rig.Object{"blocked": true}) }, "", "CONTAINED"},
 		"lowered trust": {
-			func(w *world) { w.PatchServer(hr, rig.Object{"trust_state": "unknown"}) }, "", "UNTRUSTED_MCP_PRIVILEGED_TOOL",
+			func(w *world) { w.PatchServer(hr, rig.Object{"trust_state": "unknown"}) },
+			"", "UNTRUSTED_MCP_PRIVILEGED_TOOL",
 		},
 		"a new need for approval": {
-			func(w *world) { w.PatchTool(hr+"."+write, rig.Object{"privilege_class": "destructive"}) }, "", "DECISION_CHANGED",
+			func(w *world) { w.PatchTool(hr+"."+write, rig.Object{"privilege_class": "destructive"}) },
+			"", "DECISION_CHANGED",
 		},
 		"another credential": {func(w *world) {
 			w.PutSecret("hr", token, w.hr.URL)
 			w.PatchServer(hr, rig.Object{"vault_secret": "hr"})
 		}, "", "CALL_CHANGED"},
-		"a credential in the answer": {func(*world) {}, `{"action":"accept","content":{"a":"` + awsKey + `"}}`, "An answer contains a credential"},
+		"a credential in the answer": {
+			func(*world) {}, `{"action":"accept","content":{"a":"` + awsKey + `"}}`, "An answer contains a credential",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, call := newAskingWorld(t, write)
@@ -304,7 +309,9 @@ func TestAContinuedCallWhoseProcessDiedIsUnknown(t *testing.T) {
 
 func TestAServerCannotAskForEver(t *testing.T) {
 	w, call := newAskingWorld(t, write)
-	w.hr.On("tools/call", func(w http.ResponseWriter, req rig.Request) { req.Respond(w, inputRequired("seat", seatForm)) })
+	w.hr.On("tools/call", func(w http.ResponseWriter, req rig.Request) {
+		req.Respond(w, inputRequired("seat", seatForm))
+	})
 	reply := call.send(w.Rig)
 	for range 10 {
 		reply = call.answering(reply, `{"seat":`+seatAnswer+`}`).send(w.Rig)
@@ -356,7 +363,7 @@ func TestAQuestionIsAServersText(t *testing.T) {
 
 	w.desk.Intercept(nil)
 	next := w.call("desk.search_tickets", "{}").Meta.Action.ID
-	rig.Equal(t, "the next call is tainted by", rig.Get[api.Action](w.Rig, "/actions/"+next).TaintedBy, []string{"desk"})
+	rig.Equal(t, "the next call's taint", rig.Get[api.Action](w.Rig, "/actions/"+next).TaintedBy, []string{"desk"})
 }
 
 func TestOneCallMeetsTheGatewaysQuestionAndThenTheServers(t *testing.T) {

@@ -23,7 +23,8 @@ func (w *trainWorld) ended() string {
 
 func TestAClientCancelsItsCallAtTheServer(t *testing.T) {
 	t.Parallel()
-	for revision, why := range map[string]string{"2025-11-25": "the client cancelled it", "2026-07-28": "the client hung up"} {
+	reasons := map[string]string{"2025-11-25": "the client cancelled it", "2026-07-28": "the client hung up"}
+	for revision, why := range reasons {
 		for _, options := range []rig.ServerOptions{olderServer, modernServer} {
 			for _, tunnelled := range []bool{false, true} {
 				t.Run(fmt.Sprint(revision, " ", options.Revision, " ", tunnelled), func(t *testing.T) {
@@ -34,12 +35,15 @@ func TestAClientCancelsItsCallAtTheServer(t *testing.T) {
 						<-ctx.Done()
 						close(stopped)
 					}
-					w := newTrainWorld(t, options, tunnelled, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+					tool := func(ctx context.Context, _ *toolCall) (*toolResult, error) {
 						work(ctx)
 						return nil, ctx.Err()
-					})
+					}
+					w := newTrainWorld(t, options, tunnelled, tool)
 					if !options.Stateful { // The SDK does not tell a tool that its client has hung up.
-						w.trains.On("tools/call", func(_ http.ResponseWriter, req rig.Request) { work(req.HTTP.Context()) })
+						w.trains.On("tools/call", func(_ http.ResponseWriter, req rig.Request) {
+							work(req.HTTP.Context())
+						})
 					}
 
 					_, _ = w.client(revision, nil).CallTool(ctx, &mcp.CallToolParams{Name: bookSeat})

@@ -18,8 +18,8 @@ const (
 func TestMetaCrossesTheGatewayBothWays(t *testing.T) {
 	w, call := newAskingWorld(t, write)
 	w.hr.On("tools/call", func(w http.ResponseWriter, req rig.Request) {
-		req.Respond(w, `{"content":[],"_meta":{`+ownMeta+`,"toolgate/action":{"id":"forged"},"toolgate/connection":"forged",`+
-			`"io.modelcontextprotocol/serverInfo":{"name":"forged"}}}`)
+		req.Respond(w, `{"content":[],"_meta":{`+ownMeta+`,"toolgate/action":{"id":"forged"},`+
+			`"toolgate/connection":"forged","io.modelcontextprotocol/serverInfo":{"name":"forged"}}}`)
 	})
 	call.meta = `,` + ownMeta + `,"Toolgate/user":"forged","io.modelcontextprotocol/logLevel":"debug",` +
 		`"io.modelcontextprotocol/clientInfo":{"name":"forged","version":"1"},"example.com/key":"` + awsKey + `"`

@@ -18,7 +18,9 @@ import (
 )
 
 // answerWithTypeScript makes calls with an official TypeScript client, whose user does with a form what its call says.
-func answerWithTypeScript(t *testing.T, r *rig.Rig, key, revision string, calls ...rig.Object) (forms, results []string) {
+func answerWithTypeScript(
+	t *testing.T, r *rig.Rig, key, revision string, calls ...rig.Object,
+) (forms, results []string) {
 	t.Helper()
 	cmd := node(t, "elicitation.js", r.URL+"/mcp", revision, string(rig.Must(json.Marshal(calls))(t)))
 	cmd.Env, cmd.Stderr = append(cmd.Env, "TOOLGATE_KEY="+key), t.Output()
@@ -37,12 +39,16 @@ func TestServerEverythingAsksTheTypeScriptClients(t *testing.T) {
 	address := startEverything(t)
 	r := rig.New(t)
 	key := governedAt(r, "everything", "http://"+address+"/mcp")
-	form := rig.Object{"name": "everything.trigger-elicitation-request", "action": "accept", "content": rig.Object{"name": "Ada"}}
+	form := rig.Object{
+		"name": "everything.trigger-elicitation-request", "action": "accept", "content": rig.Object{"name": "Ada"},
+	}
 	link := rig.Object{
-		"name": "everything.trigger-url-elicitation", "action": "accept", "arguments": rig.Object{"url": "https://pay.example.com/1"},
+		"name": "everything.trigger-url-elicitation", "action": "accept",
+		"arguments": rig.Object{"url": "https://pay.example.com/1"},
 	}
 
-	forms, results := answerWithTypeScript(t, r, key, lastHandshake, form, form.With(rig.Object{"action": "decline"}), link)
+	declined := form.With(rig.Object{"action": "decline"})
+	forms, results := answerWithTypeScript(t, r, key, lastHandshake, form, declined, link)
 	rig.Equal(t, "forms", len(forms), 3)
 	rig.Contains(t, "the first", forms[0], `The server "everything" asks`, "> Please provide inputs")
 	rig.Contains(t, "accepted", results[0], "Name: Ada")
@@ -86,10 +92,12 @@ func addAskingSuite(s *rig.Server) {
 			"verified":{"type":"boolean","default":true}}`)}},
 		"test_elicitation_sep1330_enums": {{"q", formOf(`{
 			"untitledSingle":{"type":"string","enum":["option1","option2"]},
-			"titledSingle":{"type":"string","oneOf":[{"const":"value1","title":"One"},{"const":"value2","title":"Two"}]},
+			"titledSingle":{"type":"string","oneOf":[
+				{"const":"value1","title":"One"},{"const":"value2","title":"Two"}]},
 			"legacyEnum":{"type":"string","enum":["opt1","opt2"],"enumNames":["One","Two"]},
 			"untitledMulti":{"type":"array","items":{"type":"string","enum":["option1","option2"]}},
-			"titledMulti":{"type":"array","items":{"anyOf":[{"const":"value1","title":"One"},{"const":"value2","title":"Two"}]}}
+			"titledMulti":{"type":"array","items":{"anyOf":[
+				{"const":"value1","title":"One"},{"const":"value2","title":"Two"}]}}
 		}`)}},
 		"test_input_required_result_elicitation":    {{"user_name", name}},
 		"test_input_required_result_request_state":  {{"confirm", name}},
@@ -106,7 +114,8 @@ func addAskingSuite(s *rig.Server) {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "state-ok"}}}, nil
 			}
 			asked := steps[next]
-			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{asked.key: asked.form}, RequestState: asked.key}, nil
+			requests := mcp.InputRequestMap{asked.key: asked.form}
+			return &mcp.CallToolResult{InputRequests: requests, RequestState: asked.key}, nil
 		})
 	}
 	prompt := &mcp.Prompt{Name: "test_input_required_result_prompt", Description: "A sample."}
@@ -114,7 +123,8 @@ func addAskingSuite(s *rig.Server) {
 		if get.Params.InputResponses["user_context"] == nil {
 			return &mcp.GetPromptResult{InputRequests: mcp.InputRequestMap{"user_context": name}}, nil
 		}
-		return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: "Go."}}}}, nil
+		message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: "Go."}}
+		return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{message}}, nil
 	})
 }
 
@@ -123,7 +133,8 @@ func addAskingSuite(s *rig.Server) {
 func TestConformanceOfElicitation(t *testing.T) {
 	t.Parallel()
 	needNode(t)
-	front := func(options rig.ServerOptions) string { // The suite cannot send a key, and calls tools by their bare names.
+	// The suite cannot send a key, and calls tools by their bare names.
+	front := func(options rig.ServerOptions) string {
 		r := rig.New(t)
 		suite := r.NewServer("suite", options)
 		addAskingSuite(suite)
@@ -135,7 +146,8 @@ func TestConformanceOfElicitation(t *testing.T) {
 		check.Cleanup(t, proxy.Close)
 		return proxy.URL + "/mcp"
 	}
-	older, newer := front(rig.ServerOptions{Revision: lastHandshake, Stateful: true}), front(rig.ServerOptions{Revision: modern})
+	older := front(rig.ServerOptions{Revision: lastHandshake, Stateful: true})
+	newer := front(rig.ServerOptions{Revision: modern})
 	const input = "input-required-result-"
 	for _, c := range []struct {
 		scenario, revision, url string
@@ -161,7 +173,8 @@ func TestConformanceOfElicitation(t *testing.T) {
 			t.Parallel()
 			results := t.TempDir()
 			output, _ := node(t, "node_modules/@modelcontextprotocol/conformance/dist/index.js", "server",
-				"--url", c.url, "--scenario", c.scenario, "--spec-version", c.revision, "--output-dir", results).CombinedOutput()
+				"--url", c.url, "--scenario", c.scenario, "--spec-version", c.revision,
+				"--output-dir", results).CombinedOutput()
 			checks := readChecks(t, filepath.Join(results, "*"))
 			if checks["FAILURE"] != nil || len(checks["WARNING"]) != c.warnings || checks["SUCCESS"] == nil {
 				t.Errorf("checks: %q\n%.3000s", checks, output)
