@@ -129,7 +129,7 @@ func TestConformance(t *testing.T) {
 		{"tools_call", lastHandshake, add, 2},
 		{"tools_call", modern, add, 2},
 		{"sse-retry", lastHandshake, callOne("test_reconnection", "{}", "Reconnection test completed successfully"), 3},
-		{"request-metadata", modern, listOnly, 5},
+		{"request-metadata", modern, listOnly, 6},
 		{"http-standard-headers", modern, callOne("my-hyphenated-tool", "{}", "Headers test completed"), 3},
 		{"http-custom-headers", modern, makeTheSuitesCalls, 18},
 		{"http-invalid-tool-headers", modern, callEveryTool, 12},
