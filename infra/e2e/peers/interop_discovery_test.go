@@ -18,7 +18,10 @@ func TestDiscoveryOfServerEverything(t *testing.T) {
 
 	first := r.Discover(id)
 	tools, findings := rig.All[api.DefinedTool](r, "/tools"), rig.All[api.Finding](r, "/findings")
-	rig.Equal(t, "counters", first.Counters, api.Counters{ServersAdded: 1, ToolsAdded: len(tools), FindingsOpened: len(findings)})
+	const content = 6 // Its instructions, its resources and four prompts.
+	rig.Equal(t, "counters", first.Counters, api.Counters{
+		ServersAdded: 1, ToolsAdded: len(tools), FindingsOpened: len(findings), ContentAdded: content,
+	})
 	rig.Equal(t, "warnings", first.Warnings, nil)
 	sum := r.Tool("everything.get-sum")
 	rig.Equal(t, "class", sum.Class, "read")
