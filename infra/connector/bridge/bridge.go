@@ -18,6 +18,7 @@ import (
 	"slices"
 	"sync"
 
+	"toolgate/shared/redact"
 	"toolgate/shared/tunnel"
 )
 
@@ -46,6 +47,9 @@ type Spec struct {
 	// For the other transports.
 	URL     string
 	Headers map[string]string
+
+	// Hidden are secrets of the caller's. They are masked in whatever the server sends, like its own.
+	Hidden []redact.Secret
 }
 
 // DefaultMaxProcesses is the default of Options.MaxProcesses.

@@ -37,7 +37,8 @@ type call struct {
 	wake   chan struct{} // It says that the queue has grown.
 
 	// These are guarded by session.mu.
-	queue       []message // From the server, as the caller is to see them. The response comes last.
+	header      http.Header // The gateway's. It may hold a token, so it is kept only while somebody waits.
+	queue       []message   // From the server, as the caller is to see them. The response comes last.
 	queuedBytes int
 	answered    bool
 	questions   []string // The ids of the server's requests that went with this call, and have no answer yet.
@@ -71,7 +72,7 @@ func (s *session) add(c *call, header http.Header) {
 	s.lastID++
 	c.id = strconv.AppendInt(nil, s.lastID, 10)
 	s.calls = append(s.calls, c)
-	s.header = header
+	c.header = header
 	s.touch()
 	switch {
 	case c.method == methodCallTool:
@@ -85,6 +86,7 @@ func (s *session) add(c *call, header http.Header) {
 func (s *session) abandon(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	c.header = nil
 	if !slices.Contains(s.calls, c) {
 		return
 	}
@@ -216,9 +218,7 @@ type callStream struct {
 
 func (s *callStream) add(messages []message, answered bool) {
 	for _, m := range messages {
-		s.events.WriteString("data: ")
-		s.events.Write(m.line())
-		s.events.WriteString("\n\n")
+		s.events.Write(asEvent(m.JSON()))
 	}
 	if answered {
 		s.err = io.EOF

@@ -24,10 +24,10 @@ func TestAStubbornProgramIsKilledWithItsChildren(t *testing.T) {
 		t.Skip("it waits out the grace before each signal")
 	}
 	t.Parallel()
-	f := openSpec(t, newSpec(t, "stubborn"), 2)
+	f := openSpec(t, newSpec(t, "stubborn"), 1)
 	session := f.open()
 	pid := f.result(session, "pid")
-	all := slices.Concat(f.awaitNoted("child", 3), f.awaitNoted("start", 3)) // The trial, the session and a spare.
+	all := slices.Concat(f.awaitNoted("child", 2), f.awaitNoted("start", 2)) // The trial and the session.
 
 	f.do(t.Context(), http.MethodDelete, inSession(session), "")
 	check.Equal(t, "it runs when DELETE has been answered", runs(pid), true)

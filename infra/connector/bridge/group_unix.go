@@ -26,12 +26,14 @@ func (g processGroup) end(grace time.Duration) {
 	deadline := time.Now().Add(grace)
 	for remains := g.signal(syscall.SIGTERM); remains; remains = g.signal(0) {
 		if time.Now().After(deadline) {
-			g.signal(syscall.SIGKILL)
+			g.kill()
 			return
 		}
 		time.Sleep(pollInterval)
 	}
 }
+
+func (g processGroup) kill() { g.signal(syscall.SIGKILL) }
 
 // signal reports whether the group still has a member. Signal 0 only asks.
 func (g processGroup) signal(signal syscall.Signal) bool {

@@ -56,5 +56,7 @@ func (g processGroup) add(pid int) error {
 	return windows.AssignProcessToJobObject(g.job, handle)
 }
 
+func (g processGroup) kill() { _ = windows.TerminateJobObject(g.job, 1) }
+
 // end kills whatever is left of the group. Windows has no TERM to send first.
 func (g processGroup) end(time.Duration) { _ = windows.CloseHandle(g.job) }

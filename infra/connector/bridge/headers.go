@@ -57,6 +57,7 @@ func outgoingHeader(configured, gateways http.Header) http.Header {
 			header[http.CanonicalHeaderKey(name)] = values
 		}
 	}
+	header.Del(tunnel.ListenHeader)     // It is for the connector.
 	if configured.Get("Cookie") != "" { // A balancer's cookie must still get through.
 		req := http.Request{Header: header}
 		for _, cookie := range (&http.Request{Header: gateways}).Cookies() {

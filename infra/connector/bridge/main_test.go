@@ -54,6 +54,7 @@ type rpc struct {
 //
 // It writes its pid to the file JOURNAL when it starts, and each tool's name when that is called.
 // It exits at once while the file BROKEN exists, and does not begin until the file GATE does.
+// It also exits if another process holds LOCK.
 func runProgram(way string) {
 	switch way {
 	case "child":
@@ -77,11 +78,18 @@ func runProgram(way string) {
 		fmt.Fprintln(os.Stderr, "cannot sign in with", os.Getenv("API_TOKEN"))
 		os.Exit(3)
 	}
+	if lock := os.Getenv("LOCK"); lock != "" {
+		if os.Mkdir(lock, 0o700) != nil {
+			os.Exit(6)
+		}
+		defer func() { _ = os.Remove(lock) }()
+	}
+	loaded, _ := os.ReadFile(os.Getenv("STORE"))
 	for os.Getenv("GATE") != "" && !exists(os.Getenv("GATE")) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	fmt.Println("Server is listening on stdio!")
-	p := &testProgram{way: way}
+	p := &testProgram{way: way, store: string(loaded)}
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 8<<20)
 	for lines.Scan() {
@@ -103,7 +111,8 @@ func note(format string, args ...any) {
 type testProgram struct {
 	way    string
 	shaken bool
-	held   []rpc // Calls of "hold" and "ask".
+	store  string // The file STORE, as it was at the start.
+	held   []rpc  // Calls of "hold" and "ask".
 }
 
 const changed = `"method":"notifications/tools/list_changed"`
@@ -151,6 +160,10 @@ func (p *testProgram) call(m rpc, line string) {
 		dir, _ := os.Getwd()
 		result, _ := json.Marshal(map[string][]string{"env": os.Environ(), "args": os.Args[1:], "dir": {dir}})
 		say(`"id":%s,"result":%s`, m.ID, result)
+	case "add":
+		p.store += "x"
+		_ = os.WriteFile(os.Getenv("STORE"), []byte(p.store), 0o600)
+		say(`"id":%s,"result":%q`, m.ID, p.store)
 	case "hold":
 		p.held = append(p.held, m)
 	case "release": // It ends the held calls, newest first, each after a report.

@@ -25,7 +25,7 @@ func (k mask) isEmpty() bool { return k.Mask == nil }
 
 // programMask covers the credentials in a program's variables and arguments. Each is judged like a header.
 func programMask(spec Spec) mask {
-	var secrets []redact.Secret
+	secrets := slices.Clone(spec.Hidden)
 	judge := func(name, value string) {
 		if _, err := os.Stat(value); err != nil { // A file's name is no credential, even that of a file of them.
 			secrets = append(secrets, inspect.HeaderCredentials(name, value)...)

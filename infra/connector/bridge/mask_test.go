@@ -22,8 +22,9 @@ func TestOnlyAProgramsCredentialsAreMasked(t *testing.T) {
 		"@scope/server-name@2025.8.21", folder, "--api-key", "hidden-two", "--password=hidden-three",
 		"--no-auth", "stdio",
 		"--header", "Authorization: Bearer hidden-four", "-e", "GITHUB_TOKEN=hidden-five", "--project", "apollo",
-		"mysql://root:hidden-six@db/shop", "--token=/hidden-seven",
+		"mysql://root:hidden-six@db/shop", "--token=/hidden-seven", "hidden-eight",
 	}
+	spec.Hidden = []redact.Secret{redact.NewSecret("hidden-eight")}
 	f := openSpec(t, spec, 0)
 	result := f.result(f.open(), "process")
 	lacks(t, "the result", result, testToken, "hidden")

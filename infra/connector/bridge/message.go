@@ -105,9 +105,11 @@ func (m message) with(value rawjson.Value, path ...string) message {
 	return message{members}
 }
 
-// line returns the message's text without a line break. In JSON, one can only be white space.
-func (m message) line() []byte {
-	text := []byte(m.JSON())
+// line returns the message's text without a line break.
+func (m message) line() []byte { return oneLine(m.JSON()) }
+
+// oneLine takes the line breaks out of JSON, in place. There, one can only be white space.
+func oneLine(text []byte) []byte {
 	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
 		return text
 	}

@@ -21,6 +21,13 @@ func isBridged(sessionID string) bool { return strings.HasPrefix(sessionID, sess
 
 var errStopping = tunnel.NotSent("its connector is stopping")
 
+// hooks tell a pool's owner what becomes of its sessions. Each may be nil, and is called without any lock.
+type hooks struct {
+	failed   func(*session, error) // A link has ended by itself, or was never made. Nobody has been told yet.
+	toolDone func()                // A tool has finished. Its caller has not been told yet.
+	gone     func(*session)        // Nothing of a link is left.
+}
+
 // A pool holds one server's sessions. It never has more links than its limit, counting those that are still closing.
 type pool struct {
 	limit int
@@ -28,14 +35,14 @@ type pool struct {
 	mask  mask
 	log   *serverLog
 
-	// If they are set, these are called without any lock.
-	onFailure func(*session, error) // A link has ended by itself, or was never made. Nobody has been told yet.
-	onVacancy func()                // A link has gone.
+	hooks hooks
 
-	mu       sync.Mutex
-	sessions map[string]*session
-	closed   bool
-	running  sync.WaitGroup
+	mu           sync.Mutex
+	sessions     map[string]*session
+	closed       bool
+	lowered      int // It stands in for the limit until loweredUntil.
+	loweredUntil time.Time
+	running      sync.WaitGroup
 }
 
 // start returns a new session, whose link is yet to be made. At the limit it takes another's place.
@@ -45,23 +52,63 @@ func (p *pool) start(dial dialer) (*session, error) {
 	if p.closed {
 		return nil, errStopping
 	}
-	if len(p.sessions) < p.limit {
-		return p.add(dial, nil), nil
-	}
+	limit := p.currentLimit()
+	var leaving []*session
 	for _, old := range p.cheapestFirst() {
-		if old.endIfIdle() {
-			delete(p.sessions, old.id)
-			return p.add(dial, old), nil
+		if len(p.sessions)-len(leaving) >= limit && old.endIfIdle() {
+			leaving = append(leaving, old)
 		}
 	}
-	return nil, tunnel.NotSent("all %d of its %s are busy, which is its connector's limit", p.limit, p.links)
+	switch {
+	case len(p.sessions)-len(leaving) < limit:
+	case limit < p.limit:
+		return nil, tunnel.NotSent("its program runs only %d at a time, as one that holds a lock or a port does, "+
+			"and is busy with another session", limit)
+	default:
+		return nil, tunnel.NotSent("all %d of its %s are busy, which is its connector's limit", limit, p.links)
+	}
+	for _, old := range leaving {
+		delete(p.sessions, old.id)
+	}
+	return p.add(dial, leaving), nil
+}
+
+// currentLimit returns the limit that is in force. The caller must hold p.mu.
+func (p *pool) currentLimit() int {
+	if time.Now().Before(p.loweredUntil) {
+		return p.lowered
+	}
+	return p.limit
+}
+
+// lowerLimit puts a lower limit in force for a while.
+func (p *pool) lowerLimit(limit int, duration time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lowered, p.loweredUntil = min(limit, p.limit), time.Now().Add(duration)
+}
+
+// count returns how many sessions are open, and how many of those have had a response.
+func (p *pool) count() (open, working int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.sessions {
+		if s.hasEnded() {
+			continue
+		}
+		open++
+		if s.working.Load() {
+			working++
+		}
+	}
+	return open, working
 }
 
 // startIfRoom is start for a session that is not worth another's end. It returns nil at the limit.
 func (p *pool) startIfRoom(dial dialer) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || len(p.sessions) >= p.limit {
+	if p.closed || len(p.sessions) >= p.currentLimit() {
 		return nil
 	}
 	return p.add(dial, nil)
@@ -90,11 +137,11 @@ func (p *pool) cheapestFirst() []*session {
 	})
 }
 
-// add makes a session, whose link waits until that of the predecessor has gone. The caller must hold p.mu.
-func (p *pool) add(dial dialer, predecessor *session) *session {
+// add makes a session, whose link waits until those of its predecessors have gone. The caller must hold p.mu.
+func (p *pool) add(dial dialer, predecessors []*session) *session {
 	s := &session{
 		id: ids.New(sessionPrefix), mask: p.mask, log: p.log, started: time.Now(), lastUsed: time.Now(),
-		linked: make(chan struct{}), gone: make(chan struct{}), onFailure: p.onFailure,
+		linked: make(chan struct{}), gone: make(chan struct{}), hooks: p.hooks, hadSiblings: len(p.sessions) > 0,
 	}
 	s.life, s.stop = context.WithCancelCause(context.Background())
 	if p.sessions == nil {
@@ -102,7 +149,7 @@ func (p *pool) add(dial dialer, predecessor *session) *session {
 	}
 	p.sessions[s.id] = s
 	p.running.Go(func() {
-		if predecessor != nil {
+		for _, predecessor := range predecessors {
 			<-predecessor.gone
 		}
 		p.run(s, dial)
@@ -131,8 +178,8 @@ func (p *pool) vacate(s *session) {
 	p.mu.Lock()
 	delete(p.sessions, s.id)
 	p.mu.Unlock()
-	if p.onVacancy != nil {
-		p.onVacancy()
+	if p.hooks.gone != nil {
+		p.hooks.gone(s)
 	}
 	close(s.gone)
 }

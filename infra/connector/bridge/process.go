@@ -28,6 +28,7 @@ const (
 
 // A process is a link to a program, over its stdin and stdout.
 type process struct {
+	life    context.Context // Its session's.
 	stdin   *os.File
 	writing chan struct{} // It has an element while a line is being written.
 	lines   *bufio.Scanner
@@ -38,12 +39,13 @@ type process struct {
 }
 
 // startProcess starts a program. Its error names no argument, path or variable.
-func startProcess(spec Spec, log *serverLog) (link, error) {
+func startProcess(life context.Context, spec Spec, log *serverLog) (link, error) {
 	p, err := spawn(spec, log)
 	if err != nil {
 		log.failure("a program could not be started", err)
 		return nil, tunnel.NotSent("its program could not be started: %s", whyNotStarted(err))
 	}
+	p.life = life
 	return p, nil
 }
 
@@ -180,6 +182,10 @@ func (p *process) exitsWithin(limit time.Duration) bool {
 
 // close ends the program and all that it has started, as gently as they allow.
 func (p *process) close() {
+	if errors.Is(context.Cause(p.life), errStale) { // It must get no chance to save what it loaded.
+		p.group.kill()
+		p.exitsWithin(exitTime)
+	}
 	_ = p.stdin.Close()
 	p.exitsWithin(inputGrace)
 	p.group.end(termGrace)

@@ -16,6 +16,9 @@ const (
 	// trialTimeout is how long a program may take to start for the first time. It may have to be downloaded.
 	trialTimeout = 5 * time.Minute
 
+	// fewerTime is how long a program is held to fewer processes. The failure that caused it may have been chance.
+	fewerTime = 10 * time.Minute
+
 	firstBackoff = time.Second
 	maxBackoff   = 30 * time.Second
 )
@@ -40,8 +43,12 @@ type program struct {
 	trial       *trial // The one that is under way or has passed, or nil.
 	tried       bool   // A trial has passed.
 	shakesHands bool
-	spare       *session // It has been started ahead, and has had no message.
 	shared      *session
+	mostAtOnce  int // Processes that have worked side by side.
+
+	spare        *session // It has been started ahead, and has had no message.
+	spareTimer   *time.Timer
+	wastedSpares int // Since one was last used.
 
 	failures    int // In a row.
 	lastFailure error
@@ -58,7 +65,7 @@ func openProgram(spec Spec, maxProcesses int, log *slog.Logger) *program {
 	p := &program{spec: spec, log: newServerLog(log, secrets)}
 	p.pool = &pool{
 		limit: maxProcesses, links: "processes", mask: secrets, log: p.log,
-		onFailure: p.noteFailure, onVacancy: p.keepSpare,
+		hooks: hooks{failed: p.noteFailure, toolDone: p.renewSpare, gone: p.noteGone},
 	}
 	_, _ = p.currentTrial() // Nothing can stand in the way of the first.
 	return p
@@ -66,10 +73,11 @@ func openProgram(spec Spec, maxProcesses int, log *slog.Logger) *program {
 
 func (p *program) close() { p.pool.close() }
 
-func (p *program) dial(context.Context) (link, error) { return startProcess(p.spec, p.log) }
+func (p *program) dial(life context.Context) (link, error) { return startProcess(life, p.spec, p.log) }
 
 func (p *program) serve(ctx context.Context, r request) (*http.Response, error) {
 	if r.sessionID() != "" {
+		r.header = http.Header{tunnel.SessionHeader: {r.sessionID()}} // A program has no use for the gateway's token.
 		return p.noteReply(p.pool.serve(ctx, r))
 	}
 	m, err := postedMessage(r)
@@ -90,13 +98,14 @@ func (p *program) serve(ctx context.Context, r request) (*http.Response, error) 
 }
 
 func (p *program) openSession(ctx context.Context, initialize message) (*http.Response, error) {
-	p.mu.Lock()
-	s, err := p.newSession()
-	p.mu.Unlock()
-	if err != nil {
-		return nil, err
+	s, response, err := p.shakeHands(ctx, initialize)
+	if s != nil && s.failed.Load() && s.hadSiblings && p.makeDoWithFewer() {
+		<-s.gone
+		s, response, err = p.shakeHands(ctx, initialize)
+		if s != nil && s.failed.Load() { // So its siblings were not the cause.
+			p.pool.lowerLimit(0, 0)
+		}
 	}
-	response, err := s.shakeHands(ctx, nil, initialize)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +115,40 @@ func (p *program) openSession(ctx context.Context, initialize message) (*http.Re
 		p.shakesHands = response.isSuccess()
 		p.mu.Unlock()
 	}
-	p.keepSpare()
+	p.keepSpareLater()
 	return s.handshakeReply(response), nil
+}
+
+// shakeHands sends an initialize to a new process. It returns the session, if there was one, also with an error.
+func (p *program) shakeHands(ctx context.Context, initialize message) (*session, message, error) {
+	p.mu.Lock()
+	s, err := p.newSession()
+	p.mu.Unlock()
+	if err != nil {
+		return nil, message{}, err
+	}
+	response, err := s.shakeHands(ctx, nil, initialize)
+	_, working := p.pool.count()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.mostAtOnce = max(p.mostAtOnce, working)
+	return s, response, err
+}
+
+// makeDoWithFewer is for a process that died at its start beside others, which may hold a lock or a port. It limits
+// the program to that many, so that an idle one gives way. It reports false if more have been seen to work at once.
+func (p *program) makeDoWithFewer() bool {
+	open, _ := p.pool.count()
+	limit := max(open, 1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if limit < p.mostAtOnce {
+		return false
+	}
+	p.log.Warn("a program fails to start beside its other processes, so sessions take turns", "processes", limit)
+	p.pool.lowerLimit(limit, fewerTime)
+	p.failures = 0
+	return true
 }
 
 // sharedSession returns the process for a message that has no session.
@@ -138,6 +179,7 @@ func (p *program) newSession() (*session, error) {
 	spare := p.spare
 	p.spare = nil
 	if spare.reserve() {
+		p.wastedSpares = 0
 		return spare, nil
 	}
 	if wait := backoff(p.failures) - time.Since(p.failedAt); wait > 0 {
@@ -145,17 +187,6 @@ func (p *program) newSession() (*session, error) {
 			p.lastFailure, p.failures, (wait + time.Second).Truncate(time.Second))
 	}
 	return p.pool.start(p.dial)
-}
-
-// keepSpare starts a process ahead of the next session. After a failure, only a request starts one.
-func (p *program) keepSpare() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	hasSpare := p.spare != nil && !p.spare.hasEnded()
-	needsOne := p.shakesHands || p.shared == nil
-	if p.tried && p.failures == 0 && needsOne && !hasSpare {
-		p.spare = p.pool.startIfRoom(p.dial)
-	}
 }
 
 // noteFailure puts off the next start of a program that keeps failing. A death after

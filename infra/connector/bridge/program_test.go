@@ -134,7 +134,8 @@ func TestAtTheLimitTheCheapestIdleSessionEnds(t *testing.T) {
 	f.begin(t.Context(), newer, "hold 2")
 	f.begin(t.Context(), fifth, "hold 5")
 	has(t, "while all have a call", f.post("", initialize).failure, "not sent: all 3 of its processes are busy")
-	check.Equal(t, "processes, with the trial's", len(f.noted("start")), 6)
+	open, _ := f.servers.byName["s"].(*program).pool.count()
+	check.Equal(t, "processes", open, 3)
 }
 
 func TestManyShortSessionsAtOnce(t *testing.T) {

@@ -51,7 +51,7 @@ func newRemote(spec Spec, log *slog.Logger) (*remote, error) {
 		}
 	}
 	header := configuredHeader(spec, u)
-	secrets := remoteSecrets(u, header)
+	secrets := slices.Concat(remoteSecrets(u, header), spec.Hidden)
 	u.User = nil
 	r := &remote{
 		url: u, header: header,
@@ -74,6 +74,14 @@ func newRemote(spec Spec, log *slog.Logger) (*remote, error) {
 func (r *remote) close() { r.transport.CloseIdleConnections() }
 
 func (r *remote) serve(ctx context.Context, req request) (*http.Response, error) {
+	if req.header.Get(tunnel.ListenHeader) != "" {
+		return r.forwardListening(ctx, req)
+	}
+	return r.forward(ctx, req)
+}
+
+// forward sends a request to the configured URL, and returns its reply, masked.
+func (r *remote) forward(ctx context.Context, req request) (*http.Response, error) {
 	resp, err := r.send(ctx, r.url, req)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 )
 
 const (
@@ -23,6 +24,11 @@ func emptyReply(status int) *http.Response {
 
 func jsonReply(status int, m message) *http.Response {
 	return newReply(status, typeJSON, io.NopCloser(bytes.NewReader(m.JSON())))
+}
+
+// asEvent returns JSON as an event of a stream.
+func asEvent(data []byte) []byte {
+	return slices.Concat([]byte("data: "), oneLine(data), []byte("\n\n"))
 }
 
 func isEventStream(resp *http.Response) bool {

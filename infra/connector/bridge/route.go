@@ -22,9 +22,20 @@ func (s *session) listen() error {
 			s.log.output("skipped output that is not JSON-RPC", data)
 		}
 		for _, m := range messages {
+			if s.hooks.toolDone != nil && s.endsToolCall(m) {
+				s.hooks.toolDone()
+			}
 			s.route(m)
 		}
 	}
+}
+
+// endsToolCall reports whether a message is the response to a tool call, or to a forgotten call that may have been one.
+func (s *session) endsToolCall(m message) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.callWithID(m.id())
+	return m.method() == "" && s.stage == toolCalled && (c == nil || c.method == methodCallTool)
 }
 
 // route puts a message of the server's into the reply that it belongs to.
@@ -75,6 +86,7 @@ func (s *session) routeResponse(m message) {
 	}
 	s.remove(c)
 	s.touch()
+	s.working.Store(true)
 	if c.ctx.Err() == nil {
 		s.pushChanges(c)
 		c.push(m.with(c.callerID, "id"))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"toolgate/shared/tunnel"
@@ -51,15 +52,18 @@ const (
 
 // A session is one link, and the requests that wait on it. It is safe for concurrent use.
 type session struct {
-	id      string
-	started time.Time
-	mask    mask
-	log     *serverLog
+	id          string
+	started     time.Time
+	hadSiblings bool        // Other links were there when it started.
+	working     atomic.Bool // The server has answered something.
+	failed      atomic.Bool
+	mask        mask
+	log         *serverLog
 
-	life      context.Context // It ends with the session. Its cause is safe to show.
-	stop      context.CancelCauseFunc
-	onFailure func(*session, error) // See pool.onFailure.
-	failing   sync.Once
+	life    context.Context // It ends with the session. Its cause is safe to show.
+	stop    context.CancelCauseFunc
+	hooks   hooks
+	failing sync.Once
 
 	link   link // It is set before linked is closed.
 	linked chan struct{}
@@ -72,8 +76,7 @@ type session struct {
 	idleTimer *time.Timer // Nil until the session is first used, so that a spare one stays.
 	calls     []*call     // Those without a response, oldest first.
 	lastID    int64
-	changed   []string    // The lists whose change the gateway is yet to hear of, such as "tools".
-	header    http.Header // Of the latest request, for the bridge's own messages.
+	changed   []string // The lists whose change the gateway is yet to hear of, such as "tools".
 }
 
 var errSessionEnded = errors.New("its session was ended before it had answered")
@@ -84,8 +87,9 @@ func (s *session) end() { s.stop(errSessionEnded) }
 // fail ends a session whose link has ended by itself, or was never made.
 func (s *session) fail(why error) {
 	s.failing.Do(func() {
-		if !s.hasEnded() && s.onFailure != nil {
-			s.onFailure(s, why)
+		s.failed.Store(!s.hasEnded())
+		if s.failed.Load() && s.hooks.failed != nil {
+			s.hooks.failed(s, why)
 		}
 		s.stop(why)
 	})
@@ -205,7 +209,10 @@ var errOutOfTime = tunnel.NotSent("it did not take the request in time")
 
 // sendOwn sends a message of the bridge's own, and does not wait. The caller must hold s.mu.
 func (s *session) sendOwn(m message) {
-	header := s.header
+	var header http.Header // A server of HTTP+SSE may want the caller's token.
+	if calls := s.awaited(); len(calls) > 0 {
+		header = calls[0].header
+	}
 	go func() {
 		ctx, cancel := context.WithTimeout(s.life, courtesyTimeout)
 		defer cancel()

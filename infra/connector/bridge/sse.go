@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"time"
@@ -53,8 +54,11 @@ func (s sseServer) serve(ctx context.Context, r request) (*http.Response, error)
 	if !m.isInitialize() { // The revision without sessions never had this transport.
 		return nil, needsSession(m)
 	}
-	dial := func(life context.Context) (link, error) { return openStream(life, s.remote, r.header) }
-	session, err := s.pool.start(dial)
+	header := streamHeader(r.header, "Accept", typeEventStream)
+	session, err := s.pool.start(func(life context.Context) (link, error) {
+		defer clear(header) // The stream outlives the request, and the gateway's token must not.
+		return openStream(life, s.remote, header)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +84,7 @@ func openStream(ctx context.Context, r *remote, header http.Header) (link, error
 	giveUp := time.AfterFunc(endpointTimeout, hangUp)
 	defer giveUp.Stop()
 
-	get := request{method: http.MethodGet, header: streamHeader(header, "Accept", typeEventStream)}
-	resp, err := r.send(ctx, r.url, get)
+	resp, err := r.getAndForget(ctx, header)
 	if err != nil {
 		hangUp()
 		return nil, whyNoStream(err)
@@ -98,6 +101,22 @@ func openStream(ctx context.Context, r *remote, header http.Header) (link, error
 		return nil, err
 	}
 	return s, nil
+}
+
+// getAndForget sends a GET, and empties its headers, which net/http would keep for as long as the reply lasts.
+func (r *remote) getAndForget(ctx context.Context, header http.Header) (*http.Response, error) {
+	written, noteWritten := context.WithCancel(ctx)
+	defer noteWritten()
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { noteWritten() }}
+	resp, err := r.send(httptrace.WithClientTrace(ctx, trace), r.url, request{method: http.MethodGet, header: header})
+	if err != nil {
+		return nil, err
+	}
+	<-written.Done()
+	if ctx.Err() == nil { // So the request has been written, and nothing reads its headers any more.
+		clear(resp.Request.Header)
+	}
+	return resp, nil
 }
 
 // whyNoStream words the failure of a GET. No message has been sent, whatever became of that.
