@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"os/exec"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -80,7 +82,9 @@ func (a AWS) Env() []string {
 func startMoto() (string, error) {
 	ctx, kill := context.WithCancel(context.Background())
 	moto := exec.CommandContext(ctx, "moto_server", "-H", "127.0.0.1", "-p", "0")
-	moto.Env = append(moto.Environ(), "AWS_EC2_METADATA_DISABLED=true")
+	// A test may already have emptied AWS_PROFILE, and moto would then fail every request for want of that profile.
+	ofAWS := func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }
+	moto.Env = append(slices.DeleteFunc(moto.Environ(), ofAWS), "AWS_EC2_METADATA_DISABLED=true")
 	log, err := moto.StderrPipe()
 	if err == nil {
 		err = moto.Start()
