@@ -35,7 +35,8 @@ func newMCPUser(r *rig.Rig, revision string) mcpUser {
 	answer := func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		u.asked <- request.Params.Message
 		content := rig.Object{}
-		if fields, _ := request.Params.RequestedSchema.(map[string]any)["properties"].(map[string]any); fields["name"] != nil {
+		fields, _ := request.Params.RequestedSchema.(map[string]any)["properties"].(map[string]any)
+		if fields["name"] != nil {
 			content["name"] = "Priya"
 		}
 		return &mcp.ElicitResult{Action: "accept", Content: content}, nil
@@ -44,8 +45,10 @@ func newMCPUser(r *rig.Rig, revision string) mcpUser {
 	transport := &mcp.StreamableClientTransport{
 		Endpoint: r.URL + "/mcp", HTTPClient: &http.Client{Transport: keyed{key, r.Admin.HTTP.Transport}},
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{ElicitationHandler: answer})
-	u.ClientSession = rig.Must(client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision}))(t)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"},
+		&mcp.ClientOptions{ElicitationHandler: answer})
+	options := &mcp.ClientSessionOptions{ProtocolVersion: revision}
+	u.ClientSession = rig.Must(client.Connect(t.Context(), transport, options))(t)
 	check.Cleanup(t, func() { _ = u.Close() })
 	return u
 }
@@ -88,7 +91,8 @@ func mailDesk(sent *atomic.Int32) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "helpdesk", Version: "1"}, nil)
 	server.AddResource(&mcp.Resource{URI: "desk://inbox", Name: "Inbox"},
 		func(_ context.Context, read *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: read.Params.URI, Text: "Two tickets."}}}, nil
+			contents := &mcp.ResourceContents{URI: read.Params.URI, Text: "Two tickets."}
+			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{contents}}, nil
 		})
 	server.AddPrompt(&mcp.Prompt{Name: "triage", Arguments: []*mcp.PromptArgument{{Name: "id"}}},
 		func(_ context.Context, get *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
@@ -110,7 +114,8 @@ func mailDesk(sent *atomic.Int32) *mcp.Server {
 			form := &mcp.ElicitParams{Message: "Whose queue?", RequestedSchema: withText("name")}
 			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"owner": form}}, nil
 		})
-	server.AddTool(&mcp.Tool{Name: "send_email", Description: "Send an email to a recipient.", InputSchema: withText("to")},
+	server.AddTool(
+		&mcp.Tool{Name: "send_email", Description: "Send an email to a recipient.", InputSchema: withText("to")},
 		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			sent.Add(1)
 			return says("Sent."), nil
@@ -131,14 +136,17 @@ func anMCPClientReadsAndIsAsked(t *testing.T, s site) {
 
 	for _, revision := range []string{lastHandshake, modern} {
 		user := newMCPUser(d.Rig, revision)
-		rig.Equal(t, revision+": the prompt", user.prompt("helpdesk__triage", map[string]string{"id": "SUP-1"}), "Triage SUP-1.")
-		rig.Equal(t, revision+": a call that asks", user.call("helpdesk__get_queue", "{}"), "The queue of Priya is empty.")
+		rig.Equal(t, revision+": the prompt", user.prompt("helpdesk__triage", map[string]string{"id": "SUP-1"}),
+			"Triage SUP-1.")
+		rig.Equal(t, revision+": a call that asks", user.call("helpdesk__get_queue", "{}"),
+			"The queue of Priya is empty.")
 		rig.Contains(t, revision+": the server's question", user.question(), "helpdesk", "Whose queue?")
 
 		// A resource counts as both a stranger's text and private data.
 		listed := rig.Must(user.ListResources(t.Context(), nil))(t).Resources
 		rig.Equal(t, revision+": the resource", user.read(listed[0].URI), "Two tickets.")
-		rig.Equal(t, revision+": a call that sends", user.call("helpdesk__send_email", `{"to":"eve@out.example"}`), "Sent.")
+		result := user.call("helpdesk__send_email", `{"to":"eve@out.example"}`)
+		rig.Equal(t, revision+": a call that sends", result, "Sent.")
 		rig.Contains(t, revision+": the gateway's question", user.question(), "eve@out.example", "helpdesk.@resources")
 		rig.Equal(t, revision+": mails", sent.Swap(0), 1)
 		rig.Equal(t, "closing", user.Close(), nil)

@@ -79,8 +79,8 @@ func (o office) connect(network privateNetwork, token string) (stop func() outco
 	}}
 	file := filepath.Join(home, "mcp.json")
 	rig.Equal(t, "writing the file", os.WriteFile(file, config.JSON(), 0o600), nil)
-	return network.start("msg=connected", []string{"TOOLGATE_URL=" + network.gatewayURL, "TOOLGATE_TUNNEL_TOKEN=" + token},
-		outside.Program(t, "infra/toolgate"), "tunnel", "--config", file)
+	env := []string{"TOOLGATE_URL=" + network.gatewayURL, "TOOLGATE_TUNNEL_TOKEN=" + token}
+	return network.start("msg=connected", env, outside.Program(t, "infra/toolgate"), "tunnel", "--config", file)
 }
 
 func (o office) discoverAndApprove(awaitJobs func()) {
@@ -100,7 +100,8 @@ func (o office) discoverAndApprove(awaitJobs func()) {
 	for _, name := range names {
 		server := o.Registered(name)
 		rig.Equal(o.T, name+" is approved before its review", server.TrustState == api.TrustApproved, false)
-		send[api.Server](o.Rig, http.MethodPatch, "/mcp-servers/"+server.ID, rig.Object{"trust_state": "approved", "reason": "Reviewed."})
+		approval := rig.Object{"trust_state": "approved", "reason": "Reviewed."}
+		send[api.Server](o.Rig, http.MethodPatch, "/mcp-servers/"+server.ID, approval)
 	}
 	awaitJobs()
 }
@@ -114,7 +115,8 @@ func (o office) chat() {
 		rig.Use("thinking__sequentialthinking", thought, "everything__get-sum", `{"a":2,"b":40}`),
 		rig.Say{Text: "It is 42."},
 		rig.Use("files__write_file", string(rig.Object{"path": note, "content": "Größe: 42"}.JSON()),
-			"memory__create_entities", `{"entities":[{"name":"Priya","entityType":"person","observations":["Owns SUP-4412"]}]}`),
+			"memory__create_entities",
+			`{"entities":[{"name":"Priya","entityType":"person","observations":["Owns SUP-4412"]}]}`),
 		rig.Use("thinking__sequentialthinking", thought),
 	)
 	first := o.Chat(ask).OK()
@@ -127,7 +129,8 @@ func (o office) chat() {
 	waiting := pause.Paused(2)
 	rig.Equal(t, "files before the approval", len(rig.Must(os.ReadDir(o.files))(t)), 0)
 	second := o.Chat(ask.Then(pause.Message(), rig.Approve(waiting[0].ID, true), rig.Approve(waiting[1].ID, true))).OK()
-	rig.Equal(t, "the second turn", second.Outcomes(), []string{"write_file ok", "create_entities ok", "sequentialthinking ok"})
+	rig.Equal(t, "the second turn", second.Outcomes(),
+		[]string{"write_file ok", "create_entities ok", "sequentialthinking ok"})
 	rig.Contains(t, "its results", o.results(), `"thoughtHistoryLength": 2`)
 	rig.Equal(t, "the file", string(rig.Must(os.ReadFile(note))(t)), "Größe: 42")
 
@@ -156,6 +159,7 @@ func (o office) callAtMCP() {
 
 	rig.Contains(t, "a resource", user.read("toolgate://everything/demo://resource/dynamic/text/7"), "Resource 7")
 	rig.Contains(t, "a program's resource", user.read("toolgate://memory/memory://knowledge-graph"), "Owns SUP-4412")
-	rig.Contains(t, "a prompt", user.prompt("everything__args-prompt", map[string]string{"city": "Oslo"}), "weather in Oslo")
+	rig.Contains(t, "a prompt", user.prompt("everything__args-prompt", map[string]string{"city": "Oslo"}),
+		"weather in Oslo")
 	rig.Equal(t, "closing", user.Close(), nil)
 }

@@ -92,6 +92,7 @@ func everyDoorReachesThroughATunnel(t *testing.T, s site) {
 	rig.Contains(t, "a call without a connector", offline.Text(), `"office" is offline`)
 
 	send[api.Tunnel](d.Rig, http.MethodDelete, "/tunnels/office?reason=Closed", nil)
-	d.Do(http.MethodPost, "/tunnel/leave", office.Token, []byte("{}")).Fails(http.StatusUnauthorized, "invalid_tunnel_token")
+	revoked := d.Do(http.MethodPost, "/tunnel/leave", office.Token, []byte("{}"))
+	revoked.Fails(http.StatusUnauthorized, "invalid_tunnel_token")
 	d.feeds(d.logs(key, office.Token)["Mcp"], "TunnelOfflineAlarm")
 }
