@@ -63,12 +63,16 @@ func Discover(ctx context.Context, admin api.Client, integration string) (api.Ru
 	if err != nil {
 		return run, err
 	}
-	return awaitRun(ctx, admin, run, runPoll)
+	return awaitRun(ctx, admin, run)
 }
 
-func awaitRun(ctx context.Context, admin api.Client, run api.Run, interval time.Duration) (_ api.Run, err error) {
+// pauseSince sleeps longer as a wait goes on, since a server can take minutes to answer and each poll is logged.
+func pauseSince(began time.Time) { time.Sleep(min(max(time.Since(began)/4, runPoll), 3*time.Second)) }
+
+func awaitRun(ctx context.Context, admin api.Client, run api.Run) (_ api.Run, err error) {
+	began := time.Now()
 	for err == nil && run.Status == api.RunRunning {
-		time.Sleep(interval)
+		pauseSince(began)
 		run, err = api.GetRun.Call(ctx, admin, api.ByID{ID: run.ID})
 	}
 	return run, err

@@ -88,16 +88,14 @@ func (g *Gateway) retireServers(ctx context.Context, file config.File) error {
 
 // afterAnyRun repeats a request while its integration has a run. The schedule starts one that is due at each start.
 func afterAnyRun(request func() error) error {
+	began := time.Now()
 	for {
 		if err := request(); !hasCode(err, "run_in_progress") {
 			return err
 		}
-		time.Sleep(serverPoll)
+		pauseSince(began)
 	}
 }
-
-// serverPoll is longer than runPoll, since a server can take minutes to answer.
-const serverPoll = 50 * time.Millisecond
 
 // distrustReplaced ends the approval of each server whose name now stands for another program or address.
 // The gateway cannot see that by itself: the server's tunnel:// URL is the same, and its tools may be.
@@ -154,7 +152,7 @@ func (g *Gateway) discoverServer(ctx context.Context, tunnel api.Tunnel, name st
 		return err
 	})
 	if err == nil {
-		run, err = awaitRun(ctx, admin, run, serverPoll)
+		run, err = awaitRun(ctx, admin, run)
 	}
 	if err != nil {
 		return api.Server{}, nil, err

@@ -22,7 +22,7 @@ type devCommand struct {
 	Config    string   `placeholder:"FILE" help:"Run, register and discover the servers in this file of an MCP client."`
 	Demo      bool     `help:"Add a fictional company, with its people, MCP servers and inventory, and a scripted model called demo."`
 	Addr      string   `default:"127.0.0.1:8787" help:"Where to listen. Port 0 picks a free one."`
-	Data      string   `default:".toolgate" help:"The directory for the tables, the vault and the env file."`
+	Data      string   `placeholder:"DIR" help:"For the tables, the vault and the env file: .toolgate, or with --config, one outside the project."`
 	AllowHost []string `placeholder:"HOST:PORT" help:"Let the gateway reach this private host, also over plain http. HOST may be *.SUFFIX or ADDRESS/BITS. Repeatable."`
 	ModelURL  string   `name:"model-url" placeholder:"URL" help:"Route --model to this OpenAI-compatible server, such as http://127.0.0.1:11434/v1."`
 	Model     string   `placeholder:"NAME" help:"The model to route. With --provider the default is every name."`
@@ -48,6 +48,7 @@ func (c *devCommand) Run(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
+	c.Data = cmp.Or(c.Data, plainData)
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return console.Errorf(console.Invalid, "--data: %w", err)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"time"
 
 	"toolgate/infra/connector/config"
 	"toolgate/infra/local"
@@ -12,19 +14,33 @@ import (
 )
 
 // readServers reads the file of --config, if there is one. A fault in one server stops only that one.
+// Without --data, it also chooses a data directory that is out of the servers' way.
 func (c *devCommand) readServers(out *console.Console) (config.File, error) {
 	if c.Config == "" {
 		return config.File{}, nil
 	}
 	file, err := readConfig(c.Config, out)
-	if err == nil && len(file.Specs()) == 0 {
-		err = reportFaults(file, out)
+	if err != nil {
+		return file, err
 	}
-	return file, err
+	if c.Data == "" {
+		c.Data, err = dataOf(file)
+		if err != nil {
+			return file, err
+		}
+		refuseReaders(&file, c.Data)
+	}
+	if len(file.Specs()) == 0 {
+		return file, reportFaults(file, out)
+	}
+	return file, nil
 }
 
+// readyWait is how long the servers that are still starting may hold up "Ready." and the log of requests.
+const readyWait = 5 * time.Second
+
 // serveFile starts the file's servers, and prints the welcome and then how each of them has fared.
-// It calls setUp once the gateway has made the last of its own requests.
+// It calls setUp once all have, or after readyWait. It reports the slower ones as they end.
 func (c *devCommand) serveFile(ctx context.Context, g *local.Gateway, file config.File, setUp func()) error {
 	file.LeaveOut(g.URL)
 	results, err := g.Serve(ctx, file, c.MaxProcesses)
@@ -36,16 +52,34 @@ func (c *devCommand) serveFile(ctx context.Context, g *local.Gateway, file confi
 	}
 	page := console.NewPage(os.Stdout)
 	printUnserved(page, file)
-	for range file.Specs() {
-		result := <-results
-		if ctx.Err() != nil {
-			return ctx.Err()
+	var starting []string
+	for _, spec := range file.Specs() {
+		starting = append(starting, spec.Name)
+	}
+	report := func(until <-chan time.Time) error {
+		for len(starting) > 0 {
+			select {
+			case <-until:
+				return nil
+			case result := <-results:
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
+				printDiscovered(page, g, result)
+				starting = slices.DeleteFunc(starting, func(name string) bool { return name == result.Name })
+			}
 		}
-		printDiscovered(page, g, result)
+		return nil
+	}
+	if err := report(time.After(readyWait)); err != nil {
+		return err
+	}
+	for _, name := range starting {
+		page.Line("%s: still starting.", name)
 	}
 	setUp()
 	page.Line("Ready.")
-	return nil
+	return report(nil)
 }
 
 // printUnserved lists the servers of dev's file that are not started.

@@ -42,6 +42,9 @@ func (c *tunnelCommand) Run(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
+	if address, err := (gateway.Logins{}).Address(""); err == nil { // A bad one is reported below.
+		file.LeaveOut(address)
+	}
 	// Nobody watches a connector start, so it does not go on without some of its servers.
 	if err := reportFaults(file, out); err != nil {
 		return err
@@ -53,7 +56,9 @@ func (c *tunnelCommand) Run(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
-	file.LeaveOut(address)
+	if len(file.Specs()) == 0 {
+		return console.Errorf(console.Invalid, "%s has no server but the gateway itself", console.Named(c.Config))
+	}
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, nil)
 	if out.JSON {
 		handler = slog.NewJSONHandler(os.Stderr, nil)
@@ -94,6 +99,9 @@ func readConfig(path string, out *console.Console) (config.File, error) {
 		out.Note("%s", note)
 	}
 	for _, server := range file.Servers {
+		for _, note := range server.Notes {
+			out.Note("%s", note)
+		}
 		if len(server.Ignored) > 0 {
 			out.Note("Ignored in the server %q: %.300s", server.Name, console.Join(server.Ignored))
 		}

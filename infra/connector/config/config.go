@@ -12,7 +12,6 @@ import (
 
 	"toolgate/infra/connector/bridge"
 	"toolgate/infra/toolgate/console"
-	"toolgate/shared/api"
 	"toolgate/shared/tunnel"
 )
 
@@ -23,6 +22,8 @@ const MaxBytes = 2 << 20
 type File struct {
 	Servers []Server // In the file's order.
 	Notes   []string // What the file has outside its servers, and a reader might expect to be served.
+
+	Workspace string // The folder of the project that it belongs to.
 }
 
 // A Server is one entry of the file. One that is off or has a fault has nothing in its Spec but the name.
@@ -31,6 +32,9 @@ type Server struct {
 	Off     bool     // It is switched off.
 	Fault   error    // Why it cannot be served. It names the file, the line and the server.
 	Ignored []string // Its keys that mean nothing here, such as a client's autoApprove.
+	Notes   []string // Its values that may not mean what their writer expects. Each is placed like a Fault.
+
+	endpoints []string // For LeaveOut. A server with a fault has them too.
 }
 
 // Usable reports whether the server is to be served.
@@ -58,16 +62,6 @@ func (f File) Faults() []error {
 	return faults
 }
 
-// LeaveOut switches off any server that is the gateway's own /mcp, which would lead round in a circle.
-// A file has one as soon as its client has been pointed at the gateway.
-func (f *File) LeaveOut(gatewayURL string) {
-	for i, server := range f.Servers {
-		if sameEndpoint(server.URL, gatewayURL+api.MCPPath) {
-			f.Servers[i] = Server{Spec: bridge.Spec{Name: server.Name}, Off: true}
-		}
-	}
-}
-
 // Read reads a file with the variables of this process. It fails for a fault of the whole file.
 // A fault within one server is that server's, so that the caller can decide whether to serve the others.
 func Read(path string) (File, error) {
@@ -91,18 +85,26 @@ func parse(src source, machine machine) (File, error) {
 	if err != nil {
 		return File{}, src.locate(err, "")
 	}
-	file := File{}
+	file := File{Workspace: machine.workspace}
 	for _, note := range found.notes {
 		file.Notes = append(file.Notes, src.locate(note, "").Error())
 	}
 	on := 0
 	for _, entry := range found.entries {
-		server, err := readServer(entry, machine)
+		var notes []string
+		note := func(remark error) {
+			if len(notes) < maxNotes {
+				notes = append(notes, src.locate(remark, entry.name).Error())
+			}
+		}
+		server, err := readServer(entry, variables{machine: machine, note: note})
+		server.Notes = notes
 		if err != nil {
 			server = Server{Spec: bridge.Spec{Name: entry.name}, Fault: src.locate(err, entry.name)}
 		}
 		if !server.Off {
 			on++
+			server.endpoints = endpointsOf(entry, machine)
 		}
 		if on > tunnel.MaxServers {
 			return File{}, src.locate(entry.faultf("a connector serves at most %d servers", tunnel.MaxServers), "")
@@ -129,6 +131,9 @@ func (f *File) add(server Server, at entry, src source) {
 	}
 	twice := at.faultf("an earlier server has this name too: rename or remove one")
 	f.Servers[i] = Server{Spec: bridge.Spec{Name: server.Name}, Fault: src.locate(twice, server.Name)}
+	if slices.Equal(earlier.endpoints, server.endpoints) {
+		f.Servers[i].endpoints = server.endpoints
+	}
 }
 
 // A fault is an error at a place in the file.

@@ -112,7 +112,7 @@ func TestEachClientsFormIsRead(t *testing.T) {
 func TestVariables(t *testing.T) {
 	t.Parallel()
 	for written, want := range map[string]string{
-		"${KEY}/${env:KEY}/$KEY":                         "k-1/k-1/k-1",
+		"${KEY}/${env:KEY}/$KEY":                         "k-1/k-1/$KEY",
 		"${KEY:-d} ${UNSET:-d} ${EMPTY:-d} ${UNSET:-}":   "k-1 d d ",
 		"${env:UNSET:-http://h:1/}":                      "http://h:1/",
 		"${EMPTY}":                                       "",
@@ -276,6 +276,64 @@ func TestEveryEntryIsAccountedFor(t *testing.T) {
 	file, err = parseText(`{"mcp": {"allowed": ["b"]}, "mcpServers": {"a": {"command": "x"}, "b": {"command": "x"}}}`)
 	check.Must(t, err)
 	check.Equal(t, "off under mcp.allowed", []bool{file.Servers[0].Off, file.Servers[1].Off}, []bool{true, false})
+}
+
+func TestABareNameIsExpandedOrNoted(t *testing.T) {
+	t.Parallel()
+	const note = `mcp.json, line 3, server "s": %s has a $NAME, which is passed on as text: ` +
+		"for a variable, write ${NAME}"
+	for _, c := range []struct {
+		name, written, want string
+		gemini              bool
+	}{
+		{"A", "$KEY", "k-1", false},
+		{"A", "Bearer $KEY", "Bearer k-1", false},
+		{"A", "--dir=$KEY/notes", "--dir=k-1/notes", false},
+		{"PATH", "/opt/bin:$KEY", "/opt/bin:k-1", false},
+		{"PATH", "/opt/bin:$UNSET", "/opt/bin:$UNSET", false},
+		{"A", "k9$KEY!x", "k9$KEY!x", false},
+		{"A", "echo $KEY", "echo $KEY", false},
+		{"A", "postgres://u:$UNSET@h/$KEY", "postgres://u:$UNSET@h/$KEY", false},
+		{"A", "k9$KEY!x", "k9k-1!x", true},
+		{"A", "k9$unset!x", "k9$unset!x", true},
+	} {
+		machine := testMachine
+		machine.gemini = c.gemini
+		text := one(fmt.Sprintf(`"command": "x", "env": {%q: %q}`, c.name, c.written))
+		file, err := parse(source{"mcp.json", text}, machine)
+		check.Must(t, err)
+		check.Equal(t, c.written, file.Servers[0].Env[c.name], c.want)
+		var notes []string
+		if c.want == c.written {
+			notes = []string{fmt.Sprintf(note, c.name)}
+		}
+		check.Equal(t, "the notes on "+c.written, file.Servers[0].Notes, notes)
+	}
+	for path, want := range map[string]bool{"/src/.gemini/settings.json": true, "/src/.gemini/a/mcp.json": false} {
+		machine, err := thisMachine(path)
+		check.Must(t, err)
+		check.Equal(t, path, machine.gemini, want)
+	}
+}
+
+func TestTheGatewaysOwnEntryIsLeftOut(t *testing.T) {
+	t.Parallel()
+	for fields, want := range map[string]bool{
+		`"command": "npx", "args": ["mcp-remote", "https://gw.example/mcp"]`:                      true,
+		`"command": "npx mcp-remote https://GW.example/mcp/"`:                                     true,
+		`"command": "x", "args": ["--url=${GW}/mcp?a=b"], "env": {"GW": "https://gw.example"}`:    true,
+		`"command": "sh", "args": ["-c", "x 'https://gw.example/mcp'"]`:                           true,
+		`"command": "x", "args": ["https://gw.example/mcp", "${input:key}"]`:                      true,
+		`"url": "https://gw.example/mcp", "headers": {"Authorization": "Bearer ${input:key}"}`:    true,
+		`"url": "https://gw.example/mcp?server=${input:name}", "oauth": {"clientId": "toolgate"}`: true,
+		`"command": "x", "args": ["https://gw.example/mcp2", "https://gw.example", "/mcp"]`:       false,
+		`"url": "https://other.example/mcp", "headers": {"Authorization": "${input:key}"}`:        false,
+	} {
+		file, err := parseText(one(fields))
+		check.Must(t, err)
+		file.LeaveOut("https://gw.example")
+		check.Equal(t, fields, file.Servers[0].Off && file.Faults() == nil, want)
+	}
 }
 
 func TestEnvFile(t *testing.T) {

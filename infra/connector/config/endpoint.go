@@ -54,12 +54,3 @@ func readHeaders(object node, vars variables) (map[string]string, error) {
 	}
 	return headers, nil
 }
-
-// sameEndpoint compares two URLs but for their queries. A gateway at 127.0.0.1 also answers as localhost.
-func sameEndpoint(a, b string) bool {
-	normal := func(address string) string {
-		address, _, _ = strings.Cut(strings.ToLower(address), "?")
-		return strings.Replace(strings.TrimRight(address, "/"), "://localhost:", "://127.0.0.1:", 1)
-	}
-	return normal(a) == normal(b)
-}

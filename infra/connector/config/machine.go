@@ -16,6 +16,7 @@ const TokenVariable = "TOOLGATE_TUNNEL_TOKEN"
 type machine struct {
 	home      string // It is empty if the user has none.
 	workspace string // The folder that relative paths begin in.
+	gemini    bool   // The file is Gemini CLI's, the only client that expands $NAME.
 	lookupEnv func(name string) (string, bool)
 	readFile  func(path string) (string, error)
 }
@@ -28,6 +29,7 @@ func thisMachine(configPath string) (machine, error) {
 	home, _ := os.UserHomeDir()
 	return machine{
 		home: home, workspace: workspaceOf(configPath, current, home), lookupEnv: os.LookupEnv, readFile: readOrEmpty,
+		gemini: filepath.Base(filepath.Dir(within(current, configPath))) == ".gemini",
 	}, nil
 }
 

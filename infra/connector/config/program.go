@@ -9,12 +9,12 @@ import (
 )
 
 // readProgram reads a server that is a program.
-func readProgram(e entry, machine machine) (spec bridge.Spec, err error) {
-	spec.Env, err = readEnv(e, variables{machine: machine})
+func readProgram(e entry, vars variables) (spec bridge.Spec, err error) {
+	spec.Env, err = readEnv(e, vars)
 	if err != nil {
 		return spec, err
 	}
-	vars := variables{machine: machine, own: spec.Env}
+	vars.own = spec.Env
 	spec.Dir, err = vars.path(e.child("cwd"))
 	if err != nil {
 		return spec, err
@@ -28,16 +28,16 @@ func readProgram(e entry, machine machine) (spec bridge.Spec, err error) {
 		return spec, err
 	}
 	for _, element := range args {
-		arg, err := vars.argument(element)
+		arg, err := vars.scalar(element)
 		if err != nil {
 			return spec, err
 		}
 		if e.vsCode {
-			arg = machine.underHome(arg)
+			arg = vars.underHome(arg)
 		}
 		words = append(words, arg)
 	}
-	spec.Command, spec.Args = machine.underHome(words[0]), words[1:]
+	spec.Command, spec.Args = vars.underHome(words[0]), words[1:]
 	return spec, nil
 }
 
@@ -63,7 +63,7 @@ func readCommand(field node, vars variables) ([]string, error) {
 		words = strings.Fields(text)
 	}
 	for i, word := range words {
-		words[i], err = vars.expand(field, word, anyVariable)
+		words[i], err = vars.expand(field, word)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ var transports = map[string]bridge.Transport{
 	"sse": bridge.SSE, "remote": bridge.Auto,
 }
 
-func readServer(e entry, machine machine) (Server, error) {
+func readServer(e entry, vars variables) (Server, error) {
 	fields, err := e.members()
 	if err != nil {
 		return Server{}, err
@@ -48,9 +48,9 @@ func readServer(e entry, machine machine) (Server, error) {
 	otherKindsKeys := programKeys
 	if transport == bridge.Stdio {
 		otherKindsKeys = []string{"headers"}
-		server.Spec, err = readProgram(e, machine)
+		server.Spec, err = readProgram(e, vars)
 	} else {
-		server.Spec, err = readEndpoint(target, e.child("headers"), variables{machine: machine})
+		server.Spec, err = readEndpoint(target, e.child("headers"), vars)
 	}
 	for _, key := range otherKindsKeys {
 		if !e.child(key).empty() {

@@ -16,10 +16,11 @@ var (
 	bracedVariable = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
 
 	// anyVariable adds $NAME, which Gemini CLI expands and the other clients take for text.
-	anyVariable = regexp.MustCompile(bracedVariable.String() + `|\$[A-Z][A-Z0-9_]+\b`)
+	anyVariable    = regexp.MustCompile(bracedVariable.String() + `|\$[A-Z][A-Z0-9_]+\b`)
+	geminiVariable = regexp.MustCompile(bracedVariable.String() + `|\$[A-Za-z_]\w*`)
 
 	// onlyABareVariable matches a value that makes no sense as text: "$KEY", "Bearer $KEY", "--dir=$ROOT/notes".
-	onlyABareVariable = regexp.MustCompile(`^(\w+ |--?[\w-]+=)?\$[A-Z][A-Z0-9_]+(/.*)?$`)
+	onlyABareVariable = regexp.MustCompile(`^((?i:bearer|basic|token) |--?[\w-]+=)?\$[A-Z][A-Z0-9_]+(/[^\s$]*)?$`)
 
 	reference = regexp.MustCompile(`(?s)^\$\{(env:)?([A-Za-z_]\w*|/)(:-(.*))?\}$`)
 	input     = regexp.MustCompile(`^\$\{input:([\w.-]{1,80})\}$`)
@@ -34,6 +35,8 @@ type variables struct {
 	// own is the program's environment, which comes before the connector's.
 	// Files for mcp-remote rely on that: "args": ["--header", "Authorization:${AUTH}"], with AUTH in "env".
 	own map[string]string
+
+	note func(error) // It takes what is no fault, but must be said.
 }
 
 func (v variables) text(field node) (string, error) {
@@ -41,7 +44,7 @@ func (v variables) text(field node) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return v.expand(field, text, anyVariable)
+	return v.expand(field, text)
 }
 
 func (v variables) scalar(field node) (string, error) {
@@ -49,19 +52,7 @@ func (v variables) scalar(field node) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return v.expand(field, text, anyVariable)
-}
-
-// argument is scalar, but leaves $NAME in an argument that has spaces. That is a script, and its shell expands it.
-func (v variables) argument(field node) (string, error) {
-	text, err := field.scalar()
-	if err != nil {
-		return "", err
-	}
-	if strings.ContainsAny(text, " \n") {
-		return v.expand(field, text, bracedVariable)
-	}
-	return v.expand(field, text, anyVariable)
+	return v.expand(field, text)
 }
 
 // path returns an absolute path. That of an absent field is the workspace.
@@ -71,16 +62,29 @@ func (v variables) path(field node) (string, error) {
 }
 
 // expand replaces the variables in a field's text. What they hold is not expanded again.
-func (v variables) expand(field node, text string, variable *regexp.Regexp) (string, error) {
+func (v variables) expand(field node, text string) (string, error) {
+	variable := anyVariable
+	if v.gemini {
+		variable = geminiVariable
+	}
+	isWhole := onlyABareVariable.MatchString(text)
 	var failure error
-	added := 0
+	added, kept := 0, false
 	expanded := variable.ReplaceAllStringFunc(text, func(written string) (value string) {
-		if failure == nil && added <= maxValueBytes {
-			value, failure = v.valueOf(written, text)
-			added += len(value)
+		switch {
+		case failure != nil, added > maxValueBytes:
+		case strings.Contains(written, "{"):
+			value, failure = v.valueOf(written)
+		default:
+			value, failure = v.bareValueOf(written, field.name, isWhole)
+			kept = kept || value == written
 		}
+		added += len(value)
 		return value
 	})
+	if kept { // The name is not quoted: it may be part of a password.
+		v.note(field.faultf("%.80s has a $NAME, which is passed on as text: for a variable, write ${NAME}", field.name))
+	}
 	switch {
 	case failure != nil:
 	case len(expanded) > maxValueBytes:
@@ -93,13 +97,10 @@ func (v variables) expand(field node, text string, variable *regexp.Regexp) (str
 	return "", field.faultf("%.80s: %w", field.name, failure)
 }
 
-// valueOf returns what stands in place of one variable of a text.
-func (v variables) valueOf(written, text string) (string, error) {
+// valueOf returns what stands in place of a bracedVariable.
+func (v variables) valueOf(written string) (string, error) {
 	if written == "$${" {
 		return "${", nil
-	}
-	if !strings.HasPrefix(written, "${") {
-		return v.bareValueOf(written, text)
 	}
 	if parts := input.FindStringSubmatch(written); parts != nil {
 		name := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(parts[1]))
@@ -126,15 +127,23 @@ func (v variables) valueOf(written, text string) (string, error) {
 	return value, nil
 }
 
-// bareValueOf is valueOf for $NAME. If no such variable is set, it may well be part of a password.
-func (v variables) bareValueOf(written, text string) (string, error) {
-	value, isSet := v.lookup(written[1:])
+// bareValueOf is valueOf for $NAME. That may well be part of a password or of a shell's script,
+// so it is expanded only where it can mean nothing else.
+func (v variables) bareValueOf(written, fieldName string, isWhole bool) (string, error) {
+	name := written[1:]
+	value, isSet := "", false
 	switch {
-	case v.isToken(written[1:], ""):
+	case v.isToken(name, ""):
 		return "", errToken
+	case isWhole, strings.EqualFold(fieldName, "PATH"):
+		value, isSet = v.lookup(name)
+	case v.gemini: // It leaves the program's own variables to the program's shell.
+		value, isSet = v.lookupEnv(name)
+	}
+	switch {
 	case isSet:
 		return value, nil
-	case onlyABareVariable.MatchString(text):
+	case isWhole:
 		return "", errors.New("the variable after its $ is not set")
 	}
 	return written, nil

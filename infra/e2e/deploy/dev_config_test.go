@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -28,12 +29,31 @@ func startDevWith(t *testing.T, data string, servers rig.Object, env ...string) 
 	file := filepath.Join(data, ".mcp.json")
 	rig.Equal(t, "saving the file", os.WriteFile(file, []byte(clientFile(t, servers)), 0o600), nil)
 	d := configuredDev{dev: startDev(t, data, env, "--config", file), t: t}
-	for line := ""; line != "Ready.\n"; line = rig.Must(d.stdout.ReadString('\n'))(t) {
-		d.printed += line
+	d.printed = d.until("Ready.")
+	for _, slow := range regexp.MustCompile(`(?m)^(.*: )still starting\.$`).FindAllStringSubmatch(d.printed, -1) {
+		for strings.Count(d.printed, "\n"+slow[1]) < 2 {
+			d.printed += d.until("")
+		}
+	}
+	for strings.Count(d.printed, "approved yet.\n")+strings.Count(d.printed, "URL has changed.\n") >
+		strings.Count(d.printed, "toolgate servers approve") {
+		d.printed += d.until("") // The rest of a slow server's report.
 	}
 	exported := rig.Must(os.ReadFile(filepath.Join(data, "env")))(t)
 	d.toolKey = string(regexp.MustCompile(`TOOLGATE_MCP_KEY=(\w+)`).FindSubmatch(exported)[1])
 	return d
+}
+
+// until returns what dev prints, up to and with the first line that begins with a text.
+func (d *dev) until(beginning string) (printed string) {
+	d.T.Helper()
+	for {
+		line := rig.Must(d.stdout.ReadString('\n'))(d.T)
+		printed += line
+		if strings.HasPrefix(line, beginning) {
+			return printed
+		}
+	}
 }
 
 // approve names a server as the printed command does, and gives the hash in place of a yes at a terminal.

@@ -61,7 +61,7 @@ func connectSignedIn(keyNames string) (api.Client, error) {
 
 func errNoCredential(keyNames string) error {
 	return console.Errorf(console.Invalid,
-		"set %s and %s: `toolgate init --url` prints both, and `toolgate dev` writes them to .toolgate/env. "+
+		"set %s and %s: `toolgate init --url` prints both, and `toolgate dev` prints how to load them. "+
 			"Or, with no key set, sign in with `toolgate login URL`", EnvURL, keyNames)
 }
 
