@@ -200,7 +200,7 @@ func (s *Session) attempt(ctx context.Context, m outgoing, state liveState) (raw
 	r.call = m.call
 	if m.call != nil {
 		m.call.options.Trace.each(r.header.Set)
-		m.call.listen(state)
+		m.call.listen(state, r.header)
 	}
 	if state.modern() {
 		maps.Copy(r.header, m.modernHeader)

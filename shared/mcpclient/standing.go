@@ -9,19 +9,21 @@ import (
 
 	"toolgate/shared/egress"
 	"toolgate/shared/rawjson"
+	"toolgate/shared/tunnel"
 )
-
-// standingWait is how long a call waits for the standing stream to open. Some servers send its header only with
-// its first event.
-const standingWait = 250 * time.Millisecond
 
 // listen takes questions from the session's standing stream too, until the call ends. The TypeScript SDK sends a
 // question there unless the tool's author has tied it to its call, and drops it if nobody is listening.
 //
-// That costs a connection, so it is only for a caller who can answer. Through a tunnel it would cost store trips.
-func (q *questions) listen(state liveState) {
+// That costs a connection, so it is only for a caller who can answer. Behind a tunnel the connector listens,
+// if the header of the call asks it to.
+func (q *questions) listen(state liveState, callHeader http.Header) {
 	s := q.session
-	if q.options.Ask == nil || state.SessionID == "" || egress.IsTunnel(s.credentials.current.Load().URL) {
+	if q.options.Ask == nil || state.SessionID == "" {
+		return
+	}
+	if egress.IsTunnel(s.credentials.current.Load().URL) {
+		callHeader.Set(tunnel.ListenHeader, "1")
 		return
 	}
 	opened := make(chan struct{})
@@ -48,6 +50,6 @@ func (q *questions) listen(state liveState) {
 	})
 	select {
 	case <-opened:
-	case <-time.After(standingWait):
+	case <-time.After(tunnel.StandingWait):
 	}
 }

@@ -61,8 +61,28 @@ func (s *session) begin(ctx context.Context, header http.Header, m message) *cal
 	}
 	// Some servers of HTTP+SSE answer the POST only when the tool has finished, and ask their questions before.
 	sent := c.sent
-	go func() { sent <- s.send(c.ctx, header, m) }()
+	go func() { sent <- c.send(header, m) }()
 	return c
+}
+
+// send sends the request, and gives up when the caller does. Once it has been answered, its POST is left to finish:
+// net/http may have given the connection to another request already, and would close it under that one.
+func (c *call) send(header http.Header, m message) error {
+	if c.ctx.Err() != nil {
+		return errOutOfTime
+	}
+	sending, stop := context.WithCancel(context.WithoutCancel(c.ctx))
+	defer stop()
+	defer context.AfterFunc(c.ctx, func() {
+		c.session.mu.Lock()
+		defer c.session.mu.Unlock()
+		if c.answered {
+			time.AfterFunc(courtesyTimeout, stop)
+		} else {
+			stop()
+		}
+	})()
+	return c.session.send(sending, header, m)
 }
 
 // add gives a call its id, and notes that the session is in use.

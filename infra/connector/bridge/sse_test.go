@@ -127,6 +127,16 @@ func TestEachSessionOfAnOldServerIsAStream(t *testing.T) {
 	}
 }
 
+// The response can overtake the reply to its POST, whose connection the next call may then be using.
+func TestCallsInQuickSuccessionLoseNoConnection(t *testing.T) {
+	t.Parallel()
+	f := new(oldServer).start(t, SSE)
+	session := f.open()
+	for range 2000 {
+		f.result(session, "t")
+	}
+}
+
 func TestAnOldServerCanAskBeforeItAnswersThePost(t *testing.T) {
 	t.Parallel()
 	f := new(oldServer).start(t, SSE)

@@ -27,7 +27,7 @@ func (r *remote) forwardListening(ctx context.Context, req request) (*http.Respo
 	}
 	replied := make(chan reply, 1)
 	go func() { // A server that answers in JSON sends no header until its question has been answered.
-		resp, err := r.forward(ctx, req)
+		resp, err := r.forward(ctx, req) //nolint:bodyclose // pump does.
 		replied <- reply{resp, err}
 	}()
 
