@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/infra/check"
+	"toolgate/infra/connector/bridge"
 	"toolgate/infra/e2e/rig"
 )
 
@@ -66,6 +67,20 @@ func TestAQuestionOnTheStandingStreamReachesTheClient(t *testing.T) {
 	address := startNode(t, "asking.js")
 	r := rig.New(t)
 	key := governedAt(r, "trains", "http://"+address+"/mcp")
+	call := rig.Object{"name": "trains.get_seat", "action": "accept", "content": rig.Object{"seat": "12A"}}
+	_, results := answerWithTypeScript(t, r, key, lastHandshake, call, call)
+	rig.Equal(t, "results", results, []string{"accept 12A", "accept 12A"})
+}
+
+func TestAQuestionOnTheStandingStreamComesThroughATunnel(t *testing.T) {
+	t.Parallel()
+	spec := bridge.Spec{Name: "trains", Transport: bridge.Auto, URL: "http://" + startNode(t, "asking.js") + "/mcp"}
+	servers := bridge.Open([]bridge.Spec{spec}, bridge.Options{})
+	check.Cleanup(t, servers.Close)
+	r := rig.New(t)
+	office := r.NewTunnel("office")
+	office.Connect(servers.ByName())
+	key := governed(r, &rig.Server{Name: "trains", URL: office.URL("trains")})
 	call := rig.Object{"name": "trains.get_seat", "action": "accept", "content": rig.Object{"seat": "12A"}}
 	_, results := answerWithTypeScript(t, r, key, lastHandshake, call, call)
 	rig.Equal(t, "results", results, []string{"accept 12A", "accept 12A"})
