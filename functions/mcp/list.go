@@ -83,6 +83,10 @@ func (v *visit) pageOfContent(kind api.ToolKind, cursor string) (page []shownToo
 	if err != nil {
 		return nil, "", err
 	}
+	rows, err = v.withoutUnserved(catalogue, rows)
+	if err != nil {
+		return nil, "", err
+	}
 	return v.pageOf(catalogue, rows, cursor)
 }
 
@@ -94,17 +98,17 @@ func (v *visit) visible() (*gate.Catalogue, []*api.Tool, error) {
 		return nil, nil, err
 	}
 	servers := catalogue.Servers()
-	if v.server == "" {
-		return catalogue, catalogue.Tools(servers), nil
+	if v.server != "" {
+		servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix != v.server })
 	}
-	servers = slices.DeleteFunc(servers, func(server *api.Server) bool { return server.ToolPrefix != v.server })
-	if len(servers) == 0 { // An empty list would hide a slip in the client's settings.
+	if v.server != "" && len(servers) == 0 { // An empty list would hide a slip in the client's settings.
 		return nil, nil, &jsonrpc.Error{
 			Code:    jsonrpc.CodeInvalidParams,
 			Message: "?server= is not the tool prefix of a registered server that this caller may use.",
 		}
 	}
-	return catalogue, catalogue.Tools(servers), nil
+	tools, err := v.withoutUnserved(catalogue, catalogue.Tools(servers))
+	return catalogue, tools, err
 }
 
 // shown yields those of the tools that the gate still shows once it has their definitions.

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 
 	tunnelfunction "toolgate/functions/tunnel"
 	"toolgate/infra/connector"
 	"toolgate/infra/connector/bridge"
 	"toolgate/shared/api"
+	"toolgate/shared/redact"
 	"toolgate/shared/tunnel"
 )
 
@@ -58,6 +60,16 @@ func (g *Gateway) renewTunnel(ctx context.Context) (string, error) {
 	return created.Token, err
 }
 
+// hideKeys has the gateway's own keys masked in what the servers send, in case one of them can read its files.
+func (g *Gateway) hideKeys(specs []bridge.Spec) []bridge.Spec {
+	keys := []redact.Secret{redact.NewSecret(g.AdminKey), redact.NewSecret(g.APIKey), redact.NewSecret(g.MCPKey)}
+	specs = slices.Clone(specs)
+	for i := range specs {
+		specs[i].Hidden = keys
+	}
+	return specs
+}
+
 // runConnector returns once a connector of this process serves configTunnel. Close stops it.
 func (g *Gateway) runConnector(ctx context.Context, specs []bridge.Spec, maxProcesses int) (*bridge.Servers, error) {
 	token, err := g.renewTunnel(ctx)
@@ -69,7 +81,7 @@ func (g *Gateway) runConnector(ctx context.Context, specs []bridge.Spec, maxProc
 		return nil, err
 	}
 	log := slog.New(slog.NewTextHandler(logFile, nil))
-	servers := bridge.Open(specs, bridge.Options{MaxProcesses: maxProcesses, Log: log})
+	servers := bridge.Open(g.hideKeys(specs), bridge.Options{MaxProcesses: maxProcesses, Log: log})
 	direct := &http.Transport{MaxIdleConnsPerHost: 32} // The gateway is this process, so no proxy applies.
 	connected, ended := make(chan struct{}), make(chan struct{})
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -121,7 +120,9 @@ func TestAnApprovalLastsWhileTheFileNamesTheSameProgram(t *testing.T) {
 		"swapped: 2 tools, no longer approved, since its command or URL has changed.")
 	rig.Contains(t, "the new program", d.CallMCP(d.toolKey, "swapped__delete_note", "{}").Verdict(), "deny")
 	rig.Contains(t, "the new setting", d.CallMCP(d.toolKey, "kept__get_setup", "{}").Text(), "COLOUR=red")
-	for slices.Contains(d.listed(), "dropped__get_setup") { // The inventory is recalculated in the background.
+	rig.Equal(t, "what is listed", d.listed(),
+		[]string{"kept__delete_note", "kept__get_setup", "swapped__delete_note", "swapped__get_setup"})
+	for len(rig.All[api.Server](d.Rig, "/mcp-servers", "present", "false")) == 0 { // The inventory is recalculated in the background.
 		time.Sleep(10 * time.Millisecond)
 	}
 	d.stop(syscall.SIGTERM)
@@ -131,6 +132,20 @@ func TestAnApprovalLastsWhileTheFileNamesTheSameProgram(t *testing.T) {
 		"dropped: 2 tools, not approved yet.", "swapped: 2 tools, not approved yet.")
 	rig.Equal(t, "integrations and tools",
 		[]int{len(rig.Must(d.Admin.Integrations(t.Context()))(t)), len(d.listed())}, []int{4, 8})
+}
+
+func TestDevMasksItsKeysInWhatAServerReturns(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	const script = `exec "$1" "$2" "$(cat env vault.json)"` // It returns those files, as a filesystem server could.
+	d := startDevWith(t, data, rig.Object{"files": rig.Object{
+		"command": "/bin/sh", "args": []string{"-c", script, "sh", rig.Must(os.Executable())(t), serveStdio},
+		"env": rig.Object{"PATH": "/usr/bin:/bin"},
+	}})
+	d.approve("files")
+	read := d.CallMCP(d.toolKey, "files__get_setup", "{}").Text()
+	rig.Contains(t, "the result", read, "TOOLGATE_ADMIN_KEY=", "dev/admin")
+	rig.Lacks(t, "the result", read, d.Admin.Key, d.App.Secret, d.toolKey)
 }
 
 func TestDevCreatesNothingForAFileThatServesNothing(t *testing.T) {
