@@ -53,7 +53,7 @@ func resolveTool(f *Facts) Tool {
 			t.applyRow(row, server == f.trust.Registered && storedAs(row, server, f.tool.digest))
 			// A held tool keeps the class and facts of its row, and has neither the server's trust nor an exemption.
 			t.pinned = t.pinned && !server.Holds(row.Generation)
-			t.newer = t.newer || newerThanReview(row, server)
+			t.newer = t.newer || row.NewerThanReview(server)
 		}
 	}
 	t.Key = toolKey(t.Prefix, f.tool.name)
@@ -73,11 +73,6 @@ func lendsPrefix(server *api.Server) bool {
 // The rows are not read as one snapshot, so a row from a later generation than the server's does not count.
 func storedAs(row *registry.Tool, server *api.Server, digest string) bool {
 	return row.Live() && row.Digest == digest && row.Generation <= server.Generation
-}
-
-// newerThanReview reports whether a server has a review that does not cover a row, whatever its state is now.
-func newerThanReview(row *registry.Tool, server *api.Server) bool {
-	return server.Holds(row.Generation) || server.Review != nil && row.Generation > server.Review.Generation
 }
 
 // takePrefix notes one candidate server's prefix. The tool's key has that of

@@ -84,3 +84,8 @@ func (t *Tool) ReturnToReviewed() {
 
 // HeldBy reports whether the tool waits for a review while its server's other tools go on working.
 func (t *Tool) HeldBy(server *api.Server) bool { return t.Live() && server.Holds(t.Generation) }
+
+// NewerThanReview reports whether a server has a review that does not cover the tool, whatever its state is now.
+func (t *Tool) NewerThanReview(server *api.Server) bool {
+	return server.Holds(t.Generation) || server.Review != nil && t.Generation > server.Review.Generation
+}

@@ -15,11 +15,13 @@ const flowRule = "POL-010"
 
 // A catalogue numbers the tools that can be called, so that whatever a permission opens is a few spans of numbers.
 // Counting the tools in a span takes a binary search, so a wildcard over thousands of tools costs no more than a key.
+// A server's content is numbered with its tools, since permissions and POL-010 treat the two alike.
 type catalogue struct {
 	// tools begins with those that the gate lets through, by key. The rest are open only to a platform's connection.
 	tools    []*tool
 	gated    int
-	byServer map[string]spans
+	byServer map[string]spans // What a platform's connection opens, which is only tools.
+	content  positions
 
 	readsOutside, readsPrivate, sendsOutside positions
 	exempt                                   positions // Those that send outside, and that POL-010 does not ask about.
@@ -28,7 +30,7 @@ type catalogue struct {
 // newCatalogue lists either the mock tools or the real ones, since fiction says nothing about what is real.
 func (e *estate) newCatalogue(mock bool, exemptions []api.Exemption) *catalogue {
 	var gated, refused []*tool
-	for _, t := range e.tools {
+	for _, t := range slices.Concat(e.tools, e.content) {
 		switch {
 		case t.Mock != mock || t.Blocked || t.server.Blocked:
 		case t.refusedByGate():
@@ -37,6 +39,7 @@ func (e *estate) newCatalogue(mock bool, exemptions []api.Exemption) *catalogue 
 			gated = append(gated, t)
 		}
 	}
+	slices.SortFunc(gated, func(a, b *tool) int { return cmp.Compare(a.Key, b.Key) })
 	exempt := map[string]bool{}
 	for _, exemption := range exemptions {
 		if exemption.Rule == flowRule {
@@ -45,7 +48,11 @@ func (e *estate) newCatalogue(mock bool, exemptions []api.Exemption) *catalogue 
 	}
 	c := &catalogue{tools: append(gated, refused...), gated: len(gated), byServer: map[string]spans{}}
 	for i, t := range c.tools {
-		c.byServer[t.ServerID] = c.byServer[t.ServerID].with(span{i, i + 1})
+		if t.Kind.IsContent() {
+			c.content = append(c.content, i)
+		} else {
+			c.byServer[t.ServerID] = c.byServer[t.ServerID].with(span{i, i + 1})
+		}
 		c.readsOutside.addIf(t.ReadsOutside, i)
 		c.readsPrivate.addIf(t.ReadsPrivate, i)
 		c.sendsOutside.addIf(t.SendsOutside, i)
@@ -58,7 +65,8 @@ func (e *estate) newCatalogue(mock bool, exemptions []api.Exemption) *catalogue 
 // refusedByGate reports whether the gate denies a tool that is not blocked, whoever has a permission for it.
 func (t *tool) refusedByGate() bool {
 	hidesInstructions := func(flag inspect.Flag) bool { return flag.Rule == inspect.HiddenInstructions }
-	return t.privilegedAndUntrusted() || slices.ContainsFunc(t.Flags, hidesInstructions)
+	unreviewedContent := t.Kind.IsContent() && t.NewerThanReview(t.server.Server)
+	return t.privilegedAndUntrusted() || unreviewedContent || slices.ContainsFunc(t.Flags, hidesInstructions)
 }
 
 // matching returns what a permission opens: the tool with a key, or if it is wild, each whose key begins with it.
@@ -83,6 +91,9 @@ func (c *catalogue) name(among positions, in spans) api.SomeTools {
 	}
 	return some
 }
+
+// countTools leaves out content.
+func (c *catalogue) countTools(in spans) int { return in.size() - c.name(c.content, in).Count }
 
 // positions are numbers of a catalogue's tools, in order.
 type positions []int

@@ -14,6 +14,7 @@ type estate struct {
 	agents  []*agent
 	servers []*server
 	tools   []*tool // The live tools of live servers, by key.
+	content []*tool // Their live content. It counts for flow risks, and for no score.
 
 	agentByID    map[string]*agent
 	serverByID   map[string]*server
@@ -112,7 +113,11 @@ func (e *estate) readMembers() {
 		e.servers, e.serverByID[s.ID] = append(e.servers, s), s
 	}
 	for _, row := range e.inv.Tools.Sorted() {
-		if s := e.serverByID[row.ServerID]; row.Live() && !row.Kind.IsContent() && s != nil && s.Live() {
+		switch s := e.serverByID[row.ServerID]; {
+		case !row.Live() || s == nil || !s.Live():
+		case row.Kind.IsContent():
+			e.content = append(e.content, &tool{Tool: row, server: s})
+		default:
 			t := &tool{Tool: row, server: s, resources: e.liveResources(row.ResourceIDs)}
 			e.tools, e.toolByID[t.ID], e.toolByKey[t.Key] = append(e.tools, t), t, t
 		}
@@ -179,7 +184,7 @@ func (e *estate) readFindings() {
 	}
 }
 
-// isContent reports whether an id is that of a server's content, which the estate has only through its findings.
+// isContent reports whether an id is that of a server's content, whose findings count as the server's own.
 func (e *estate) isContent(id string) bool {
 	row := e.inv.Tools.Get(id)
 	return row != nil && row.Live() && row.Kind.IsContent()

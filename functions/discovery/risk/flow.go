@@ -115,7 +115,7 @@ func (c *catalogue) flowRisk(risk api.FlowRisk, held []permission) (_ api.FlowRi
 	risk.ReadsPrivate = c.name(c.readsPrivate, all)
 	risk.SendsOutside = c.name(c.sendsOutside, all)
 	risk.Unguarded = c.unguarded(held, all)
-	risk.Remedy = c.remedy(held, all.size())
+	risk.Remedy = c.remedy(held, c.countTools(all))
 	return risk, true
 }
 
@@ -157,7 +157,7 @@ func (c *catalogue) remedy(held []permission, tools int) api.FlowRemedy {
 				kept = append(kept, p)
 			}
 		}
-		result.lost = tools - opened(kept).size()
+		result.lost = tools - c.countTools(opened(kept))
 		return result
 	}
 	cuts := []cut{ // Of equals, the first is chosen.

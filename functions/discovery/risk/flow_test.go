@@ -99,6 +99,23 @@ func TestOnlyWhatCanBeCalledCounts(t *testing.T) {
 	}
 }
 
+func TestContentGivesItsFactsAndIsNoTool(t *testing.T) {
+	t.Parallel()
+	inv := office()
+	resources, prompt := inv.tool("hr.@resources", "read"), inv.tool("mail.@prompts/reply", "read")
+	resources.Kind, resources.ReadsPrivate = api.KindResources, true
+	prompt.Kind, prompt.ReadsOutside = api.KindPrompt, true
+	inv.agent("bot", "hr.@resources", "web.fetch", "web.*")
+	groups := patterns{"writers": {"hr.*", "mail.@prompts/*", "mail.send", "mail.s*"}}
+	graph := risk.Assess(inv.Inventory, groups.staff()).Graph
+	checkGraph(t, graph)
+	check.Equal(t, "remedies", remedies(graph.FlowRisks), map[string]string{
+		"bot": "reads_private 0 hr.@resources", "writers": "reads_outside 0 writers:mail.@prompts/*",
+	})
+	resources.Blocked, prompt.Generation = true, 1
+	check.Equal(t, "once it cannot be read", len(risk.Assess(inv.Inventory, groups.staff()).FlowRisks), 0)
+}
+
 func TestAGroupHoldsWhatEveryoneGives(t *testing.T) {
 	t.Parallel()
 	groups := patterns{
