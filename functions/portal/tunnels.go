@@ -78,7 +78,7 @@ func registerTunnelServer(v *visit) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	started, err := v.client.RegisterTunnelServer(v.ctx, server, nil)
+	started, err := v.client.RegisterTunnelServer(v.ctx, server, credentialRef(v))
 	return goTo("runs/"+url.PathEscape(started.ID), ""), err
 }
 

@@ -92,3 +92,15 @@ func TestAServersTimeoutInThePortal(t *testing.T) {
 	save("").says("The organisation's")
 	rig.Equal(t, "the timeout", d.Registered("desk").CallTimeoutSeconds, 0)
 }
+
+func TestRegisteringInThePortalTakesASecret(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.NewTunnel("office").Serve(r.NewServer("desk", rig.ServerOptions{}, rig.Helpdesk()...))
+	secret := api.SecretSpec{Value: "desk-0123456789", AllowedURLs: []string{"tunnel://office/desk"}}
+	rig.Must(r.Admin.PutSecret(t.Context(), "desk-token", secret))(t)
+	page := signIn(r, r.Admin.Key).open("tunnels/office")
+	page.submit("Register", "credential_ref.path", "desk-token").is(http.StatusOK)
+	r.Jobs.Wait()
+	rig.Equal(t, "its secret", rig.All[api.Integration](r, "/integrations")[0].CredentialRef.Path, "desk-token")
+}
