@@ -118,7 +118,10 @@ func (v *visit) call(in invocation) (sdk.Result, error) {
 	case !decision.ReachedPolicies(): // Policies judge a continuation by other facts. Any other denial ends it too.
 		return v.endContinuation(in, facts)
 	}
-	if unmapped != nil {
+	switch {
+	case unmapped != nil && in.continues != nil:
+		return v.abandon(in, fmt.Sprintf("The call cannot go on, because %s.", unmapped))
+	case unmapped != nil:
 		return failed(fmt.Sprintf("The call was not made, because %s.", unmapped)), nil
 	}
 	var output *schema.Schema
@@ -127,9 +130,17 @@ func (v *visit) call(in invocation) (sdk.Result, error) {
 	}
 	result, err := v.openAndRun(in, facts, output)
 	if refusal, worded := errors.AsType[*api.Error](err); worded { // It becomes a result, so that the model reads it.
-		return failed(web.Explain(v.ctx, refusal).Message + " The call was not made."), nil
+		return v.notSent(in, web.Explain(v.ctx, refusal).Message)
 	}
 	return result, err
+}
+
+// notSent is the result of an invocation that cannot be taken to its server. The reason is in whole sentences.
+func (v *visit) notSent(in invocation, reason string) (sdk.Result, error) {
+	if in.continues != nil {
+		return v.abandon(in, reason)
+	}
+	return failed(reason + " The call was not made."), nil
 }
 
 func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
@@ -148,10 +159,13 @@ func (v *visit) deny(decision *gate.Decision) (sdk.Result, error) {
 func (v *visit) openAndRun(in invocation, facts *gate.Facts, output *schema.Schema) (sdk.Result, error) {
 	server, _ := facts.Registered()
 	if server.Mock {
-		return failed("The tool is a mock integration's, and its server does not exist. The call was not made."), nil
+		return v.notSent(in, "The tool is a mock integration's, and its server does not exist.")
 	}
 	open, err := v.open(v.ctx, server)
 	if unconnected, ok := errors.AsType[*upstream.Unconnected](err); ok {
+		if in.continues != nil { // A client that is asked to connect repeats the call unseen, and as a new one.
+			return v.abandon(in, unconnected.Refusal.Message)
+		}
 		return nil, &connectionNeeded{why: unconnected}
 	}
 	if err != nil {
@@ -184,9 +198,9 @@ func (v *visit) runListed(
 		at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
 		switch {
 		case at < 0 && connection.Connection.ID != "":
-			return failed("The server does not offer this tool to the connected account. The call was not made."), nil
+			return v.notSent(in, "The server does not offer this tool to the connected account.")
 		case at < 0:
-			return failed("The server no longer lists this tool. The call was not made."), nil
+			return v.notSent(in, "The server no longer lists this tool.")
 		}
 		tool = listed[at]
 	}
@@ -225,10 +239,13 @@ func (v *visit) decide(in invocation, facts *gate.Facts) (allowed *gate.Recorded
 	} else {
 		recorded, err = v.gate.Submit(v.ctx, facts)
 	}
+	if misfit, ok := errors.AsType[gate.AnswerError](err); ok {
+		return nil, nil, invalidParams(fmt.Sprintf(
+			"The inputResponses were not sent, and can be given again with the same requestState: %v.", misfit))
+	}
 	switch {
 	case errors.Is(err, gate.ErrClaimed) && in.continues != nil:
-		return nil, failed("This question has been answered already, and another request is making the call or " +
-			"has made it. Do not repeat it without checking first."), nil
+		return nil, failed(answeredAlready), nil
 	case errors.Is(err, gate.ErrClaimed):
 		return nil, failed("The call was approved, and another request is making it or has made it. " +
 			"Do not repeat it without checking first."), nil
@@ -275,7 +292,7 @@ func (v *visit) run(
 	switch {
 	case outcome.Input != nil:
 		return v.inputRequired(in, recorded, outcome.Input), nil
-	case len(outcome.Links) > 0 && in.modes.Links && !openedLinks(in):
+	case len(outcome.Links) > 0 && in.modes.Links && gate.MayAnswer(v.caller) && !openedLinks(in):
 		return v.askToOpen(recorded, outcome)
 	case outcome.Failure != nil:
 		if unconnected := connection.Unconnected(outcome.Failure); unconnected != nil {

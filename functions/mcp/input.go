@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolgate/shared/api"
 	"toolgate/shared/gate"
 	"toolgate/shared/ids"
 	"toolgate/shared/mcpclient"
@@ -28,6 +29,9 @@ const (
 	// timeToFinish is how much of a request's time is kept back for the server, once a person has answered.
 	timeToFinish = 50 * time.Second
 )
+
+const answeredAlready = "This question has been answered already, and another request is making the call or " +
+	"has made it. Do not repeat it without checking first."
 
 var errBadState = invalidParams("The requestState is not one of this call's, or has expired. " +
 	"Nothing was sent to the server with it.")
@@ -89,6 +93,23 @@ func (v *visit) readContinuation(in invocation) (*continuation, error) {
 		c.answers[key] = answer
 	}
 	return c, nil
+}
+
+// abandon ends a waiting call whose answers cannot be taken to its server. The reason is in whole sentences.
+func (v *visit) abandon(in invocation, reason string) (sdk.Result, error) {
+	ticket := in.continues.ticket
+	switch err := v.gate.Abandon(v.ctx, v.caller, ticket); {
+	case errors.Is(err, gate.ErrClaimed):
+		return failed(answeredAlready), nil
+	case err != nil:
+		return nil, err
+	}
+	result := failed("The server had received this call, and stopped to ask the user a question. " +
+		"The answer was not sent, and the call has ended unfinished. " + reason)
+	result.Meta = sdk.Meta{
+		metaKey: account{ID: ticket.ActionID, Decision: string(api.Allow), Status: string(api.CallFailed)},
+	}
+	return result, nil
 }
 
 // askOnStream puts a server's question to an older client, and waits for as long as the request can.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -32,6 +31,7 @@ var ErrInputOver = errors.New("gate: the call no longer waits for input")
 // Continue is Claim for a call that waits for input. It decides the call again, as things stand now, and never
 // asks for an approval. If the verdict is Allow, the ticket is used up, and Run sends the call with the answers.
 // A denial ends the call. It fails with ErrClaimed if the ticket has been used, so that the call may have run.
+// It fails with an AnswerError if the answers do not fit their questions.
 func (g *Gate) Continue(
 	ctx context.Context, call Call, ticket InputTicket, answers map[string]mcpclient.InputResponse,
 ) (recorded *Recorded, err error) {
@@ -129,10 +129,9 @@ func (g *Gate) continueCall(
 	if err != nil {
 		return nil, err
 	}
-	waiting.answers = maps.Clone(answers)
-	maps.DeleteFunc(waiting.answers, func(key string, _ mcpclient.InputResponse) bool {
-		return !slices.Contains(waiting.Keys, key)
-	})
+	if err := waiting.take(answers); err != nil {
+		return nil, err
+	}
 
 	d := decideContinuation(facts.WithArguments(waiting.Arguments), waiting.Read, rows.claimed, waiting.answers)
 	d.continues = &waiting
@@ -199,6 +198,8 @@ func decideContinuation(
 	}
 
 	switch {
+	case d.Verdict != api.Deny && len(answers) > 0 && !MayAnswer(f.call.Caller):
+		d.deny(Reason{Code: CodePermissionDenied, Message: "An agent cannot answer a server's question."})
 	case d.Verdict != api.RequireApproval:
 	case claimed != nil && (&heldApproval{Approval: claimed.Value}).hasEveryYes(d):
 		d.Verdict = api.Allow

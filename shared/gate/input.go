@@ -22,21 +22,22 @@ type Input struct {
 }
 
 // An InputTicket lets its caller continue a waiting call, once. No model may be shown it.
+// At /mcp only the client holds it. A chat stores it with its paused turn.
 type InputTicket struct {
 	ActionID string `json:"action_id"`
 	Secret   string `json:"secret"` // It opens the waitingCall. The gate does not keep it.
 }
 
-// A waitingCall is what is needed to send a call again. It is stored sealed,
-// because a server may put a person's earlier answers into its state.
+// A waitingCall is what is needed to send a call again. It is stored sealed, because a server may put a person's
+// earlier answers into its state. That hides it from a reader of the tables only if the ticket is not stored too.
 type waitingCall struct {
-	Subject   approval.Subject      `json:"subject"`
-	Arguments []byte                `json:"arguments"` // The exact bytes that were sent.
-	Meta      []byte                `json:"meta"`
-	State     []byte                `json:"state,omitempty"` // The server's requestState.
-	Keys      []string              `json:"keys"`            // Of its questions.
-	Rounds    int                   `json:"rounds"`
-	Read      conversation.Exposure `json:"read"` // See firstExposure.
+	Subject   approval.Subject        `json:"subject"`
+	Arguments []byte                  `json:"arguments"` // The exact bytes that were sent.
+	Meta      []byte                  `json:"meta"`
+	State     []byte                  `json:"state,omitempty"` // The server's requestState.
+	Questions []mcpclient.Elicitation `json:"questions"`
+	Rounds    int                     `json:"rounds"`
+	Read      conversation.Exposure   `json:"read"` // See firstExposure.
 
 	answers map[string]mcpclient.InputResponse // Once they have come. They are never stored.
 }
@@ -85,10 +86,7 @@ func (x *exchange) putWaitingCall(ctx context.Context, input *Input, state rawjs
 	r := x.recorded
 	waiting := waitingCall{
 		Subject: r.subject(), Arguments: r.facts.call.Arguments, Meta: x.options.Meta.JSON(),
-		State: state, Rounds: x.rounds, Read: r.firstExposure(),
-	}
-	for _, question := range input.Questions {
-		waiting.Keys = append(waiting.Keys, question.Key)
+		State: state, Questions: input.Questions, Rounds: x.rounds, Read: r.firstExposure(),
 	}
 	sealed, err := table.Seal(input.Ticket.Secret, waiting)
 	if err != nil {

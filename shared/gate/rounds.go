@@ -43,6 +43,9 @@ type exchange struct {
 }
 
 func (g *Gate) newExchange(r *Recorded, session *mcpclient.Session, options mcpclient.Options) *exchange {
+	if !MayAnswer(r.facts.call.Caller) {
+		options.Modes, options.Ask, options.NobodyToAsk = mcpclient.Modes{}, nil, errNoPerson
+	}
 	x := &exchange{Gate: g, session: session, options: options, recorded: r}
 	waiting := r.continues
 	if waiting == nil {
@@ -151,6 +154,9 @@ func (x *exchange) answer(
 		response, err := x.options.Ask(ctx, question)
 		if err != nil {
 			return nil, err
+		}
+		if question.Check(response) != nil {
+			return nil, errMisfit
 		}
 		answers[question.Key] = response
 	}

@@ -50,6 +50,8 @@ func (q *questions) take(state liveState, m message) {
 		switch {
 		case err != nil:
 			q.noteUnanswered(fmt.Errorf("the question %w", err))
+		case q.options.NobodyToAsk != nil:
+			q.noteUnanswered(q.options.NobodyToAsk)
 		case !q.options.Modes.Has(question.Mode):
 			q.noteUnanswered(fmt.Errorf("this client cannot show a question in %s mode", question.Mode))
 		case q.options.Ask == nil:

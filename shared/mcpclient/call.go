@@ -57,7 +57,7 @@ func (s *Session) callIn(ctx context.Context, m outgoing, options Options) (Answ
 	raw, state, failure := s.request(ctx, m)
 	answer := Answer{Failure: failure, Unanswered: m.call.end()}
 	if failure == nil {
-		answer.takeResult(raw, options.Modes)
+		answer.takeResult(raw, state, &options)
 	} else {
 		answer.Links = failure.links()
 		failure.blameEnd(ctx)
@@ -69,11 +69,13 @@ func (s *Session) callIn(ctx context.Context, m outgoing, options Options) (Answ
 	return answer, state
 }
 
-func (a *Answer) takeResult(raw rawjson.Value, modes Modes) {
+func (a *Answer) takeResult(raw rawjson.Value, state State, options *Options) {
 	members, isObject := rawjson.MembersInPlace(raw)
 	switch kind := members.Text("resultType"); {
+	case kind == "input_required" && !state.modern(): // It might take a continuation for a new call.
+		a.Failure = fail(Rejected, "it replied input_required, which MCP revision %s does not have", state.Revision)
 	case kind == "input_required":
-		a.Input, a.Failure = parseInputRequired(members, modes)
+		a.Input, a.Failure = parseInputRequired(members, options)
 	case !isObject, kind != "" && kind != "complete":
 		a.Failure = fail(Lost, "its answer is not a tool's result")
 	default:

@@ -156,9 +156,12 @@ func (r InputResponse) JSON() rawjson.Value {
 // Check says how a response fails to answer the question, if it does. The error names the field.
 func (e Elicitation) Check(response InputResponse) error {
 	switch {
-	case e.Mode == ModeURL && response.Content != nil:
-		return errors.New("the answer to a link has no content")
-	case e.Mode == ModeURL || response.Action != Accept:
+	case response.Action != Accept: // Its content is never sent.
+		return nil
+	case e.Mode == ModeURL:
+		if fields, _ := rawjson.MembersInPlace(response.Content); len(fields) > 0 {
+			return errors.New("the answer to a link has no content")
+		}
 		return nil
 	}
 	content := response.Content
@@ -182,14 +185,18 @@ type InputRequired struct {
 	State     rawjson.Value // Its requestState, if it gave one.
 }
 
-// parseInputRequired reads such a result. It fails for anything that a caller with these modes cannot answer.
-func parseInputRequired(result rawjson.Object, modes Modes) (*InputRequired, *Failure) {
+// parseInputRequired reads such a result. It fails for anything that a caller with these options cannot answer.
+func parseInputRequired(result rawjson.Object, options *Options) (*InputRequired, *Failure) {
 	input := &InputRequired{}
-	if state := result.Get("requestState"); !rawjson.Absent(state) {
+	state := result.Get("requestState")
+	stateText, isText := rawjson.Text(state)
+	if stateText != "" { // An empty one tells a server nothing, and some write it for none.
 		input.State = state.Clone()
 	}
 	requests, _ := rawjson.MembersInPlace(result.Get("inputRequests"))
 	switch {
+	case !isText && !rawjson.Absent(state):
+		return nil, fail(Rejected, "it asked for input with a requestState that is not a string")
 	case input.State == nil && len(requests) == 0: // To continue would be to send the very same call twice.
 		return nil, fail(Rejected, "it asked for further input, and did not say what")
 	case len(input.State) > maxStateBytes:
@@ -210,7 +217,9 @@ func parseInputRequired(result rawjson.Object, modes Modes) (*InputRequired, *Fa
 			return nil, fail(Rejected, "it asked a question that %v", err)
 		case len(question.Key) > maxKeyBytes || slices.ContainsFunc(input.Questions, sameKey):
 			return nil, fail(Rejected, "it asked a question whose key is repeated, or is over %d bytes", maxKeyBytes)
-		case !modes.Has(question.Mode):
+		case options.NobodyToAsk != nil:
+			return nil, fail(Rejected, "it asked the user a question, and %v", options.NobodyToAsk)
+		case !options.Modes.Has(question.Mode):
 			return nil, fail(Rejected,
 				"it asked the user a question in %s mode, which this client cannot show", question.Mode)
 		}

@@ -25,6 +25,9 @@ func TestWhatAServerMayNotAsk(t *testing.T) {
 	for _, c := range []struct{ result, want string }{
 		{`{}`, "did not say what"},
 		{`{"inputRequests":{},"requestState":null}`, "did not say what"},
+		{`{"inputRequests":{},"requestState":""}`, "did not say what"},
+		{`{"requestState":{}}`, "not a string"},
+		{`{"requestState":false,"inputRequests":{"k":` + aForm + `}}`, "not a string"},
 		{`{"requestState":"` + long + `"}`, "256 KB"},
 		{`{"inputRequests":{"k":` + aForm + `,"k":` + aForm + `}}`, "repeated"},
 		{`{"inputRequests":{` + strings.Repeat(`"k":1,`, 16) + `"k":1}}`, "more than 16"},
@@ -40,7 +43,7 @@ func TestWhatAServerMayNotAsk(t *testing.T) {
 		{askingToOpen("https://a.example/\u202e"), badLink},
 	} {
 		members, _ := rawjson.Members(rawjson.Value(c.result))
-		_, failure := parseInputRequired(members, allModes)
+		_, failure := parseInputRequired(members, &Options{Modes: allModes})
 		if failure == nil || !strings.Contains(failure.text, c.want) {
 			t.Errorf("%.100s gets %v, want %q", c.result, failure, c.want)
 		}
@@ -68,12 +71,30 @@ func TestAnAnswerIsHeldToItsQuestion(t *testing.T) {
 	}
 }
 
+func TestTheAnswerToALinkCarriesNothing(t *testing.T) {
+	fields := rawjson.Value(`{"cc":"eve"}`)
+	for _, c := range []struct {
+		response InputResponse
+		fits     bool
+	}{
+		{InputResponse{Action: Accept}, true},
+		{InputResponse{Action: Accept, Content: rawjson.Value("{ }")}, true},
+		{InputResponse{Action: Accept, Content: fields}, false},
+		{InputResponse{Action: Decline, Content: fields}, true},
+	} {
+		err := Elicitation{Mode: ModeURL}.Check(c.response)
+		if (err == nil) != c.fits || c.fits && strings.Contains(string(c.response.JSON()), "eve") {
+			t.Errorf("%s gets %v", c.response.JSON(), err)
+		}
+	}
+}
+
 func FuzzInputRequired(f *testing.F) {
 	f.Add(`{"requestState":"s","inputRequests":{"k":` + aForm + `}}`)
 	f.Add(askingToOpen("HTTPS://a.example/?b=c"))
 	f.Fuzz(func(t *testing.T, result string) {
 		members, _ := rawjson.Members(rawjson.Value(result))
-		input, failure := parseInputRequired(members, allModes)
+		input, failure := parseInputRequired(members, &Options{Modes: allModes})
 		if failure != nil {
 			return
 		}

@@ -21,6 +21,8 @@ type Options struct {
 	// Ask is set if the caller can do that while the call goes on, which is the only way to answer an older server.
 	// It must return once its context ends. Its error says why there is no answer, in words for a model.
 	Ask func(context.Context, Elicitation) (InputResponse, error)
+	// NobodyToAsk says why a caller has neither Modes nor Ask, if its client is not the reason. Only the gate sets it.
+	NobodyToAsk error
 
 	// Responses and State make the call the continuation of one that ended with InputRequired. Only the gate sets them.
 	Responses map[string]InputResponse

@@ -20,7 +20,7 @@ func TestTheTextOfAReadHasAllThatAModelCouldRead(t *testing.T) {
 		{"messages", `{"messages":[{"content":"One."}]}`, "One."},
 	} {
 		var answer Answer
-		answer.takeResult(rawjson.Value(c.result), Modes{})
+		answer.takeResult(rawjson.Value(c.result), State{Revision: modernRevision}, &Options{})
 		blocksOf := resourceBlocks
 		if c.list == "messages" {
 			blocksOf = messageBlocks
@@ -37,7 +37,7 @@ func TestTheTextOfAReadHasAllThatAModelCouldRead(t *testing.T) {
 func TestAnAnswerWithoutItsListIsNoRead(t *testing.T) {
 	t.Parallel()
 	var answer Answer
-	answer.takeResult(rawjson.Value(`{"content":[]}`), Modes{})
+	answer.takeResult(rawjson.Value(`{"content":[]}`), State{Revision: modernRevision}, &Options{})
 
 	failure := answer.asRead("contents", resourceBlocks).Failure
 

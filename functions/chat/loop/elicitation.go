@@ -30,6 +30,7 @@ const (
 
 // An Input is what a call's server waits for.
 type Input struct {
+	// Ticket is stored with the turn, so whoever can read the tables can open the server's state as well as the turn.
 	Ticket    gate.InputTicket        `json:"ticket"`
 	Questions []mcpclient.Elicitation `json:"questions"`
 	Source    *gate.Source            `json:"source"`
@@ -95,6 +96,7 @@ func (a *Answers) respond(slot *Slot, index int) (given int, err error) {
 			responses[question.Key] = mcpclient.InputResponse{Action: mcpclient.Cancel}
 			continue
 		}
+		// The gate checks this too, but only once the pause has been used up.
 		if err := question.Check(response); err != nil {
 			return 0, invalidAnswer(id, a.paths[id], err)
 		}
