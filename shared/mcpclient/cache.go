@@ -41,6 +41,7 @@ type cached struct {
 	Server      State      `json:"server"`
 	Hash        string     `json:"hash"`
 	Definitions table.Blob `json:"definitions"`
+	Known       bool       `json:"known,omitzero"` // What Checks.AreKnown said.
 }
 
 // An Entry is one endpoint's place in the cache.
@@ -59,7 +60,7 @@ func NewCache(store *table.Store) *Cache {
 }
 
 // Want adds the read of an entry to a batch. The fingerprint is a keyed hash of
-// the endpoint's URL, headers and credential.
+// the endpoint's URL, headers and credential, and of what the caller Answers.
 func (c *Cache) Want(b *table.Batch, org, fingerprint string) Entry {
 	key := table.Key{Table: table.ToolCache, Partition: table.Partition("tools", org, fingerprint), Sort: "list"}
 	return Entry{c, org, table.Want[cached](b, key)}
@@ -85,12 +86,20 @@ func (e Entry) Cached(ctx context.Context, s *Session) (*Listing, error) {
 	return listing, nil
 }
 
-// A Rewrite returns the definitions to keep in place of those that a server has listed.
-type Rewrite func(context.Context, []rawjson.Value) ([]rawjson.Value, error)
+// Known returns what Checks.AreKnown said of the tools that Cached returns.
+func (e Entry) Known() bool { return e.wanted.Row().Value.Known }
+
+// Checks are made once for a list, before it is cached. Either may be nil.
+type Checks struct {
+	// Rewrite returns the definitions to keep in place of those that the server has listed.
+	Rewrite func(context.Context, []rawjson.Value) ([]rawjson.Value, error)
+	// AreKnown reports whether the registry has all of the tools. The entry keeps the answer.
+	AreKnown func(context.Context, *Listing) (bool, error)
+}
 
 // Fetch asks the session's server for its tools, and stores them in the entry unless they are the session's own.
-// The server has timeout to list them. Its failures are of type *Failure. The rewrite may be nil.
-func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration, rewrite Rewrite) (*Listing, error) {
+// The server has timeout to list them. Its failures are of type *Failure.
+func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration, checks Checks) (*Listing, error) {
 	listCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	definitions, ttl, failure := s.list(listCtx, CacheTTL)
@@ -98,8 +107,8 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration, rew
 		return nil, failure
 	}
 	var err error
-	if rewrite != nil {
-		if definitions, err = rewrite(ctx, definitions); err != nil {
+	if checks.Rewrite != nil {
+		if definitions, err = checks.Rewrite(ctx, definitions); err != nil {
 			return nil, err
 		}
 	}
@@ -107,9 +116,15 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration, rew
 	server := State{Revision: state.Revision, Stateful: state.Stateful} // Others read the entry, so it has no more.
 	sum := sha256.Sum256(data)
 	entry := cached{Server: server, Hash: hex.EncodeToString(sum[:])}
-	load := func() ([]byte, error) { return data, nil }
-	if state.OwnTools {
-		return e.parse(entry, load)
+	listing, err := e.parse(entry, func() ([]byte, error) { return data, nil })
+	if err == nil && checks.AreKnown != nil {
+		entry.Known, err = checks.AreKnown(ctx, listing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.hasOwnTools() {
+		return listing, nil
 	}
 	store, until := e.cache.store, e.cache.store.Now().Add(ttl)
 	if entry.Definitions, err = store.PutChunks(ctx, table.ToolCache, e.org, data, until); err != nil {
@@ -118,7 +133,7 @@ func (e Entry) Fetch(ctx context.Context, s *Session, timeout time.Duration, rew
 	if err := store.Write(ctx, table.Put(e.wanted.Row().Key, entry).Until(until)); err != nil {
 		return nil, err
 	}
-	return e.parse(entry, load)
+	return listing, nil
 }
 
 // parse returns an entry's listing, and loads its text only if this instance has not parsed it yet.

@@ -97,7 +97,7 @@ func (s *Session) initialize(ctx context.Context) *Failure {
 func (s *Session) propose(ctx context.Context, proposed string) *Failure {
 	result, sessionID, failure := s.post(ctx, s.newRequest(liveState{jar: s.state.jar}, "initialize", rawjson.Object{
 		{Name: "protocolVersion", Value: rawjson.String(proposed)},
-		{Name: "capabilities", Value: allModes.capabilities()},
+		{Name: "capabilities", Value: s.answers.inHandshake().capabilities()},
 		{Name: "clientInfo", Value: s.client.info()},
 	}))
 	members, _ := rawjson.Members(result)
@@ -112,7 +112,7 @@ func (s *Session) propose(ctx context.Context, proposed string) *Failure {
 	case !slices.Contains(handshakeRevisions, revision):
 		failure = unsupportedRevision(fmt.Sprintf("%.40q", revision))
 	default:
-		state.Revision = revision
+		state.Revision, state.Elicitation = revision, s.answers.inHandshake()
 		failure = s.confirm(ctx, state)
 	}
 	if failure != nil {

@@ -15,12 +15,6 @@ func (s *Session) noteToolsChanged(in State) {
 	}
 }
 
-func (s *Session) hasOwnTools() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state.OwnTools
-}
-
 var (
 	// unknownTool matches how the official SDKs refuse a tool that they do not have, as an error or as a result.
 	unknownTool = regexp.MustCompile(

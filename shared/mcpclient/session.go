@@ -36,6 +36,7 @@ type Session struct {
 	guard        *egress.Guard
 	credentials  credentials
 	client       client
+	answers      Answers
 	probeTimeout time.Duration
 	lastID       atomic.Int64
 	answered     atomic.Int64
@@ -192,7 +193,7 @@ func (s *Session) refusesWholeSession(ctx context.Context, state liveState, refu
 
 // attempt sends a request in one session.
 func (s *Session) attempt(ctx context.Context, m outgoing, state liveState) (rawjson.Value, *Failure) {
-	modes := allModes
+	modes := s.answers.Modes
 	if m.call != nil {
 		modes = m.call.options.Modes
 	}

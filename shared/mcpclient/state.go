@@ -14,6 +14,9 @@ type State struct {
 	// OwnTools says that the tools have changed during a call in the session. The change may be for
 	// this session alone, as when a call turns on a set of tools, so it shares no cached list with others.
 	OwnTools bool `json:"own_tools,omitzero"`
+
+	Elicitation Modes    `json:"elicitation,omitzero"` // What the session's handshake declared.
+	Standing    Standing `json:"standing,omitzero"`
 }
 
 func (s State) modern() bool { return s.Revision == modernRevision }

@@ -46,6 +46,7 @@ var discoveryClient = client{"cydra-discovery", "2025-06-18"}
 func Discover(ctx context.Context, guard *egress.Guard, endpoint Endpoint, source TokenSource) (*Survey, *Failure) {
 	s := NewSession(guard, endpoint, State{})
 	s.client = discoveryClient
+	s.Declare(Answers{Modes: allModes, DuringCall: true}) // The registry must have the tools of every caller.
 	s.RenewFrom(source)
 	defer s.Close(ctx)
 	if failure := s.negotiateHandshakeFirst(ctx); failure != nil {

@@ -42,11 +42,11 @@ type request struct {
 }
 
 func (s *Session) newRequest(state liveState, method string, params rawjson.Object) request {
-	return s.newRequestDeclaring(allModes, state, method, params)
+	return s.newRequestDeclaring(s.answers.Modes, state, method, params)
 }
 
-// newRequestDeclaring is newRequest for a caller that can answer only some elicitations.
-// Only a modern server can be told so. An older one has been told of all in the handshake.
+// newRequestDeclaring is newRequest with the elicitations that this one request can answer.
+// Only a modern server can be told so. An older one goes by the handshake.
 func (s *Session) newRequestDeclaring(modes Modes, state liveState, method string, params rawjson.Object) request {
 	r := request{state: state, method: method, header: http.Header{}}
 	r.body = rawjson.Object{{Name: "method", Value: rawjson.String(method)}}

@@ -16,6 +16,8 @@ type Sighting struct {
 
 	ServerID    string     `json:"mcp_server_id,omitzero"`
 	Definitions table.Blob `json:"definitions,omitzero"` // All that it listed.
+	// Elicitation says that the server listed these to a client that had declared it.
+	Elicitation bool `json:"elicitation,omitzero"`
 }
 
 // Sightings is the query of an organisation's sightings.

@@ -32,6 +32,7 @@ type Connection struct {
 	stored    *conversation.Session // Nil if the request has no conversation.
 	resumedID string                // Of the session that the request found open, if any.
 	strangers []string              // The shapes that a per-user server has just listed, and the registry lacks.
+	onlyFewer bool                  // The list lacks some of the registry's tools, and differs in nothing else.
 }
 
 // Waited reports whether opening the server may have waited on somebody else: the server, or a token endpoint.

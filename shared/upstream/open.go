@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -96,7 +97,8 @@ func (t *Target) listingKey(org auth.Organisation) string {
 	if t.Trust.Registered != nil { // A list from before a discovered change would look like another change.
 		discovered = t.Trust.Registered.CapabilityHash
 	}
-	return org.Fingerprint(t.Destination.Address, name, version, discovered)
+	answers := fmt.Sprint(t.located.spec.Answers) // A server may list more to a caller that can answer its questions.
+	return org.Fingerprint(t.Destination.Address, name, version, discovered, answers)
 }
 
 // getToken gives the connection its endpoint, or says in noToken why the server's token cannot be had.
@@ -164,6 +166,7 @@ func (o *Opener) listTools(ctx context.Context, c *Connection) (err error) {
 	}
 	c.Listing, err = c.cached.Cached(ctx, c.Session)
 	if c.Listing != nil || err != nil {
+		c.onlyFewer = c.cached.Known()
 		return err
 	}
 	return o.fetchTools(ctx, c)
@@ -172,11 +175,14 @@ func (o *Opener) listTools(ctx context.Context, c *Connection) (err error) {
 // fetchTools is listTools past the cache.
 func (o *Opener) fetchTools(ctx context.Context, c *Connection) (err error) {
 	c.Contacted = true
-	var rewrite mcpclient.Rewrite
-	if isPerUser(c.Trust.Registered) {
-		rewrite = c.holdToRegistry
+	var checks mcpclient.Checks
+	switch {
+	case isPerUser(c.Trust.Registered):
+		checks.Rewrite = c.holdToRegistry
+	case c.Trust.Registered != nil:
+		checks.AreKnown = c.noteOnlyFewer
 	}
-	c.Listing, err = c.cached.Fetch(ctx, c.Session, o.listingTimeout, rewrite)
+	c.Listing, err = c.cached.Fetch(ctx, c.Session, o.listingTimeout, checks)
 	if failure, ok := errors.AsType[*mcpclient.Failure](err); ok && failure.Fault == mcpclient.Unauthorized {
 		c.credential.Forget()
 	}

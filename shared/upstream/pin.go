@@ -15,7 +15,7 @@ import (
 // description. Neither is a change. So where only such text differs, the registry's definition takes the listed
 // one's place before the list is cached. The model then reads the reviewed text, and the gate finds its digest.
 
-// holdToRegistry is the mcpclient.Rewrite of a per-user server. It notes the tools that the registry does not have.
+// holdToRegistry is the Rewrite of a per-user server. It notes the tools that the registry does not have.
 func (c *Connection) holdToRegistry(ctx context.Context, definitions []rawjson.Value) ([]rawjson.Value, error) {
 	listed := make([]*mcpclient.Tool, len(definitions)) // Nil for one that cannot be used.
 	for i, definition := range definitions {
@@ -50,11 +50,7 @@ func (c *Connection) holdToRegistry(ctx context.Context, definitions []rawjson.V
 func loadCounterparts(
 	ctx context.Context, store *table.Store, org string, server *api.Server, listed []*mcpclient.Tool,
 ) (map[*mcpclient.Tool]*mcpclient.Tool, error) {
-	ids := make([]string, len(listed))
-	for i, tool := range listed {
-		ids[i] = registry.ToolID(org, server.ToolPrefix+"."+tool.Name)
-	}
-	rows, err := registry.Tools.Some(ctx, store, org, ids...)
+	rows, err := loadRows(ctx, store, org, server, listed)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +59,8 @@ func loadCounterparts(
 	var differing []*mcpclient.Tool
 	var theirRows []*api.Tool
 	for i, tool := range listed {
-		switch row := rows.Get(ids[i]); {
-		case row == nil || !row.Live() || row.ServerID != server.ID:
+		switch row := rows[i]; {
+		case row == nil:
 		case row.Digest == tool.Digest:
 			counterparts[tool] = tool
 		default:
@@ -81,4 +77,25 @@ func loadCounterparts(
 		}
 	}
 	return counterparts, nil
+}
+
+// loadRows returns the registry's row for each of a server's listed tools, or nil where it has none.
+func loadRows(
+	ctx context.Context, store *table.Store, org string, server *api.Server, listed []*mcpclient.Tool,
+) ([]*registry.Tool, error) {
+	ids := make([]string, len(listed))
+	for i, tool := range listed {
+		ids[i] = registry.ToolID(org, server.ToolPrefix+"."+tool.Name)
+	}
+	found, err := registry.Tools.Some(ctx, store, org, ids...)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]*registry.Tool, len(listed))
+	for i, id := range ids {
+		if row := found.Get(id); row != nil && row.Live() && row.ServerID == server.ID {
+			rows[i] = row
+		}
+	}
+	return rows, nil
 }

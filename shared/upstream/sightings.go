@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -64,7 +65,8 @@ func sightingOf(org auth.Organisation, c *Connection) (s sighting, found bool) {
 			return s, false
 		}
 		s.ServerID = known.ID
-		s.fingerprint = org.Fingerprint("sighting", known.ID+known.HashOfTools()+difference)
+		s.Elicitation = c.Session.Declared() != mcpclient.Modes{}
+		s.fingerprint = org.Fingerprint("sighting", known.ID+known.HashOfTools()+difference, strconv.FormatBool(s.Elicitation))
 		return s, true
 	}
 	withoutQuery := *c.URL // The query may be a secret, so the inventory knows an unregistered server without it.
@@ -83,10 +85,31 @@ func (c *Connection) differenceFrom(known *api.Server) string {
 	switch {
 	case isPerUser(known):
 		return strings.Join(c.strangers, " ")
-	case known.HashOfTools() == c.Listing.Hash:
+	case known.HashOfTools() == c.Listing.Hash, c.onlyFewer:
 		return ""
 	}
 	return c.Listing.Hash
+}
+
+// noteOnlyFewer finds out whether a list is just a part of the registry's, as it is for a caller that cannot answer
+// a server's questions. That is nothing to report. The answer is cached with the list, so a warm request reads nothing.
+func (c *Connection) noteOnlyFewer(ctx context.Context, listing *mcpclient.Listing) (bool, error) {
+	c.onlyFewer = false
+	known := c.Trust.Registered
+	if len(listing.Tools) >= known.ToolCount {
+		return false, nil
+	}
+	rows, err := loadRows(ctx, c.among.opener.stack.Store, c.among.caller.Org.ID, known, listing.Tools)
+	if err != nil {
+		return false, err
+	}
+	for i, row := range rows {
+		if row == nil || row.Digest != listing.Tools[i].Digest {
+			return false, nil
+		}
+	}
+	c.onlyFewer = true
+	return true, nil
 }
 
 // sightings remembers what an instance has reported, and when.

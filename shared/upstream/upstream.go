@@ -52,6 +52,7 @@ type Spec struct {
 	VaultSecret string
 	Headers     map[string]redact.Secret // By lower-case name.
 	Optional    bool                     // The request goes on without the server if it is blocked, or fails.
+	Answers     mcpclient.Answers        // The questions that the server may ask, because the caller can answer them.
 
 	registered *api.Server // Set if the server's row has been read already.
 }

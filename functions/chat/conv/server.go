@@ -34,7 +34,6 @@ type Server struct {
 	ReadOnly     bool // Allows only the tools that the gateway classes as reads.
 	Approval     ApprovalRule
 	Deferral     Deferral
-	Elicitation  mcpclient.Modes // The questions that the server may ask, because the caller can answer them.
 }
 
 // An ApprovalRule says which tools pause. The zero rule is every privileged tool.
@@ -103,7 +102,7 @@ func (e serverEntry) server() (s Server, field, problem string) {
 	s = Server{Spec: upstream.Spec{Name: e.Name, URL: e.URL, VaultSecret: e.VaultSecret, Optional: e.Optional}, AllowedTools: e.AllowedTools, Deferral: Deferral{All: e.DeferLoading}}
 	tokenOK, ruleOK := true, s.Approval.decode(e.RequireApproval)
 	modes, modesOK := readModes(e.Elicitation)
-	s.Elicitation = modes
+	s.Answers.Modes = modes
 	if e.Token != nil {
 		s.Token, tokenOK = vault.Token(*e.Token)
 	}

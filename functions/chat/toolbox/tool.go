@@ -77,7 +77,7 @@ func (t *Tool) Source() *gate.Source { return new(t.server.Source(t.definition.N
 func (t *Tool) Session() *mcpclient.Session { return t.server.Session }
 
 // Elicitation returns the kinds of question that the caller can answer for the tool's server.
-func (t *Tool) Elicitation() mcpclient.Modes { return t.server.spec.Elicitation }
+func (t *Tool) Elicitation() mcpclient.Modes { return t.server.spec.Answers.Modes }
 
 // Optional reports whether the request goes on without the tool's server.
 func (t *Tool) Optional() bool { return t.server.spec.Optional }

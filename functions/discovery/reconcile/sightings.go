@@ -72,6 +72,11 @@ func (p *Planner) listedDifferently(ctx context.Context, sighting registry.Sight
 		if stored != nil && (stored.ServerID != server.ID || stored.Present && stored.Digest == listed.Digest) {
 			continue
 		}
+		// No run has declared elicitation to this server yet, so the tool may have been there all along for clients
+		// that do. The first run that declares it holds the tool for review. Until then the gate treats it as unknown.
+		if sighting.Elicitation && !server.ContentAsked && (stored == nil || !stored.Present) {
+			continue
+		}
 		f := api.Finding{
 			Kind: api.FindingChange, Rule: "seen_in_request", Severity: api.SeverityHigh, Mock: server.Mock,
 			ServerID: server.ID, ToolID: registry.ToolID(p.Org.ID, key), Digest: listed.Digest,

@@ -91,6 +91,11 @@ func takingSeat(_ context.Context, form *shownForm) (*filledForm, error) {
 // With no user it declares nothing.
 func (w *trainWorld) client(revision string, user traveller) *mcp.ClientSession {
 	w.T.Helper()
+	return w.clientAt("/mcp", revision, user)
+}
+
+func (w *trainWorld) clientAt(path, revision string, user traveller) *mcp.ClientSession {
+	w.T.Helper()
 	options := &mcp.ClientOptions{}
 	if user != nil {
 		options.ElicitationHandler = user
@@ -99,7 +104,7 @@ func (w *trainWorld) client(revision string, user traveller) *mcp.ClientSession 
 		}}
 	}
 	transport := &mcp.StreamableClientTransport{
-		Endpoint: w.URL + "/mcp", DisableStandaloneSSE: true,
+		Endpoint: w.URL + path, DisableStandaloneSSE: true,
 		HTTPClient: &http.Client{Transport: &alternating{key: withKey(w.key), hosts: w.hosts}},
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, options)
@@ -168,9 +173,11 @@ func TestAServersQuestionReachesTheClient(t *testing.T) {
 
 func TestAnOlderServerIsDeclinedForAClientThatCannotAnswer(t *testing.T) {
 	w := newTrainWorld(t, olderServer, false, askingTool(whichSeat))
-	rig.Contains(t, "a modern client", w.book(w.client("2026-07-28", takingSeat)),
+	const shared = "/mcp?conversation=trip" // Its session declares elicitation, for the client that opens it.
+	rig.Equal(t, "one that can answer", w.book(w.clientAt(shared, "2025-11-25", takingSeat)), "accept marker-12A")
+	rig.Contains(t, "a modern client", w.book(w.clientAt(shared, "2026-07-28", takingSeat)),
 		"decline <nil> | [The server asked", "before revision 2026-07-28")
-	rig.Contains(t, "one without the capability", w.book(w.client("2025-11-25", nil)),
+	rig.Contains(t, "one without the capability", w.book(w.clientAt(shared, "2025-11-25", nil)),
 		"decline <nil> | [The server asked", "cannot show a question in form mode")
 }
 

@@ -348,8 +348,11 @@ func TestWhatAClientIsNeverAsked(t *testing.T) {
 	}
 	rig.Contains(t, "a call declares", lastCall(w.hr).Body, `clientCapabilities":{"elicitation":{"form":{}}}`)
 	for _, req := range w.hr.Requests() {
-		if req.Method == "initialize" || req.Method == "tools/list" && strings.Contains(req.Body, "_meta") {
-			rig.Contains(t, "a handshake or a list declares", req.Body, `apabilities":`+bothModes)
+		switch {
+		case req.Method == "initialize": // It is discovery's.
+			rig.Contains(t, "a handshake declares", req.Body, `apabilities":`+bothModes)
+		case req.Method == "tools/list" && strings.Contains(req.Body, `"name":"toolgate"`):
+			rig.Contains(t, "a list declares", req.Body, `clientCapabilities":{"elicitation":{"form":{}}}`)
 		}
 	}
 }

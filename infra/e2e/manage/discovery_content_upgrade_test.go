@@ -197,3 +197,34 @@ func TestARunThatStoresContentKilledAtAnyWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestAToolThatElicitationMayHaveBroughtIsNoFindingBeforeTheFirstRun(t *testing.T) {
+	r := start(t)
+	server := r.NewServer("notes", rig.ServerOptions{Revision: "2026-07-28"})
+	s := source{server, r, r.Integrate(server)}
+	s.discover(getNote, deleteNote)
+	approveAsOfOld(r, "notes")
+	chats := 0
+	sees := func(modes []string, definitions ...string) (keys []string) {
+		s.lists(definitions...)
+		chats++ // Each token has a cached list of its own.
+		names(r, s.Entry(rig.Object{"elicitation": modes, "authorization_token": fmt.Sprint("token-of-chat-", chats)}))
+		for _, finding := range open(r, "") {
+			if finding.Rule == "seen_in_request" {
+				keys = append(keys, finding.Changes[0].Tool)
+			}
+		}
+		slices.Sort(keys)
+		return keys
+	}
+	forms := []string{"form"}
+
+	rig.Equal(t, "a new tool", sees(forms, getNote, deleteNote, addNote), nil)
+	rig.Equal(t, "a changed tool", sees(forms, getNoteTwo, deleteNote, addNote), []string{"notes.get_note"})
+	rig.Equal(t, "a new tool for a caller that declares nothing", sees([]string{}, getNote, deleteNote, addNote),
+		[]string{"notes.add_note", "notes.get_note"})
+
+	s.discover(getNote, deleteNote)
+	rig.Equal(t, "a new tool after the first run", sees(forms, getNote, tool("wipe_notes", "Delete every note.")),
+		[]string{"notes.add_note", "notes.get_note", "notes.wipe_notes"})
+}

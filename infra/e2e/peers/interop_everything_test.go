@@ -79,8 +79,7 @@ func everythingIsOffered(t *testing.T, address string) {
 
 	offered := strings.Join(r.Model.Last().ToolNames(), " ")
 	rig.Contains(t, "tools offered", offered, "everything__echo", "everything__get-sum", "everything__"+longOperation)
-	rig.Contains(t, "tools offered to a client that declares elicitation", offered, "trigger-elicitation-request")
-	rig.Lacks(t, "tools offered to a client without those capabilities", offered, "sampling", "roots")
+	rig.Lacks(t, "tools offered to a client without those capabilities", offered, "sampling", "roots", "elicitation")
 }
 
 func everyKindOfResult(t *testing.T, address string) {

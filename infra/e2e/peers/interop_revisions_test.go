@@ -59,10 +59,8 @@ const token = "hd-7c1f0e5b9a2d4f68"
 func checkRequest(t *testing.T, req rig.Request, options rig.ServerOptions, revision string) {
 	t.Helper()
 	header, inSession, mirrored := req.HTTP.Header, options.Stateful, ""
-	declared := `{"elicitation":{"form":{},"url":{}}}`
+	declared := "{}" // This chat takes no questions.
 	switch req.Method {
-	case call: // This chat takes no questions.
-		declared = "{}"
 	case discover:
 		revision, inSession = modern, false
 	case initialize:
