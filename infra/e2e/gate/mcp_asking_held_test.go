@@ -91,10 +91,25 @@ func takingSeat(_ context.Context, form *shownForm) (*filledForm, error) {
 // With no user it declares nothing.
 func (w *trainWorld) client(revision string, user traveller) *mcp.ClientSession {
 	w.T.Helper()
-	return w.clientAt("/mcp", revision, user)
+	return w.clientIn("", revision, user)
 }
 
-func (w *trainWorld) clientAt(path, revision string, user traveller) *mcp.ClientSession {
+// inConversation names a conversation in every request, unless its name is "".
+type inConversation struct {
+	name string
+	next http.RoundTripper
+}
+
+func (c inConversation) RoundTrip(r *http.Request) (*http.Response, error) {
+	if c.name != "" {
+		r = r.Clone(r.Context())
+		r.Header.Set("Toolgate-Conversation", c.name)
+	}
+	return c.next.RoundTrip(r)
+}
+
+// clientIn is client for a named conversation.
+func (w *trainWorld) clientIn(conversation, revision string, user traveller) *mcp.ClientSession {
 	w.T.Helper()
 	options := &mcp.ClientOptions{}
 	if user != nil {
@@ -104,8 +119,10 @@ func (w *trainWorld) clientAt(path, revision string, user traveller) *mcp.Client
 		}}
 	}
 	transport := &mcp.StreamableClientTransport{
-		Endpoint: w.URL + path, DisableStandaloneSSE: true,
-		HTTPClient: &http.Client{Transport: &alternating{key: withKey(w.key), hosts: w.hosts}},
+		Endpoint: w.URL + "/mcp", DisableStandaloneSSE: true,
+		HTTPClient: &http.Client{
+			Transport: inConversation{conversation, &alternating{key: withKey(w.key), hosts: w.hosts}},
+		},
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, options)
 	pinned := &mcp.ClientSessionOptions{ProtocolVersion: revision}
@@ -173,11 +190,11 @@ func TestAServersQuestionReachesTheClient(t *testing.T) {
 
 func TestAnOlderServerIsDeclinedForAClientThatCannotAnswer(t *testing.T) {
 	w := newTrainWorld(t, olderServer, false, askingTool(whichSeat))
-	const shared = "/mcp?conversation=trip" // Its session declares elicitation, for the client that opens it.
-	rig.Equal(t, "one that can answer", w.book(w.clientAt(shared, "2025-11-25", takingSeat)), "accept marker-12A")
-	rig.Contains(t, "a modern client", w.book(w.clientAt(shared, "2026-07-28", takingSeat)),
+	const shared = "trip" // This conversation's session declares elicitation, for the client that opens it.
+	rig.Equal(t, "one that can answer", w.book(w.clientIn(shared, "2025-11-25", takingSeat)), "accept marker-12A")
+	rig.Contains(t, "a modern client", w.book(w.clientIn(shared, "2026-07-28", takingSeat)),
 		"decline <nil> | [The server asked", "before revision 2026-07-28")
-	rig.Contains(t, "one without the capability", w.book(w.clientAt(shared, "2025-11-25", nil)),
+	rig.Contains(t, "one without the capability", w.book(w.clientIn(shared, "2025-11-25", nil)),
 		"decline <nil> | [The server asked", "cannot show a question in form mode")
 }
 

@@ -144,13 +144,10 @@ func TestAListWithoutTheToolsThatAskIsNoChange(t *testing.T) {
 func TestAConversationsSessionKeepsWhatItDeclared(t *testing.T) {
 	w := newTrainWorld(t, olderServer, false, confirmingIfItCan)
 	w.offerMoreToThoseWhoAnswer()
-	inConversation := func(user traveller) *mcp.ClientSession {
-		return w.clientAt("/mcp?conversation=trip", "2025-11-25", user)
-	}
-	rig.Equal(t, "the call that opens it", w.book(inConversation(nil)), "booked")
+	rig.Equal(t, "the call that opens it", w.book(w.clientIn("trip", "2025-11-25", nil)), "booked")
 	handshakes := w.received("initialize")
 
-	able := inConversation(takingSeat)
+	able := w.clientIn("trip", "2025-11-25", takingSeat)
 	rig.Equal(t, "a client that can answer", w.book(able), "booked")
 	rig.Contains(t, "a tool that asks", w.changeSeat(able), "was opened for a client that could answer less")
 	rig.Equal(t, "handshakes", w.received("initialize"), handshakes)
