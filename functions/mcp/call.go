@@ -196,11 +196,8 @@ func (v *visit) runListed(
 		_, toolName := facts.Registered()
 		listed := connection.Listing.Tools
 		at := slices.IndexFunc(listed, func(tool *mcpclient.Tool) bool { return tool.Name == toolName })
-		switch {
-		case at < 0 && connection.Connection.ID != "":
-			return v.notSent(in, "The server does not offer this tool to the connected account.")
-		case at < 0:
-			return v.notSent(in, "The server no longer lists this tool.")
+		if at < 0 {
+			return v.notSent(in, whyNotListed(connection))
 		}
 		tool = listed[at]
 	}
@@ -218,7 +215,7 @@ func (v *visit) runListed(
 
 func (v *visit) open(ctx context.Context, server *api.Server) (*upstream.Connections, error) {
 	var b table.Batch
-	plan := v.opener.Plan(&b, v.caller.Credential.Owner(""), upstream.Registered(server))
+	plan := v.opener.Plan(&b, v.caller.Credential.Owner(""), v.specOf(server))
 	if err := v.Store.Read(ctx, &b); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package mcp
 
 import (
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"toolgate/shared/api"
 	"toolgate/shared/rawjson"
 	"toolgate/shared/upstream"
@@ -21,8 +19,8 @@ func (v *visit) specOf(server *api.Server) upstream.Spec {
 	return spec
 }
 
-// notListed is the result of a call to a registered tool that its server has not listed for this request.
-func notListed(connection *upstream.Connection) sdk.Result {
+// whyNotListed explains a registered tool that its server has not listed for this request.
+func whyNotListed(connection *upstream.Connection) string {
 	text := "The server no longer lists this tool"
 	if connection.Connection.ID != "" {
 		text = "The server does not offer this tool to the connected account"
@@ -30,5 +28,5 @@ func notListed(connection *upstream.Connection) sdk.Result {
 	if why := connection.Session.WhyUndeclared(); why != "" {
 		text += ", or offers it only to a client that can answer its questions (elicitation), and " + why
 	}
-	return failed(text + ". The call was not made.")
+	return text + "."
 }

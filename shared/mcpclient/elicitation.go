@@ -45,10 +45,12 @@ const (
 )
 
 // Modes are the kinds of elicitation that a caller can put to a person.
-type Modes struct{ Forms, Links bool }
+type Modes struct {
+	Forms bool `json:"forms,omitzero"`
+	Links bool `json:"links,omitzero"`
+}
 
-// allModes is what a handshake and a list declare. Servers hide some tools from a client that declares
-// less, and the registry must see the same tools as every caller.
+// allModes is what discovery declares. Servers hide some tools from a client that declares less.
 var allModes = Modes{Forms: true, Links: true}
 
 // Has reports whether a mode is among them.

@@ -97,7 +97,7 @@ func (t *Target) listingKey(org auth.Organisation) string {
 	if t.Trust.Registered != nil { // A list from before a discovered change would look like another change.
 		discovered = t.Trust.Registered.CapabilityHash
 	}
-	answers := fmt.Sprint(t.located.spec.Answers) // A server may list more to a caller that can answer its questions.
+	answers := fmt.Sprint(t.answers) // A server may list more to a caller that can answer its questions.
 	return org.Fingerprint(t.Destination.Address, name, version, discovered, answers)
 }
 

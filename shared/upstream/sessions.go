@@ -46,7 +46,7 @@ func (o *Opener) resume(ctx context.Context, c *Connection, request Request) err
 	}
 	c.resumedID = state.SessionID
 	c.Session = mcpclient.NewSession(o.stack.Egress, c.endpoint, state)
-	c.Session.Declare(c.located.spec.Answers)
+	c.Session.Declare(c.answers)
 	c.Session.RenewFrom(c.credential.Source())
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"toolgate/shared/auth"
 	"toolgate/shared/egress"
 	"toolgate/shared/gate"
+	"toolgate/shared/mcpclient"
 	"toolgate/shared/registry"
 	"toolgate/shared/tunnel"
 	"toolgate/shared/vault"
@@ -21,6 +22,7 @@ type Target struct {
 	gate.Server
 
 	located    locatedServer
+	answers    mcpclient.Answers // The spec's, if the caller may be asked at all.
 	credential Credential
 	namedBy    egress.Source
 	line       *tunnel.Line // Set if the server is behind a tunnel.
@@ -36,6 +38,9 @@ func (o *Opener) newTarget(caller *auth.Caller, located locatedServer) (*Target,
 		return nil, t.urlRefused(err)
 	}
 	t.URL = u
+	if gate.MayAnswer(caller) {
+		t.answers = spec.Answers
+	}
 	if egress.IsTunnel(u) {
 		t.line = tunnel.NewLine(o.stack.Store, org.ID)
 	}

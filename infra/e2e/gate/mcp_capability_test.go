@@ -78,6 +78,9 @@ func TestAnOlderServerIsToldOfElicitationOnlyIfTheCallerCanAnswer(t *testing.T) 
 			entry := rig.Object{"name": "trains", "require_approval": "never", "elicitation": []string{"form", "url"}}
 			w.Chat(rig.Ask("Book it.", entry)).OK()
 			rig.Equal(t, "a chat", w.Model.Last().Results(), []string{"booked"})
+
+			w.key = (&world{Rig: w.Rig}).agent(bookSeat).secret
+			rig.Equal(t, "an agent, which is never asked", w.book(w.client("2025-11-25", takingSeat)), "booked")
 		})
 	}
 }
