@@ -59,7 +59,7 @@ func TestServerEverythingAsksTheTypeScriptClients(t *testing.T) {
 
 	forms, results = answerWithTypeScript(t, r, key, modern, form)
 	rig.Equal(t, "a modern client's forms", len(forms), 0)
-	rig.Contains(t, "its result", results[0], "declined", "went unanswered")
+	rig.Contains(t, "its result", results[0], "cannot answer in the middle of a call", "The call was not made.")
 }
 
 func TestAQuestionOnTheStandingStreamReachesTheClient(t *testing.T) {
