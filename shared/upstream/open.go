@@ -97,8 +97,11 @@ func (t *Target) listingKey(org auth.Organisation) string {
 	if t.Trust.Registered != nil { // A list from before a discovered change would look like another change.
 		discovered = t.Trust.Registered.CapabilityHash
 	}
-	answers := fmt.Sprint(t.answers) // A server may list more to a caller that can answer its questions.
-	return org.Fingerprint(t.Destination.Address, name, version, discovered, answers)
+	parts := []string{t.Destination.Address, name, version, discovered}
+	if t.answers != (mcpclient.Answers{}) { // A server may list more to a caller that can answer its questions.
+		parts = append(parts, fmt.Sprint(t.answers))
+	}
+	return org.Fingerprint(parts...)
 }
 
 // getToken gives the connection its endpoint, or says in noToken why the server's token cannot be had.
