@@ -16,7 +16,7 @@ import (
 // A server's resources, prompts and instructions are its content. The registry keeps content as tools with
 // reserved names, so a read of it takes the same steps as a call. This file has what differs.
 
-// CodeNotReviewed is the reason code of content that is new or has changed since its server's review.
+// CodeNotReviewed is the reason code of content that no review of its server covers as it stands.
 const CodeNotReviewed = "NOT_REVIEWED"
 
 // kindFor returns the one kind of call that can reach what has a name.
@@ -69,6 +69,17 @@ func (t *Tool) applyURI(f *Facts) {
 		corrected = row.Corrected
 	}
 	t.Flow = t.Flow.Or(api.FlowFacts{ReadsOutside: !corrected.ReadsOutside, SendsOutside: !corrected.SendsOutside})
+}
+
+// uriShowsAudience reports whether the call is a read that goes where its URI says, and nowhere else.
+// That does not hold if the row knows of a way out which the templates do not show, as after a correction.
+func (d *Decision) uriShowsAudience() bool {
+	f := d.facts
+	if f.call.Kind != ResourceRead || f.tool.definition == nil {
+		return false
+	}
+	row := f.toolRows[d.Tool.Key]
+	return row == nil || !row.SendsOutside || f.tool.definition.Flow().Facts.SendsOutside
 }
 
 // LoadContent returns the catalogue of one kind of content, and the rows of it that the caller is shown, in order

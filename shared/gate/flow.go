@@ -24,7 +24,7 @@ func (d *Decision) flowCall() flow.Call {
 			call.Audience = derived.Audience
 		}
 	}
-	if d.facts.call.Kind == ResourceRead { // Its URI is all that it sends, and all that says where.
+	if d.uriShowsAudience() {
 		call.Audience = api.ToNamed
 	}
 	return call

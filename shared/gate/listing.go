@@ -118,15 +118,13 @@ func (c *Catalogue) shownOfKind(kind api.ToolKind, servers []*api.Server) []*api
 }
 
 // Shows reports whether the caller is shown a tool. The definition is nil if it has not been read.
-// Content is shown only as it was reviewed.
 func (c *Catalogue) Shows(tool *api.Tool, definition *mcpclient.Tool) bool {
 	f := c.snapshot.newFacts(Listing, Call{Kind: kindFor(tool.Name), Door: api.DoorMCP, Caller: c.caller, Key: tool.Key})
 	if c.snapshot.setToolByKey(f) != nil && !c.useServer(f, f.trust.Registered) {
 		return false
 	}
 	f.tool.definition = definition
-	d := Decide(f)
-	return d.Verdict == api.Allow && (f.call.Kind == ToolCall || d.Tool.Trust.Reviewed())
+	return Decide(f).Verdict == api.Allow
 }
 
 // Server returns the server of one of the catalogue's tools.

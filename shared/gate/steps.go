@@ -57,9 +57,9 @@ func resolve(f *Facts, d *Decision) {
 	switch kind := f.call.Kind; {
 	case !f.tool.exists() || kind != kindFor(f.tool.name):
 		d.deny(Reason{CodeUnknownTool, "POL-001", fmt.Sprintf("No %s in the inventory has this key.", kind.noun())})
-	case kind != ToolCall && d.Tool.newer:
-		// One row can open all that a server has, with the secret that was given for the tools that were reviewed.
-		message := fmt.Sprintf("The server must be reviewed again before this %s can be used.", kind.noun())
+	case kind != ToolCall && !d.Tool.Trust.Reviewed():
+		// One row can open all that a server has, with a secret that may have been given only for its tools.
+		message := fmt.Sprintf("The server must be reviewed as it stands before this %s can be used.", kind.noun())
 		d.deny(Reason{CodeNotReviewed, "POL-001", message})
 	}
 }

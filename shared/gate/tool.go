@@ -22,7 +22,6 @@ type Tool struct {
 	registered bool // The prefix is the registry's, and not the caller's choice.
 	pinned     bool // The definition is the one in the registry, and is not held.
 	keyTaken   bool // The key belongs to another server's tool.
-	newer      bool // Its row has been added or changed since its server's last review.
 
 	// otherPrefixes are those of the further registered servers that the URL may be
 	// a spelling of. The call is held to the permissions and policies of each.
@@ -53,7 +52,6 @@ func resolveTool(f *Facts) Tool {
 			t.applyRow(row, server == f.trust.Registered && storedAs(row, server, f.tool.digest))
 			// A held tool keeps the class and facts of its row, and has neither the server's trust nor an exemption.
 			t.pinned = t.pinned && !server.Holds(row.Generation)
-			t.newer = t.newer || row.NewerThanReview(server)
 		}
 	}
 	t.Key = toolKey(t.Prefix, f.tool.name)

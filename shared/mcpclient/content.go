@@ -11,6 +11,7 @@ import (
 
 	"toolgate/shared/api"
 	"toolgate/shared/classify"
+	"toolgate/shared/flow"
 	"toolgate/shared/rawjson"
 )
 
@@ -63,7 +64,7 @@ func parseContent(members rawjson.Object) (*Tool, error) {
 }
 
 // newContent describes content. Its InputSchema is not the server's: it says what a read of it takes.
-func newContent(definition rawjson.Object, inputSchema rawjson.Value, flow classify.FlowResult) *Tool {
+func newContent(definition rawjson.Object, inputSchema rawjson.Value, facts classify.FlowResult) *Tool {
 	content := &Tool{
 		Name: definition.Text("name"), Title: definition.Text("title"), Description: definition.Text("description"),
 		InputSchema: inputSchema,
@@ -71,7 +72,7 @@ func newContent(definition rawjson.Object, inputSchema rawjson.Value, flow class
 	content.Kind = api.KindOfName(content.Name)
 	content.define(definition)
 	content.Classification = classify.Content
-	content.Flow = func() classify.FlowResult { return flow }
+	content.Flow = func() classify.FlowResult { return facts }
 	return content
 }
 
@@ -113,7 +114,7 @@ func newResources(listed []rawjson.Value) (*Tool, []Skipped) {
 		{Name: "resourceTemplates", Value: rawjson.Array(definitions)},
 	}
 	uri := []string{"uri"}
-	resources := newContent(definition, stringsSchema(uri, uri), classify.ResourcesFlow(uris, variables))
+	resources := newContent(definition, stringsSchema(uri, uri), classify.ResourcesFlow(uris, variables, flow.IsRemote))
 	resources.Templates = templates
 	return resources, skipped
 }

@@ -7,7 +7,9 @@ import (
 
 	"toolgate/functions/discovery/adapter"
 	"toolgate/shared/api"
+	"toolgate/shared/classify"
 	"toolgate/shared/mcpclient"
+	"toolgate/shared/rawjson"
 	"toolgate/shared/registry"
 )
 
@@ -101,6 +103,26 @@ func noteAsked(server *api.Server, content *adapter.Content, beyondReview bool) 
 	review := *server.Review
 	review.FirstAskedIn, review.CoversContent = 0, len(content.Unread) == 0
 	server.Review = &review
+}
+
+// flowOf returns the flow facts that the rules give a listed definition. Those of resources also follow from the
+// server's tools. A change of the tools never lowers them, since the resources may be the same as before.
+func (l listing) flowOf(listed *mcpclient.Tool, row *registry.Tool) classify.FlowResult {
+	if listed.Kind != api.KindResources || row.HasFlow() && row.RuleFlow.ReadsOutside {
+		return listed.Flow()
+	}
+	var tools, templates []classify.FlowResult
+	for _, other := range l.now {
+		if !other.Kind.IsContent() {
+			tools = append(tools, other.Flow())
+		}
+	}
+	for _, template := range listed.Templates {
+		about, _ := rawjson.Members(template.Definition)
+		templates = append(templates,
+			classify.TemplateFlow(template.URI.Raw(), about.Text("name"), about.Text("description")))
+	}
+	return classify.ResourcesFlowBeside(listed.Flow(), tools, templates)
 }
 
 // hasContent reports whether a server has content, or had some until now.

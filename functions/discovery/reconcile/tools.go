@@ -56,7 +56,7 @@ func (p *Planner) tools(server *api.Server, tools listing, resources map[string]
 		tool.Kind = listed.Kind
 		containTool(&tool, known, earlierPrefix+"."+listed.Name, tools.namesakes[listed.Name])
 		reclassify(&tool, listed, changed)
-		tool.FollowFlowRules(listed.Flow(), changed)
+		tool.FollowFlowRules(tools.flowOf(listed, &tool), changed)
 		tool.Flags, tool.Mentions, tool.ResourceIDs = inspect.Definition(listed.Definition), inspect.Mentions(listed.Definition), p.resourceIDs(resources[listed.Name])
 		if !p.PutTool(tool) {
 			continue

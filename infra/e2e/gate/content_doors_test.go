@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,8 @@ const (
 	handbook      = "wiki://handbook"
 	atWiki        = "toolgate://wiki/"
 
-	notMade = "-31001 "
+	notMade     = "-31001 "
+	notReviewed = "deny NOT_REVIEWED"
 )
 
 func wikiOptions() rig.ServerOptions {
@@ -157,7 +159,7 @@ func (w *wikiWorld) forBoth(what string, by principal, page, want string) {
 	}
 }
 
-func TestAResourceAndAPromptAreDecidedAsAReadToolIs(t *testing.T) {
+func TestReviewedContentIsDecidedAsAReadToolIsAndOtherContentIsDenied(t *testing.T) {
 	t.Parallel()
 	for _, trust := range []api.TrustState{api.TrustApproved, api.TrustUnknown, api.TrustUnsigned, api.TrustQuarantined} {
 		t.Run(string(trust), func(t *testing.T) {
@@ -172,12 +174,18 @@ func TestAResourceAndAPromptAreDecidedAsAReadToolIs(t *testing.T) {
 			} {
 				tool := w.poll(c.by, w.CallMCP(c.by.secret, "wiki.get_page", `{}`).Meta.Action.ID)
 				rig.Equal(t, who+": the tool", verdict(tool), c.want)
+				want := c.want
+				if !trust.Reviewed() {
+					want = notReviewed
+				}
 				for _, kind := range contentKinds {
 					action := w.decideRead(c.by, kind, "leave")
 					rig.Equal(t, who+": "+kind.method,
 						[]string{verdict(action), action.Class, action.TrustState, action.Principal, action.Tool, action.Door},
-						[]string{c.want, "read", string(trust), c.by.id, kind.key, "mcp"})
-					rig.Equal(t, who+": the trace of "+kind.method, action.Trace, tool.Trace)
+						[]string{want, "read", string(trust), c.by.id, kind.key, "mcp"})
+					if trust.Reviewed() {
+						rig.Equal(t, who+": the trace of "+kind.method, action.Trace, tool.Trace)
+					}
 				}
 			}
 		})
@@ -268,8 +276,12 @@ func TestContentThatIsNewerThanTheReviewIsNeitherListedNorRead(t *testing.T) {
 		w.wiki.SetInstructions(options.Instructions)
 		w.Discover(w.wikiIntegration)
 
-		w.forBoth("on_change "+onChange, key, "leave", "deny NOT_REVIEWED")
+		w.forBoth("on_change "+onChange, key, "leave", notReviewed)
 		rig.Equal(t, "shown before the review", w.shownContent(key, "/mcp"), nil)
+		for _, lower := range []string{"quarantined", "unknown"} {
+			w.PatchServer(wiki, rig.Object{"trust_state": lower})
+			w.forBoth("made "+lower, key, "leave", notReviewed)
+		}
 
 		w.PatchServer(wiki, rig.Object{"trust_state": "approved"})
 		w.forBoth("reviewed", key, "leave", "allow")
@@ -282,16 +294,12 @@ func TestWhatAResourceOrAPromptSaysCanTaint(t *testing.T) {
 	options := wikiOptions()
 	options.Templates[0].Text = injection
 	options.Prompts[0].Text = func(map[string]string) string { return injection }
-	for name, w := range map[string]*wikiWorld{
-		"injected":    newWikiWorld(t, api.TrustApproved, options),
-		"quarantined": newWikiWorld(t, api.TrustQuarantined, wikiOptions()),
-	} {
-		for _, kind := range contentKinds {
-			key := w.key()
-			rig.Equal(t, name+" "+kind.method, w.askMCP(key, "/mcp", kind.method, kind.params("leave")).Error, "")
-			rig.Equal(t, "the call after "+name+" "+kind.method,
-				w.CallMCP(key.secret, hr+"."+write, employee).Verdict(), "require_approval TAINTED_CONVERSATION")
-		}
+	w := newWikiWorld(t, api.TrustApproved, options)
+	for _, kind := range contentKinds {
+		key := w.key()
+		rig.Equal(t, kind.method, w.askMCP(key, "/mcp", kind.method, kind.params("leave")).Error, "")
+		rig.Equal(t, "the call after "+kind.method,
+			w.CallMCP(key.secret, hr+"."+write, employee).Verdict(), "require_approval TAINTED_CONVERSATION")
 	}
 }
 
@@ -303,7 +311,8 @@ func TestAReadOfAWebAddressIsUnderFlowControl(t *testing.T) {
 	options.Resources = []rig.Resource{{URI: handbook, Text: "See " + linked + " too."}, {URI: listed}}
 	w := newWikiWorld(t, api.TrustApproved, options)
 	key := w.key()
-	decided := func(uri string) string { return verdict(w.poll(key, w.readResource(key, atWiki+uri).Action.ID)) }
+	w.PatchTool(wikiResources, rig.Object{"reads_outside": true})
+	decided := func(uri string) string { return w.readVerdict(key, uri) }
 	const asks = "require_approval DATA_MAY_LEAVE"
 
 	rig.Equal(t, "the first read", decided(handbook), "allow")
@@ -343,8 +352,7 @@ func TestPastReadsAreDecidedAgainAsTheyWere(t *testing.T) {
 	for _, denied := range run.Preview.WouldDeny {
 		stopped = append(stopped, denied.Tool)
 	}
-	rig.Equal(t, "what a dry run would stop", stopped, []string{wikiPrompt})
+	rig.Equal(t, "what a dry run would stop", slices.Sorted(slices.Values(stopped)), []string{wikiPrompt, wikiResources})
 	w.Discover(w.wikiIntegration)
-	rig.Equal(t, "the resource, after the run", verdict(w.decideRead(key, contentKinds[0], "salaries")), "allow")
-	rig.Equal(t, "the prompt", verdict(w.decideRead(key, contentKinds[1], "salaries")), "deny NOT_REVIEWED")
+	w.forBoth("after the run, which makes the server unknown", key, "salaries", notReviewed)
 }

@@ -197,7 +197,7 @@ func TestAListOfResourcesThatNeverEndsIsCut(t *testing.T) {
 	rig.Contains(t, "why it ends", last.Meta.Incomplete[wiki], "limit of 50 pages")
 }
 
-func TestListedResourcesAreScreenedAndCountAsRead(t *testing.T) {
+func TestListedResourcesAreScreenedAndAreNoPrivateData(t *testing.T) {
 	t.Parallel()
 	options := wikiOptions()
 	options.Resources = append(options.Resources,
@@ -205,6 +205,7 @@ func TestListedResourcesAreScreenedAndCountAsRead(t *testing.T) {
 	w := newWikiWorld(t, api.TrustApproved, options)
 	w.register(w.NewServer("mail", rig.ServerOptions{Templates: options.Templates},
 		rig.Tool{Name: "send_email", Description: "Send an email."}), api.TrustApproved)
+	w.PatchTool(wikiResources, rig.Object{"reads_outside": true})
 	w.policy("no-salaries", `forbid (principal, action, resource == Tool::"wiki.@resources")
 		when { context.arguments.uri like "*salaries" };`)
 	key := w.key()
@@ -216,7 +217,9 @@ func TestListedResourcesAreScreenedAndCountAsRead(t *testing.T) {
 
 	uris, _ := w.allResources(key, "/mcp")
 	rig.Equal(t, "resources", uris, []string{atWiki + handbook})
-	rig.Equal(t, "a mail after names were read", send(), "require_approval DATA_MAY_LEAVE")
+	rig.Equal(t, "a mail after names were read", send(), "allow ok")
+	rig.Equal(t, "the error of a read", w.readResource(key, atWiki+handbook).Error, "")
+	rig.Equal(t, "a mail after a resource was read", send(), "require_approval DATA_MAY_LEAVE")
 }
 
 func TestContentCostsOnlyWhatARequestNames(t *testing.T) {
