@@ -107,6 +107,12 @@ func readChecks(t *testing.T, prefix string) map[string][]string {
 
 func listOnly(t *testing.T, s scene) { rig.Equal(t, "warnings", s.chat().Warnings, nil) }
 
+// listTakingQuestions is listOnly for an app that can answer, since only then is the capability declared.
+func listTakingQuestions(t *testing.T, s scene) {
+	entry := rig.Object{"name": "suite", "url": s.URL, "elicitation": []string{"form", "url"}}
+	rig.Equal(t, "warnings", s.Chat(rig.Ask("Go on.", entry)).OK().Warnings, nil)
+}
+
 func callOne(tool, arguments, result string) func(*testing.T, scene) {
 	return func(t *testing.T, s scene) {
 		s.Model.Plays(rig.Use("suite__"+tool, arguments))
@@ -129,7 +135,7 @@ func TestConformance(t *testing.T) {
 		{"tools_call", lastHandshake, add, 2},
 		{"tools_call", modern, add, 2},
 		{"sse-retry", lastHandshake, callOne("test_reconnection", "{}", "Reconnection test completed successfully"), 3},
-		{"request-metadata", modern, listOnly, 6},
+		{"request-metadata", modern, listTakingQuestions, 6},
 		{"http-standard-headers", modern, callOne("my-hyphenated-tool", "{}", "Headers test completed"), 3},
 		{"http-custom-headers", modern, makeTheSuitesCalls, 18},
 		{"http-invalid-tool-headers", modern, callEveryTool, 12},
